@@ -1,0 +1,1 @@
+"""Corpora, splits, word vectors, features and episodes."""

@@ -1,0 +1,37 @@
+"""The user's cache folder: downloads, and arrays that are slow to compute. All of it may be deleted at any time."""
+
+import contextlib
+import hashlib
+import os
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+FORMAT = 1
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("RELATUNE_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "relatune"
+
+
+def cached(kind: str, key: str, compute: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """What `compute` returns, kept under a key that covers everything it depends on."""
+    path = cache_folder() / f"{kind}-v{FORMAT}" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
+    with contextlib.suppress(OSError, SafetensorError):
+        return load_file(path)
+    arrays = compute()
+    partial = path.with_suffix(f".{uuid.uuid4().hex}")
+    with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(save(arrays))
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    return arrays

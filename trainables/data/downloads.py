@@ -1,0 +1,62 @@
+"""FewRel and GloVe from their makers: fetched once, checksummed, and safe to fetch from two processes."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from trainables.data.cache import cache_folder
+from trainables.errors import RunError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Download:
+    folder: str
+    base_url: str
+    checksums: dict[str, str]
+
+
+FEWREL = Download(
+    "fewrel",
+    "https://raw.githubusercontent.com/thunlp/FewRel/278a2315d2138810a379cd8d5718914dc56e2582/data/",
+    {
+        "train_wiki.json": "8e9e58a05d559be773cbe18a8d4a16ba17e6d397663f9f05a056f894a94b92c1",
+        "val_wiki.json": "76bb44c2485b6faed358a3ce040eadafcc8a8835245cd7e6afc1bef672d4a0bf",
+        "val_pubmed.json": "fc0f13b534f6664fe0d8aec231d7590313bc6510d00dbc1b6746147f6a2b46e6",
+        "val_semeval.json": "fd79cf35481f6596c23b92cd3ded3265481f3027a4b78d99921104f8fe632eb5",
+        "pid2name.json": "eeedd25512a8e4c2bc06b78009836d27de81807bcba6ed929debd5cd713c07ea",
+    },
+)
+GLOVE_ZIP = "glove.6B.zip"
+GLOVE = Download(
+    "glove",
+    "https://nlp.stanford.edu/data/",
+    {GLOVE_ZIP: "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb"},
+)
+
+
+def fetch(download: Download) -> Path:
+    """The folder that holds the download's files. A file gets its name only once its checksum is right."""
+    import pooch
+    from filelock import FileLock
+
+    folder = cache_folder() / download.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    pooch.get_logger().setLevel(logging.WARNING)
+    with FileLock(folder.with_suffix(".lock")):
+        for leftover in folder.glob("tmp*"):  # what a killed download left
+            leftover.unlink()
+        for name, checksum in download.checksums.items():
+            url = download.base_url + name
+            if not (folder / name).exists():
+                log.info("Downloading %s", url)
+            try:
+                pooch.retrieve(url, f"sha256:{checksum}", fname=name, path=folder, progressbar=True)
+            except ValueError:
+                raise RunError(f"{url} arrived with the wrong checksum, and was discarded. Try again.") from None
+            except OSError as error:
+                raise RunError(
+                    f"Cannot download {url}: {error}. Try again, or name your own copy with --data or --vectors."
+                ) from None
+    return folder

@@ -1,0 +1,115 @@
+"""Episodes: N relations, with K support and Q query sentences of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trainables.data.corpus import Corpus
+from trainables.data.features import Features
+from trainables.data.noise import Noise
+from trainables.errors import InputError, some
+from trainables.settings import Between, Count, Settings
+
+Way = Annotated[int, Between(2)]
+
+
+@dataclass(frozen=True)
+class EpisodeConfig(Settings):
+    """The episodes of one training step, over all workers."""
+
+    section: ClassVar[str] = "episodes"
+    way: Way = 20
+    shot: Count = 5
+    queries: Count = 5
+    batch: Count = 4
+
+    @property
+    def sentences(self) -> int:
+        return self.batch * self.way * (self.shot + self.queries)
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """(E, N) indices of relations, and (E, N, K + Q) rows of sentences whose first K are the support."""
+
+    relations: Tensor
+    rows: Tensor
+    shot: int
+
+    @property
+    def shots(self) -> Tensor:
+        """(E, N) support sentences of each relation."""
+        return torch.full_like(self.relations, self.shot)
+
+    @property
+    def targets(self) -> Tensor:
+        """(E, N·Q) each query's class within its episode."""
+        count, way, drawn = self.rows.shape
+        classes = torch.arange(way, device=self.rows.device)
+        return classes[None, :, None].expand(count, way, drawn - self.shot).flatten(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The sentences that episodes are drawn from: rows of a corpus, grouped by relation."""
+
+    name: str
+    names: tuple[str, ...]
+    relations: Tensor  # (R,) indices among the corpus's relations
+    counts: Tensor  # (R,)
+    starts: Tensor  # (R,) where each relation begins in `rows`
+    rows: Tensor
+
+    @classmethod
+    def of(cls, name: str, corpus: Corpus, groups: Mapping[str, np.ndarray]) -> "Pool":
+        index = {relation: number for number, relation in enumerate(corpus.relations)}
+        counts = torch.tensor([len(rows) for rows in groups.values()])
+        relations = torch.tensor([index[relation] for relation in groups])
+        rows = torch.from_numpy(np.concatenate(list(groups.values())))
+        return cls(name, tuple(groups), relations, counts, counts.cumsum(0) - counts, rows)
+
+    def check(self, way: int, shot: int, queries: int) -> None:
+        """Refuse episodes that this pool cannot fill."""
+        if way > len(self.names):
+            raise InputError(
+                f"{way}-way episodes need {way} relations, and the {self.name} part has {len(self.names)}."
+            )
+        counts = zip(self.names, self.counts.tolist(), strict=True)
+        if short := [f"{name} ({count})" for name, count in counts if count < shot + queries]:
+            raise InputError(
+                f"{shot}-shot episodes with {queries} queries need {shot + queries} sentences of each relation. "
+                f"In the {self.name} part these have fewer: {some(short)}."
+            )
+
+    def draw(self, noise: Noise, way: int, shot: int, queries: int) -> Episodes:
+        """One episode for each of the noise's episode numbers, without replacement inside an episode."""
+        chosen = noise.choose("relations", torch.full_like(noise.episodes, len(self.names)), way)
+        picks = noise.choose("sentences", self.counts[chosen], shot + queries)
+        return Episodes(self.relations[chosen], self.rows[self.starts[chosen][..., None] + picks], shot)
+
+    def to(self, device: torch.device) -> "Pool":
+        return replace(
+            self, **{name: getattr(self, name).to(device) for name in ("relations", "counts", "starts", "rows")}
+        )
+
+
+def rows_by_relation(corpus: Corpus, relations: Sequence[str]) -> dict[str, np.ndarray]:
+    order = np.argsort(corpus.classes, kind="stable")
+    groups = np.split(order, np.searchsorted(corpus.classes[order], np.arange(len(corpus.labels))))[1:]
+    found = dict(zip(corpus.relations, groups, strict=True))
+    return {relation: found[relation] for relation in relations}
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """A corpus as features: a row for each sentence, and one for each relation's label."""
+
+    sentences: Features
+    labels: Features
+
+    def to(self, device: torch.device) -> "Texts":
+        return Texts(self.sentences.to(device), self.labels.to(device))

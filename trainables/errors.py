@@ -1,0 +1,27 @@
+"""The errors that a command reports as one message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in what the user gave. The message names the cause."""
+
+
+class RunError(RuntimeError):
+    """Valid input, but the work could not be finished: a diverged run, a full disk, a lost server."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, suggesting the nearest."""
+    names = sorted(known)
+    by_last_part = [other for other in names if other.rpartition(".")[2] == name]
+    nearest = by_last_part or get_close_matches(name.lower().replace("-", "_"), names, n=1)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    return InputError(f"Unknown {kind} {name!r}. {advice}")
+
+
+def some(names: Iterable[str], most: int = 8) -> str:
+    """A list for a message, cut short when it is long."""
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

@@ -1,0 +1,126 @@
+"""A trained model as one self-contained folder."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from trainables.checkpoint import Weights
+from trainables.config import Config, read_settings
+from trainables.data.corpus import Corpus, Label
+from trainables.data.episodes import Pool, rows_by_relation
+from trainables.data.featurizer import RESERVED, Featurizer
+from trainables.data.vectors import Vectors
+from trainables.encoders.rows import RowTable
+from trainables.errors import InputError
+from trainables.evaluation import Evaluator
+from trainables.methods.base import Method
+from trainables.task import featurize
+
+FORMAT = 1
+MANIFEST = "classifier.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A method with its weights and vocabulary. Loading one runs no saved code and no pickle."""
+
+    config: Config
+    method: Method
+    vocabulary: Sequence[str]
+    trained_on: Mapping[str, Label]
+    origin: Mapping[str, Any]  # the data, split and scores of the run that made it
+
+    @classmethod
+    def from_weights(
+        cls,
+        config: Config,
+        weights: Weights,
+        used: Vectors,
+        whole: Vectors,
+        trained_on: Mapping[str, Label],
+        origin: Mapping[str, Any],
+    ) -> "Classifier":
+        """Put weights that were trained over the `used` words into a model over the `whole` vocabulary."""
+        method = config.build(whole.table)
+        index = config.encoder.featurizer(whole.words).index
+        rows = torch.tensor([*range(RESERVED), *(index[word] for word in used.words)])
+        tables = {
+            f"{name}.weight": module.weight.index_copy_(0, rows, weights[f"{name}.weight"])
+            for name, module in method.named_modules()
+            if isinstance(module, RowTable)
+        }
+        method.load_state_dict(weights | tables)
+        return cls(config, method.eval(), whole.words, trained_on, origin)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Classifier":
+        folder = Path(folder).expanduser()
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] != FORMAT:
+                raise InputError(f"its format is {manifest['format']}, and this release reads {FORMAT}")
+            config = Config().set(read_settings(folder / "config.json"))
+            vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
+            method = config.build(np.zeros((0, manifest["word_width"]), dtype=np.float32))
+            for module in method.modules():
+                if isinstance(module, RowTable):
+                    module.weight = torch.empty(RESERVED + len(vocabulary), manifest["word_width"])
+            method.load_state_dict(load_file(folder / "weights.safetensors"))
+            trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
+            return cls(config, method.eval(), vocabulary, trained_on, manifest["origin"])
+        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"Cannot load the model in {folder}: {error}") from None
+
+    def save(self, folder: str | Path) -> None:
+        """Write the whole folder or nothing. It may replace a saved model, but nothing else."""
+        folder = Path(folder).expanduser().resolve()
+        check_destination(folder)
+        table = next(module for module in self.method.modules() if isinstance(module, RowTable))
+        manifest = {
+            "format": FORMAT,
+            "word_width": table.weight.shape[1],
+            "trained_on": dict(self.trained_on),
+            "origin": dict(self.origin),
+        }
+        partial = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
+        partial.mkdir(parents=True)
+        try:
+            (partial / "weights.safetensors").write_bytes(save(self.method.state_dict()))
+            (partial / "vocabulary.json").write_text(json.dumps(list(self.vocabulary)))
+            (partial / "config.json").write_text(self.config.to_json())
+            (partial / MANIFEST).write_text(json.dumps(manifest, indent=2))
+            folder.mkdir(exist_ok=True)
+            for file in sorted(partial.iterdir(), key=lambda file: file.name == MANIFEST):
+                file.replace(folder / file.name)
+        finally:
+            shutil.rmtree(partial)
+
+    @cached_property
+    def featurizer(self) -> Featurizer:
+        return self.config.encoder.featurizer(self.vocabulary)
+
+    def evaluator(self, corpus: Corpus, pool: Pool | None = None) -> Evaluator:
+        """Scores episodes from a pool of the corpus, by default all of it."""
+        pool = pool or Pool.of("all", corpus, rows_by_relation(corpus, corpus.relations))
+        return Evaluator(self.method, featurize(corpus, self.featurizer), pool)
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place where saving a model would mix it with other files, or could not succeed."""
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
+        raise InputError(f"{folder} holds other files. Name a new or empty folder, or a saved model to replace.")
+    nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"Cannot save a model in {folder}: {nearest} is a file.")

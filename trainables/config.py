@@ -1,0 +1,110 @@
+"""The settings of a whole run. One dotted name, such as `loss.margin`, serves `--set`, Optuna, MLflow and JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import torch
+
+from trainables.data.episodes import EpisodeConfig, Way
+from trainables.encoders.cnn import CnnConfig
+from trainables.errors import InputError, unknown
+from trainables.methods import METHODS
+from trainables.methods.base import LossConfig, Method, MethodConfig
+from trainables.methods.prototypical import PrototypicalConfig
+from trainables.settings import Between, Count, Settings
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class OptimizerConfig(Settings):
+    """SGD. The `step` schedule cuts the rate tenfold after two thirds of the run; `linear` takes it to zero."""
+
+    section: ClassVar[str] = "optimizer"
+    lr: Annotated[float, Between(1e-9)] = 0.1
+    schedule: Literal["step", "linear"] = "step"
+    weight_decay: Annotated[float, Between(0, 1)] = 1e-5
+    clip: Annotated[float, Between(0)] = 10.0  # the gradient's greatest norm; 0 for no limit
+
+
+@dataclass(frozen=True)
+class TrainingConfig(Settings):
+    section: ClassVar[str] = "training"
+    steps: Count = 4000
+    validations: Count = 16
+    seed: Annotated[int, Between(0, 2**31 - 1)] = 0
+
+
+@dataclass(frozen=True)
+class EvaluationConfig(Settings):
+    """Accuracy is measured at every way × shot: on `episodes` while training, and on `final_episodes` after it."""
+
+    section: ClassVar[str] = "evaluation"
+    ways: tuple[Way, ...] = (5, 10)
+    shots: tuple[Count, ...] = (1, 5)
+    queries: Count = 5
+    episodes: Annotated[int, Between(2)] = 1000
+    final_episodes: Annotated[int, Between(2)] = 10000
+
+    @property
+    def settings(self) -> list[tuple[int, int]]:
+        return [(way, shot) for way in sorted(set(self.ways)) for shot in sorted(set(self.shots))]
+
+
+@dataclass(frozen=True)
+class Config:
+    method: MethodConfig = field(default_factory=PrototypicalConfig)
+    encoder: CnnConfig = field(default_factory=CnnConfig)
+    loss: LossConfig = field(default_factory=LossConfig)
+    episodes: EpisodeConfig = field(default_factory=EpisodeConfig)
+    optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
+    training: TrainingConfig = field(default_factory=TrainingConfig)
+    evaluation: EvaluationConfig = field(default_factory=EvaluationConfig)
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting under its dotted name, as JSON would give it back."""
+        sections = {part.name: asdict(getattr(self, part.name)) for part in fields(self)}
+        named = {f"{section}.{name}": value for section, values in sections.items() for name, value in values.items()}
+        return json.loads(json.dumps({"method.kind": self.method.kind, **named}))
+
+    def set(self, changes: Mapping[str, Any]) -> "Config":
+        """A copy with the named settings changed."""
+        config, kind = self, changes.get("method.kind", self.method.kind)
+        if kind != self.method.kind:
+            if kind not in METHODS:
+                raise unknown("method", str(kind), METHODS)
+            config = replace(self, method=METHODS[kind]())
+        known = config.flat()
+        sections: dict[str, dict[str, Any]] = {}
+        for key, value in changes.items():
+            if key not in known:
+                raise unknown("setting", key, known)
+            if key != "method.kind":
+                section, name = key.split(".")
+                sections.setdefault(section, {})[name] = value
+        return replace(config, **{name: replace(getattr(config, name), **values) for name, values in sections.items()})
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, "settings": self.flat()}, indent=2)
+
+    def build(self, vectors: np.ndarray) -> Method:
+        """The untrained method over (words, width) vectors. Its weights depend on the seed alone."""
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.training.seed)
+            return self.method.build(self.encoder, self.loss, vectors)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a file that `Config.to_json` wrote."""
+    try:
+        content = json.loads(path.read_bytes())
+        version, settings = content["format"], dict(content["settings"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"Cannot read the config {path}: {error!r}") from None
+    if version != FORMAT:
+        raise InputError(f"{path} has config format {version}, and this release reads {FORMAT}. Upgrade Relatune.")
+    return settings

@@ -1,0 +1,1 @@
+"""Encoders turn a sentence and its entity pair into a vector."""

@@ -1,0 +1,1 @@
+"""Adapters between the training loop and Ray Tune, Ray Train and MLflow."""

@@ -1,0 +1,1 @@
+"""The MLflow model: answers requests with the `Classifier` saved beside it."""

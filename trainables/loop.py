@@ -1,0 +1,91 @@
+"""The training loop. A plain process, a Tune trial and a Ray Train worker differ only in what they report to."""
+
+import math
+import time
+from collections.abc import Callable
+
+import torch
+
+from trainables.checkpoint import Checkpoint, Checkpoints, Point, best_point
+from trainables.config import Config
+from trainables.errors import InputError, RunError
+from trainables.evaluation import Evaluator, Score, mean_accuracy
+from trainables.step import Step
+from trainables.task import Task
+from trainables.team import ALONE, Team
+
+CPU = torch.device("cpu")
+Report = Callable[[list[Point]], None]
+
+
+class DivergedError(RunError):
+    """Training gave NaN, collapsed, or stayed at chance."""
+
+
+def check_workers(config: Config, workers: int) -> None:
+    if config.episodes.batch % workers:
+        fits = workers * math.ceil(config.episodes.batch / workers)
+        raise InputError(
+            f"A batch of {config.episodes.batch} episodes does not divide among {workers} workers. "
+            f"Use a multiple, such as --set episodes.batch={fits}."
+        )
+
+
+def validation_steps(config: Config) -> list[int]:
+    """Evenly spaced, and ending with the last step."""
+    steps, count = config.training.steps, min(config.training.validations, config.training.steps)
+    return [steps * number // count for number in range(1, count + 1)]
+
+
+def train(
+    config: Config,
+    task: Task,
+    report: Report,
+    checkpoints: Checkpoints | None = None,
+    team: Team = ALONE,
+    device: torch.device = CPU,
+) -> Checkpoint:
+    """Train, going on from the newest checkpoint if there is one. Each validation is saved and then reported."""
+    check_workers(config, team.size)
+    task = task.to(device)
+    method = config.build(task.vectors.table).to(device)
+    state = checkpoints.load() if checkpoints else None
+    if state:
+        method.load_state_dict(state.latest)
+        report(state.history)
+    history = state.history if state else []
+    done, seconds = (history[-1].step, history[-1].seconds) if history else (0, 0.0)
+    started = time.perf_counter() - seconds
+    step = Step(method.train(), config, task, team, done)
+    take_step = step.captured() if device.type == "cuda" else step
+
+    for stop in (stop for stop in validation_steps(config) if stop > done):
+        method.train()
+        for _ in range(stop - done):
+            take_step()
+        metrics, done = step.take_means(stop - done), stop
+        scores = Evaluator(method, task.texts, task.select, team).scores(config.evaluation, config.evaluation.episodes)
+        for score in scores:
+            metrics |= {score.key: score.accuracy, f"{score.key}_ci95": score.ci95}
+        sentences, seconds = done * config.episodes.sentences, time.perf_counter() - started
+        history = [*history, Point(done, sentences, seconds, time.time(), *mean_accuracy(scores), metrics)]
+        _check_health(config, history, scores)
+
+        latest = {name: tensor.to(CPU, copy=True).contiguous() for name, tensor in method.state_dict().items()}
+        state = Checkpoint(history, latest, state.best if state and best_point(history).step < done else latest)
+        if checkpoints and team.rank == 0:
+            checkpoints.save(state)
+        report(history)
+    assert state is not None
+    return state
+
+
+def _check_health(config: Config, history: list[Point], scores: list[Score]) -> None:
+    now, best = history[-1], best_point(history)
+    if not all(math.isfinite(value) for value in (now.metrics["loss"], *(score.spread for score in scores))):
+        raise DivergedError(f"NaN: the loss or the scores stopped being finite by step {now.step}. Lower optimizer.lr.")
+    if max(score.spread for score in scores) < 1e-6:
+        raise DivergedError(f"Collapsed: every sentence had the same vector by step {now.step}.")
+    chance = sum(100 / score.way for score in scores) / len(scores)
+    if 2 * now.step >= config.training.steps and best.accuracy < chance + max(2.0, 2 * best.ci95):
+        raise DivergedError(f"Stuck at chance: validation accuracy had not left {chance:.1f}% by step {now.step}.")

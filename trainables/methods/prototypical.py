@@ -1,0 +1,104 @@
+"""Prototypical networks, with adaptive prototypes and joint representation learning.
+
+From "Adaptive Prototypical Networks with Label Words and Joint Representation Learning for Few-Shot Relation
+Classification". `method.label` and `loss.triplets` select its eight variants; docs/methods.md explains the choices
+that the paper leaves open.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from trainables.data.episodes import Episodes, Texts
+from trainables.data.features import Features
+from trainables.data.featurizer import PADDING, UNKNOWN
+from trainables.data.noise import Noise
+from trainables.encoders.cnn import CnnConfig, CnnEncoder
+from trainables.errors import InputError
+from trainables.methods.base import LossConfig, MethodConfig, VectorMethod
+from trainables.methods.triplets import hardest_triplets, squared_distances
+from trainables.settings import Between, Probability
+
+
+@dataclass(frozen=True)
+class PrototypicalConfig(MethodConfig):
+    kind: ClassVar[str] = "prototypical"
+    label: Literal["none", "words", "description"] = "none"
+    dropout: Probability = 0.2
+    label_hidden: Annotated[int, Between(0)] = 300  # 0 makes g one linear map
+    label_dropout: Probability = 0.7
+    gate_low: Annotated[float, Between(0, 1)] = 0.8
+    gate_high: Annotated[float, Between(0, 1)] = 0.9
+    shot_discount: Annotated[float, Between(0, 4)] = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gate_low > self.gate_high:
+            raise InputError(f"method.gate_low ({self.gate_low}) must not exceed method.gate_high ({self.gate_high}).")
+
+    def build(self, encoder: CnnConfig, loss: LossConfig, vectors: np.ndarray) -> "Prototypical":
+        return Prototypical(self, loss, CnnEncoder(encoder, vectors))
+
+
+class Prototypical(VectorMethod):
+    def __init__(self, config: PrototypicalConfig, objective: LossConfig, encoder: CnnEncoder) -> None:
+        super().__init__(encoder)
+        self.config, self.objective = config, objective
+        if config.label == "words":
+            hidden = [nn.Linear(encoder.word_width, config.label_hidden), nn.ReLU()] if config.label_hidden else []
+            self.g_hidden = nn.Sequential(*hidden)
+            self.g = nn.Linear(config.label_hidden or encoder.word_width, encoder.width)
+        if config.label != "none":
+            self.h = nn.Linear(encoder.width, 1)
+
+    def precompute_labels(self, labels: Features, noise: Noise | None = None) -> Features:
+        """Each label's vector c, and its gate λ = sigmoid(h(c)) within the bounds. λ is 1 where there is no text."""
+        config = self.config
+        if config.label == "none":
+            return Features({"gate": torch.ones(len(labels), device=labels.device)})
+        if config.label == "words":
+            has_text = labels["name"][:, 0] != PADDING
+            hidden = self.g_hidden(self.encoder.mean_word(labels["name"]))
+            c = self.g(noise.dropout("label", hidden, config.label_dropout) if noise else hidden)
+        else:
+            has_text = (labels["words"] > UNKNOWN).any(dim=1)
+            c = noise.dropout("label", self.encoder(labels), config.dropout) if noise else self.encoder(labels)
+        gate = config.gate_low + (config.gate_high - config.gate_low) * self.h(c).sigmoid().squeeze(-1)
+        return Features({"vector": c, "gate": gate.where(has_text, 1.0)})
+
+    def summarise(self, support: Tensor, shots: Tensor, labels: Features) -> Tensor:
+        """(E, N, H) prototypes λ p + (1 − λ) c. Outside training, `shot_discount` × ln K joins the logit of λ."""
+        p = support.sum(dim=2) / shots[..., None]
+        if self.config.label == "none":
+            return p
+        gate = labels["gate"].view_as(shots)
+        if not self.training:
+            evidence = gate * shots**self.config.shot_discount
+            gate = evidence / (evidence + 1 - gate)
+        return torch.lerp(labels["vector"].view_as(p), p, gate[..., None])
+
+    def compare(self, summary: Tensor, queries: Tensor) -> Tensor:
+        return -squared_distances(queries, summary)
+
+    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+        x = self.encoder(texts.sentences.take(episodes.rows)).unflatten(0, episodes.rows.shape)
+        x = noise.dropout("sentence", x, self.config.dropout)
+        support, queries = x.split([episodes.shot, x.shape[2] - episodes.shot], dim=2)
+        labels = self.precompute_labels(texts.labels.take(episodes.relations), noise)
+        prototypes = self.summarise(support, episodes.shots, labels)
+        logits = self.compare(prototypes, queries.flatten(1, 2))
+
+        def reduce(terms: Tensor) -> Tensor:
+            return terms.mean() if self.objective.reduction == "mean" else terms.sum() / len(x)
+
+        loss = reduce(cross_entropy(logits.flatten(0, 1), episodes.targets.flatten(), reduction="none"))
+        logged = {} if self.config.label == "none" else {"lambda": labels["gate"].mean()}
+        if self.objective.triplets != "none":
+            others = x if self.objective.triplets == "sample" else prototypes[:, :, None]
+            logged["triplet"] = reduce(hardest_triplets(x, others, self.objective))
+            loss = loss + self.objective.alpha * logged["triplet"]
+        return {"loss": loss, **logged}

@@ -1,0 +1,42 @@
+"""Distances, and the triplet term of joint representation learning."""
+
+import torch
+from torch import Tensor
+
+from trainables.methods.base import LossConfig
+
+
+def squared_distances(points: Tensor, others: Tensor) -> Tensor:
+    """(E, A, H) and (E, B, H) to (E, A, B)."""
+    norms = _squared_norms(points)[:, :, None] + _squared_norms(others)[:, None, :]
+    return torch.baddbmm(norms, points, others.mT, alpha=-2)
+
+
+def _squared_norms(points: Tensor) -> Tensor:
+    if points.requires_grad:
+        return points.square().sum(dim=-1)
+    return torch.linalg.vector_norm(points, dim=-1).square()  # needs no temporary, but has a slow backward
+
+
+def hardest_triplets(anchors: Tensor, others: Tensor, config: LossConfig) -> Tensor:
+    """max(0, m + distance to the farthest of the anchor's own relation − distance to the nearest of another).
+
+    `anchors` is (E, N, A, H) and `others` is (E, N, B, H), both grouped by relation. The result is (E, N·A). The
+    pairs are found without gradients, and only they are differentiated.
+    """
+    count, way, members, width = others.shape
+    anchors, others = anchors.flatten(1, 2), others.flatten(1, 2)
+    with torch.no_grad():
+        distances = squared_distances(anchors.detach(), others.detach()).view(count, way, -1, way, members)
+        own = distances.diagonal(dim1=1, dim2=3)  # (E, A, B, N)
+        positive = (own.max(dim=2).indices + members * torch.arange(way, device=own.device)).mT.flatten(1)
+        own.fill_(torch.inf)
+        negative = distances.flatten(3).min(dim=-1).indices.flatten(1)
+        first_row = way * members * torch.arange(count, device=own.device)[:, None]
+
+    def distance(chosen: Tensor) -> Tensor:
+        pair = others.reshape(-1, width).index_select(0, (first_row + chosen).flatten()).view_as(anchors)
+        squared = (anchors - pair).square().sum(dim=-1)
+        return squared if config.triplet_distance == "squared" else (squared + 1e-12).sqrt()
+
+    return (config.margin + distance(positive) - distance(negative)).relu()

@@ -1,0 +1,80 @@
+"""One training step: draw episodes, take the loss, update. On a GPU it is captured as a CUDA graph."""
+
+import logging
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from trainables.config import Config
+from trainables.data.noise import Noise
+from trainables.methods.base import Method
+from trainables.optimizer import Sgd
+from trainables.task import Task
+from trainables.team import ALONE, Team
+
+log = logging.getLogger(__name__)
+
+
+class Step:
+    """Calling it takes the next step. All that changes between steps lives in tensors on the task's device."""
+
+    def __init__(self, method: Method, config: Config, task: Task, team: Team = ALONE, done: int = 0) -> None:
+        self.method, self.config, self.task, self.team = method, config, task, team
+        self.device = task.texts.sentences.device
+        fixed_shapes = self.device.type == "cuda" or config.encoder.kernel == "plain"
+        self.optimizer = Sgd(method, config.optimizer, team, fixed_shapes)
+        self.done = torch.tensor(done, device=self.device)
+        self.share = team.share(torch.arange(config.episodes.batch, device=self.device))
+        self.totals: dict[str, Tensor] = {}
+
+    def __call__(self) -> None:
+        shape, training = self.config.episodes, self.config.training
+        noise = Noise(training.seed, self.done * shape.batch + self.share)
+        episodes = self.task.train.draw(noise, shape.way, shape.shot, shape.queries)
+        values = self.method.loss(self.task.texts, episodes, noise)
+        (values["loss"] / self.team.size).backward()
+        self.optimizer.step(self.done / training.steps)
+        self.done += 1
+        for name, value in values.items():
+            if name not in self.totals:
+                self.totals[name] = torch.zeros((), device=self.device)
+            self.totals[name] += value.detach()
+
+    def take_means(self, steps: int) -> dict[str, float]:
+        """The team's mean of each logged value over the `steps` since the last call."""
+        means = self.team.sum(torch.stack(list(self.totals.values()))) / (steps * self.team.size)
+        for total in self.totals.values():
+            total.zero_()
+        return dict(zip(self.totals, means.tolist(), strict=True))
+
+    def captured(self) -> Callable[[], None]:
+        """The same step as one graph launch or, with a warning, the eager step if capture fails."""
+        state = [*self.method.state_dict().values(), self.done]
+        before = [tensor.clone() for tensor in state]
+        try:
+            return record_graph(self)
+        except RuntimeError as error:
+            log.warning("Could not capture the step in a CUDA graph, so training is eager and slower: %s", error)
+            self.optimizer.reset()
+            return self
+        finally:  # undo the warm-up
+            for tensor, value in zip(state, before, strict=True):
+                tensor.copy_(value)
+            for total in self.totals.values():
+                total.zero_()
+
+
+def record_graph(step: Callable[[], None]) -> Callable[[], None]:
+    """Warm up on a side stream, which really takes steps, and then record one."""
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            step()
+    torch.cuda.current_stream().wait_stream(stream)
+    graph = torch.cuda.CUDAGraph()
+    # NCCL's watchdog thread polls events, which the default mode counts as an error.
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+        step()
+    return graph.replay

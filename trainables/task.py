@@ -1,0 +1,76 @@
+"""Everything that a run trains and validates on, built once and handed to every worker."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from trainables.config import Config
+from trainables.data.cache import cached
+from trainables.data.corpus import Corpus
+from trainables.data.episodes import Pool, Texts, rows_by_relation
+from trainables.data.features import Features
+from trainables.data.featurizer import Featurizer, corpus_words
+from trainables.data.splits import Split
+from trainables.data.vectors import Vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Checkpoints and trials are chosen on `select`."""
+
+    vectors: Vectors  # only the words that the corpus uses
+    texts: Texts
+    train: Pool
+    select: Pool
+
+    def to(self, device: torch.device) -> "Task":
+        return replace(self, texts=self.texts.to(device), train=self.train.to(device), select=self.select.to(device))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A corpus under a split, with the word vectors to start from."""
+
+    name: str
+    corpus: Corpus
+    split: Split
+    vectors: Vectors
+
+    def pool(self, part: str) -> Pool:
+        """All sentences of the `train`, `val` or `test` relations."""
+        return Pool.of(part, self.corpus, rows_by_relation(self.corpus, getattr(self.split, part)))
+
+    def validation_pools(self, config: Config) -> tuple[Pool, Pool]:
+        """Two thirds of each validation relation's sentences to choose on, and the rest for the gate.
+
+        Where a third cannot fill an episode, both are the whole.
+        """
+        groups = rows_by_relation(self.corpus, self.split.val)
+        select, gate = {}, {}
+        for relation, rows in groups.items():
+            kept = np.arange(len(rows)) % 3 == 2
+            select[relation], gate[relation] = rows[~kept], rows[kept]
+        if min(map(len, gate.values())) < max(config.evaluation.shots) + config.evaluation.queries:
+            select = gate = groups
+        return Pool.of("val-select", self.corpus, select), Pool.of("val-gate", self.corpus, gate)
+
+    def task(self, config: Config) -> Task:
+        """Check that the data can fill the config's episodes, and build the features."""
+        train, evaluation = self.pool("train"), config.evaluation
+        train.check(config.episodes.way, config.episodes.shot, config.episodes.queries)
+        for part in ("val", "test") if self.split.test else ("val",):
+            self.pool(part).check(max(evaluation.ways), max(evaluation.shots), evaluation.queries)
+        vectors = self.vectors.only(corpus_words(self.corpus))
+        texts = featurize(self.corpus, config.encoder.featurizer(vectors.words))
+        return Task(vectors, texts, train, self.validation_pools(config)[0])
+
+
+def featurize(corpus: Corpus, featurizer: Featurizer) -> Texts:
+    """The corpus's features, cached under the hashes of its content and of the featurizer."""
+
+    def compute() -> dict[str, np.ndarray]:
+        return {name: array.numpy() for name, array in featurizer.sentences(corpus).arrays.items()}
+
+    sentences = Features.from_numpy(cached("features", corpus.hash + featurizer.hash, compute))
+    return Texts(sentences, featurizer.labels(corpus.labels.values()))

@@ -1,0 +1,15 @@
+"""`relatune COMMAND`: the same commands as `python -m platform.COMMAND`."""
+
+from platform.cli.run import new_app, run
+from platform.data import app as data
+from platform.evaluate import evaluate
+from platform.train import train
+from platform.tune import tune
+
+
+def main() -> None:
+    app = new_app("Search, train, review and serve few-shot relation classifiers.")
+    for command in (tune, train, evaluate):
+        app.command()(command)
+    app.add_typer(data, name="data")
+    run(app)

@@ -1,0 +1,50 @@
+"""The options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+DEFAULT_HOME = Path("relatune-runs")
+
+SpaceName = Annotated[str, Option("--space", help="A space, such as apn_lw_jrl, or a Python file that defines SPACE.")]
+Data = Annotated[
+    str, Option(envvar="RELATUNE_DATA", help="sample, fewrel, a folder of FewRel's files, or a file of your own.")
+]
+VectorSource = Annotated[
+    str | None,
+    Option(
+        "--vectors",
+        envvar="RELATUNE_VECTORS",
+        help="glove, random, or a GloVe-format file. Default: glove, but random for the sample.",
+    ),
+]
+SplitName = Annotated[
+    str | None,
+    Option("--split", help="paper, official, dev, auto, or a JSON file. Default: paper for FewRel, else auto."),
+]
+Columns = Annotated[
+    str | None, Option(help="Your table's own column names, such as text=Satz,relation=Typ,head=Von,tail=Nach.")
+]
+SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Count bad rows and go on without them.")]
+Seed = Annotated[int | None, Option(min=0, max=2**31 - 1, help="Seeds every random choice.")]
+Steps = Annotated[int | None, Option(min=1, help="Training steps, at the space's default way.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, such as loss.margin=0.8. Repeatable."),
+]
+Workers = Annotated[
+    int, Option(min=1, envvar="RELATUNE_WORKERS", help="Ray Train workers that share the episodes of each step.")
+]
+GpusPerWorker = Annotated[
+    float | None,
+    Option(
+        min=0,
+        max=1,
+        envvar="RELATUNE_GPUS_PER_WORKER",
+        help="0 for CPUs; a fraction packs one-worker trials onto a GPU. Default: 1 if this machine has a GPU.",
+    ),
+]
+Model = Annotated[str, Option(help="A saved folder, or an MLflow URI such as models:/fewrel-paper@champion.")]
+Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]

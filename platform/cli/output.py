@@ -1,0 +1,70 @@
+"""Progress and logs go to standard error, and results to standard output."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+# Markup is off because messages quote users' text.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def show_result(as_json: bool, result: Mapping[str, Any], lines: Iterable[str]) -> None:
+    print(json.dumps(result) if as_json else "\n".join(lines), flush=True)
+
+
+class _ConsoleHandler(logging.Handler):
+    """Says each warning once, however often the work that causes it is repeated."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.warned: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            console.print(message)
+        elif message not in self.warned:
+            self.warned.add(message)
+            console.print(f"Warning: {message}", style="yellow")
+
+
+def start_logging() -> None:
+    """Show the messages of our own packages. A command run with `-m` logs as `__main__`."""
+    handler = _ConsoleHandler()
+    for name in ("platform", "search_spaces", "trainables", "__main__"):
+        logger = logging.getLogger(name)
+        logger.handlers = [handler]
+        logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def others_to(log_file: Path) -> Iterator[None]:
+    """Send all output but the console's to a file, including that of C++ libraries and child processes."""
+    streams = {1: sys.stdout, 2: sys.stderr}
+    saved = {descriptor: os.dup(descriptor) for descriptor in streams}
+    with log_file.open("ab") as log, open(saved[2], "w", encoding="utf-8", closefd=False) as terminal:
+        for descriptor, stream in streams.items():
+            stream.flush()
+            os.dup2(log.fileno(), descriptor)
+        console.file = terminal
+        try:
+            yield
+        finally:
+            console.file = None  # type: ignore[assignment]
+            for descriptor, stream in streams.items():
+                try:
+                    stream.flush()
+                except OSError:  # the log's disk is full; what is still buffered must not reach the terminal
+                    with open(os.devnull, "wb") as nowhere:
+                        os.dup2(nowhere.fileno(), descriptor)
+                    stream.flush()
+                os.dup2(saved[descriptor], descriptor)
+    for copy in saved.values():
+        os.close(copy)

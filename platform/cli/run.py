@@ -1,0 +1,40 @@
+"""Runs a command, and turns the way it ends into an exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+import typer
+
+from platform.cli.output import console, start_logging
+from trainables.errors import InputError, RunError
+
+# MLflow reads these when it is imported, and otherwise contacts outside addresses.
+_OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+
+def new_app(help: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True
+    )
+
+
+def run(command: Callable[..., None] | typer.Typer) -> NoReturn:
+    """Exit with 0 on success, 2 for a mistake in the input, 130 when interrupted, and 1 otherwise."""
+    app = command
+    if not isinstance(app, typer.Typer):
+        app = new_app()
+        app.command()(command)
+    for name, value in _OFFLINE.items():
+        os.environ.setdefault(name, value)
+    start_logging()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        app()
+    except (InputError, RunError, OSError) as error:
+        console.print(f"Error: {error}", style="red")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    sys.exit(0)

@@ -1,0 +1,46 @@
+"""`python -m platform.evaluate`"""
+
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from typer import Option
+
+from platform.cli import options
+from platform.cli.output import show_result
+from platform.cli.run import run
+
+
+def evaluate(
+    model: options.Model,
+    data: options.Data = "sample",
+    split: options.SplitName = None,
+    part: Annotated[
+        Literal["val", "test", "all"] | None,
+        Option(help="Default: the split's test part, else val; all, for a file that the model did not train on."),
+    ] = None,
+    way: Annotated[int | None, Option(min=2, help="Relations in an episode. Default: 5.")] = None,
+    shot: Annotated[int, Option(min=1, help="Support sentences of each relation.")] = 1,
+    episodes: Annotated[int, Option(min=2, max=10**7, help="Episodes to score.")] = 10000,
+    columns: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    vectors: Annotated[str | None, Option(hidden=True)] = None,  # a shared option; a saved model has its own vectors
+    seed: options.Seed = None,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Score a saved model on N-way K-shot episodes."""
+    from platform.runs.scoring import choose_pool, episode_shape
+    from platform.tracking.models import load_model
+    from trainables.data.sources import load_corpus
+    from trainables.evaluation import SEED
+
+    classifier = load_model(model, home)
+    _, corpus = load_corpus(data, columns, skip_bad_rows)
+    split_name, pool = choose_pool(classifier, corpus, split, part)
+    shape = episode_shape(pool, way, shot, classifier.config.evaluation.queries)
+    score = classifier.evaluator(corpus, pool).score(*shape, episodes, SEED if seed is None else seed)
+    show_result(as_json, {**asdict(score), "split": split_name}, [score.describe(split_name)])
+
+
+if __name__ == "__main__":
+    run(evaluate)

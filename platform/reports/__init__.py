@@ -1,0 +1,1 @@
+"""Tables, plots and pages for a person to read."""

@@ -1,0 +1,55 @@
+"""From a finished run's best checkpoint to a scored `Classifier`."""
+
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Any
+
+from platform.runs.plan import Plan
+from trainables.checkpoint import Checkpoint, best_point
+from trainables.classifier import Classifier
+from trainables.config import Config
+from trainables.evaluation import Evaluator, Score
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    classifier: Classifier
+    scores: dict[str, list[Score]]  # of `val`, and of `test` if the split has one
+    split: str
+
+    def accuracies(self, part: str) -> dict[str, float] | None:
+        return {score.key: score.accuracy for score in self.scores[part]} if part in self.scores else None
+
+    def details(self) -> dict[str, Any]:
+        """What every accuracy in a JSON result must come with."""
+        ci95 = {part: {score.key: score.ci95 for score in scores} for part, scores in self.scores.items()}
+        return {"split": self.split, "episodes": self.scores["val"][0].episodes, "ci95": ci95}
+
+    def lines(self) -> list[str]:
+        return [f"  {score.describe(self.split)}" for scores in self.scores.values() for score in scores]
+
+
+def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
+    """Score the best checkpoint, and give it the whole vocabulary. Only here are test relations looked at."""
+    dataset, task, split = plan.dataset, plan.task, plan.dataset.split
+    method = config.build(task.vectors.table)
+    method.load_state_dict(checkpoint.best)
+    scores = {
+        part: Evaluator(method, task.texts, dataset.pool(part)).scores(
+            config.evaluation, config.evaluation.final_episodes
+        )
+        for part in (("val", "test") if split.test else ("val",))
+    }
+    origin = {
+        "relatune": version("relatune"),
+        "space": plan.space.name,
+        "data": dataset.name,
+        "data_hash": dataset.corpus.hash,
+        "vectors_hash": dataset.vectors.hash,
+        "split": asdict(split),
+        "best_step": best_point(checkpoint.history).step,
+        "scores": {part: [asdict(score) for score in listed] for part, listed in scores.items()},
+    }
+    trained_on = {relation: dataset.corpus.labels[relation] for relation in split.train}
+    classifier = Classifier.from_weights(config, checkpoint.best, task.vectors, dataset.vectors, trained_on, origin)
+    return Outcome(classifier, scores, split.name)

@@ -1,0 +1,100 @@
+"""From a command's options to a space that fits the data. Every mistake in the input is found here."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from search_spaces import Choice, Range, Space, find_space
+from trainables.config import Config
+from trainables.data.featurizer import corpus_words
+from trainables.data.sources import load_corpus
+from trainables.data.splits import choose_split
+from trainables.data.vectors import load_vectors
+from trainables.errors import InputError
+from trainables.loop import check_workers
+from trainables.task import Dataset, Task
+
+log = logging.getLogger(__name__)
+
+MOST_PASSES = 100  # over the training sentences, in a run of the default length
+SMALL_CORPUS = 20_000  # training sentences
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The options that say what to learn from."""
+
+    data: str
+    vectors: str | None = None
+    split: str | None = None
+    columns: str | None = None
+    skip_bad_rows: bool = False
+
+    def load(self) -> Dataset:
+        name, corpus = load_corpus(self.data, self.columns, self.skip_bad_rows)
+        split = choose_split(self.split, corpus.relations)
+        vectors = self.vectors or ("random" if self.data == "sample" else "glove")
+        return Dataset(name, corpus, split, load_vectors(vectors, corpus_words(corpus)))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    space: Space
+    dataset: Dataset
+    task: Task
+
+    @property
+    def objective(self) -> str:
+        """What the accuracy that chooses checkpoints and trials is measured on."""
+        evaluation = self.space.defaults.evaluation
+        settings = "/".join(f"{way}w{shot}s" for way, shot in evaluation.settings)
+        return f"mean of {settings}, {self.dataset.split.name} split, val-select, {evaluation.episodes:,} episodes each"
+
+
+def parse_changes(pairs: Sequence[str] | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings from `--set`, and from those `options` that were given."""
+    changes: dict[str, Any] = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, such as loss.margin=0.8, not {pair!r}.")
+        changes[key.strip()] = value.strip()
+    return changes | {key: value for key, value in options.items() if value is not None}
+
+
+def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, workers: int) -> Plan:
+    """A setting that the user gives is kept as given and is not searched. The others are fitted to the data."""
+    space = find_space(space_name)
+    config = space.defaults.set(changes)
+    check_workers(config, workers)
+    dataset = sources.load()
+    config = _fitted(config, dataset, given=changes)
+    ranges = {key: span for key, span in space.ranges.items() if key not in changes}
+    if "episodes.way" in ranges:
+        ranges["episodes.way"] = _capped(ranges["episodes.way"], len(dataset.split.train))
+    return Plan(replace(space, defaults=config, ranges=ranges), dataset, dataset.task(config))
+
+
+def _fitted(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Config:
+    def lowered(key: str, value: Any, reason: str) -> Config:
+        if key in given or value == config.flat()[key]:
+            return config
+        log.info("%s is %s in place of %s: %s.", key, value, config.flat()[key], reason)
+        return config.set({key: value})
+
+    split = dataset.split
+    config = lowered("episodes.way", min(config.episodes.way, len(split.train)), "there are no more training relations")
+    held_out = min(len(split.val), len(split.test or split.val))
+    ways = list(dict.fromkeys(min(way, held_out) for way in config.evaluation.ways))
+    config = lowered("evaluation.ways", ways, "there are no more held-out relations")
+    if (sentences := len(dataset.pool("train").rows)) < SMALL_CORPUS:
+        steps = min(config.training.steps, max(50, MOST_PASSES * sentences // config.episodes.sentences))
+        config = lowered("training.steps", steps, f"there are only {sentences:,} training sentences")
+    return config
+
+
+def _capped(ways: Range | Choice, most: int) -> Range | Choice:
+    if isinstance(ways, Range):
+        return replace(ways, low=min(ways.low, most), high=min(ways.high, most))
+    return Choice(tuple(dict.fromkeys(min(int(way), most) for way in ways.values)))

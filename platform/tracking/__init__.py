@@ -1,0 +1,1 @@
+"""MLflow: runs, packaging and the promotion gate."""

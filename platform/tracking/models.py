@@ -1,0 +1,15 @@
+"""What `--model` names."""
+
+import re
+from pathlib import Path
+
+from trainables.classifier import Classifier
+
+
+def load_model(model: str, home: Path) -> Classifier:
+    """A saved folder, or the folder inside an MLflow model. MLflow is imported only for a URI, and runs no code of it."""
+    if not re.match(r"(models|runs):/", model):
+        return Classifier.load(model)
+    from platform.tracking.store import Store
+
+    return Store.open(home, create=False).load(model)

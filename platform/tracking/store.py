@@ -1,0 +1,80 @@
+"""The MLflow store: an SQLite file under `--home`, or what `MLFLOW_TRACKING_URI` names."""
+
+import logging
+import os
+import shlex
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from trainables.classifier import Classifier
+from trainables.errors import InputError
+
+EXPERIMENT = "relatune"
+CLASSIFIER_FOLDER = "artifacts/classifier"  # inside an MLflow model
+
+
+@dataclass(frozen=True)
+class Store:
+    home: Path
+    uri: str
+    client: MlflowClient
+
+    @classmethod
+    def open(cls, home: Path, create: bool = True) -> "Store":
+        home = home.expanduser().resolve()
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home / 'mlflow.db'}"
+        if not (create or os.environ.get("MLFLOW_TRACKING_URI") or (home / "mlflow.db").exists()):
+            raise InputError(f"No MLflow store in {home}. Run a search first, or name its folder with --home.")
+        for name in ("mlflow", "alembic"):
+            logging.getLogger(name).setLevel(logging.ERROR)
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+        # By default a client retries a dead server for four minutes. Callers that can wait retry for themselves.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+        mlflow.set_tracking_uri(uri)
+        mlflow.set_registry_uri(uri)
+        if not create:
+            return cls(home, uri, MlflowClient(uri, uri))
+        home.mkdir(parents=True, exist_ok=True)
+        with FileLock(home / "mlflow.lock", is_singleton=True):  # two writers that both create the tables crash
+            return cls(home, uri, MlflowClient(uri, uri))
+
+    @property
+    def is_server(self) -> bool:
+        return not self.uri.startswith("sqlite:")
+
+    def lock(self) -> FileLock:
+        """Held for every read-then-write, since MLflow has no conditional writes."""
+        self.home.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.home / "mlflow.lock", is_singleton=True)
+
+    def experiment(self) -> str:
+        """The id of the experiment. Unless a location is named, SQLite stores put artifacts in `./mlruns`."""
+        with self.lock():
+            if found := self.client.get_experiment_by_name(EXPERIMENT):
+                return found.experiment_id
+            return self.client.create_experiment(
+                EXPERIMENT, None if self.is_server else (self.home / "artifacts").as_uri()
+            )
+
+    def load(self, uri: str) -> Classifier:
+        """The classifier inside the MLflow model at a `models:/` or `runs:/` URI."""
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                model = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+            except MlflowException as error:
+                raise InputError(f"Cannot find {uri} in {self.uri}: {error.message}") from None
+            return Classifier.load(Path(model) / CLASSIFIER_FOLDER)
+
+    def ui_command(self) -> str:
+        """What a person runs, or opens, to see this store."""
+        if self.is_server:
+            return self.uri
+        return f"{shlex.quote(sys.executable)} -m platform.registry ui --home {shlex.quote(str(self.home))}"

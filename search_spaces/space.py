@@ -1,0 +1,53 @@
+"""A space: default settings, and the ranges that a search explores around them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from trainables.config import Config
+from trainables.errors import InputError
+
+
+@dataclass(frozen=True)
+class Range:
+    """Inclusive bounds. It holds whole numbers if both bounds are `int`."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @property
+    def values(self) -> tuple[float, float]:
+        return self.low, self.high
+
+
+@dataclass(frozen=True)
+class Choice:
+    values: tuple[str | float | bool, ...]
+
+
+@dataclass(frozen=True)
+class Space:
+    """`ranges` is keyed by dotted setting names. Trial 0 of a search runs the defaults."""
+
+    name: str
+    defaults: Config
+    ranges: Mapping[str, Range | Choice]
+
+    def __post_init__(self) -> None:
+        for key, span in self.ranges.items():
+            if key in self.defaults.encoder.feature_settings or key.startswith(("training.", "evaluation.")):
+                raise InputError(f"{key} cannot be searched: it must be the same in every trial.")
+            if isinstance(span, Range) and (span.low > span.high or (span.log and span.low <= 0)):
+                raise InputError(f"The range of {key} must rise, and a log range must be above 0: {span}.")
+            for value in span.values:
+                self.defaults.set({key: value})
+            default = self.defaults.flat()[key]
+            if not (span.low <= default <= span.high if isinstance(span, Range) else default in span.values):
+                raise InputError(f"The default of {key}, {default}, lies outside its range {span}.")
+
+    def trial(self, params: Mapping[str, object]) -> Config:
+        """A trial's config. Its steps are scaled so that it sees as many sentences as the defaults do."""
+        config = self.defaults.set(params)
+        steps = round(self.defaults.training.steps * self.defaults.episodes.sentences / config.episodes.sentences)
+        validations = min(self.defaults.training.validations, self.defaults.training.steps)
+        return config.set({"training.steps": max(steps, validations), "training.validations": validations})

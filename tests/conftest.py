@@ -1,0 +1,81 @@
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Before anything imports Ray or MLflow: no test may reach an outside address, or read the developer's settings.
+for name in [name for name in os.environ if name.startswith("RELATUNE_")] + ["MLFLOW_TRACKING_URI", "RAY_ADDRESS"]:
+    os.environ.pop(name, None)
+CACHE = tempfile.TemporaryDirectory(prefix="relatune-cache-")
+os.environ |= {
+    "RELATUNE_CACHE": CACHE.name,
+    "RELATUNE_GPUS_PER_WORKER": "0",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "OMP_NUM_THREADS": "1",
+}
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data. Tests that take it skip where it is missing."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the real data in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def command(capfd, monkeypatch, tmp_path):
+    """Run `relatune ARGUMENTS` in this process, from an empty folder. Gives `returncode`, `stdout` and `stderr`."""
+    from subprocess import CompletedProcess
+
+    from platform.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["relatune", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return CompletedProcess(arguments, ended.value.code, *capfd.readouterr())
+
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture(scope="session")
+def plan():
+    """A short run of `apn_lw_jrl` on the sample."""
+    from platform.runs.plan import Sources, make_plan
+
+    changes = {"training.steps": 60, "training.validations": 3, "episodes.way": 10, "encoder.filters": 64}
+    evaluation = {"evaluation.episodes": 100, "evaluation.final_episodes": 300}
+    return make_plan("apn_lw_jrl", changes | evaluation, Sources("sample"), workers=1)
+
+
+@pytest.fixture(scope="session")
+def checkpoint(plan):
+    from trainables.loop import train
+
+    return train(plan.space.defaults, plan.task, report=lambda history: None)
+
+
+@pytest.fixture(scope="session")
+def model_folder(plan, checkpoint, tmp_path_factory):
+    """That run's saved model. Do not change it."""
+    from platform.runs.outcome import conclude
+
+    folder = tmp_path_factory.mktemp("model")
+    conclude(plan, plan.space.defaults, checkpoint).classifier.save(folder)
+    return folder

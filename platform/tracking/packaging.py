@@ -1,0 +1,36 @@
+"""A `Classifier` as an MLflow model that `mlflow models serve` runs with no Relatune and no Ray installed."""
+
+import tempfile
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow.pyfunc
+
+import trainables
+from trainables.classifier import Classifier
+from trainables.launch import model
+
+SERVED_WITH = ("mlflow", "numba", "numpy", "pyarrow", "safetensors", "torch")
+
+
+def requirements() -> list[str]:
+    """The installed versions, less local parts such as `+cpu`, which no index carries."""
+    return [f"{name}=={version(name).partition('+')[0]}" for name in SERVED_WITH]
+
+
+def save_model(classifier: Classifier, folder: Path) -> None:
+    """Write an MLflow model into a new or empty folder. The classifier's own folder is its `artifacts/classifier`."""
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # MLflow would run an input example, and a model that has not been taught cannot answer one.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        saved = Path(scratch) / "classifier"
+        classifier.save(saved)
+        mlflow.pyfunc.save_model(
+            str(folder),
+            python_model=model.__file__,
+            artifacts={"classifier": str(saved)},
+            code_paths=[str(Path(trainables.__file__).parent)],
+            signature=model.SIGNATURE,
+            pip_requirements=requirements(),
+        )

@@ -1,0 +1,64 @@
+"""What can be wrong with a row, and how a command that meets it stops or goes on."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from trainables.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_SHOWN = 5
+Good = TypeVar("Good")
+
+
+class Problem(NamedTuple):
+    """A bad row gives no instance. Any other problem is a warning."""
+
+    row: int
+    message: str
+    bad: bool = True
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.message}"
+
+
+Rows = Iterator[tuple[int, dict[str, Any]] | Problem]  # what each format yields: numbered rows of named values
+
+
+def quote(value: Any) -> str:
+    """A user's value for a message: short, and with no character that a terminal would act on."""
+    shown = repr(value)
+    return shown if len(shown) <= 60 else f"{shown[:57]}..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def without_problems(items: Iterable[Good | Problem], name: str, skip_bad_rows: bool) -> Iterator[Good]:
+    """The good items. The first few problems are logged, and the rest counted."""
+    good = bad = warnings = 0
+    shown: list[Problem] = []
+    for item in items:
+        if not isinstance(item, Problem):
+            good += 1
+            yield item
+        elif not item.bad:
+            warnings += 1
+            if warnings <= _SHOWN:
+                log.warning("%s, %s.", name, item)
+        elif skip_bad_rows:
+            bad += 1
+            shown += [item][: _SHOWN - len(shown)]
+        else:
+            raise InputError(
+                f"{name}, {item}. `relatune data check` lists every problem, and --skip-bad-rows goes on without them."
+            )
+    if not good:
+        raise InputError(f"{name} has no usable row. In {shown[0]}." if bad else f"{name} holds no instances.")
+    if warnings > _SHOWN:
+        log.warning("%s has %s, which `relatune data check` lists.", name, count(warnings - _SHOWN, "more warning"))
+    if bad:
+        listed = "".join(f"\n  {problem}" for problem in shown) + ("\n  ..." if bad > _SHOWN else "")
+        log.warning("Skipped %s of %s:%s", count(bad, "bad row"), name, listed)

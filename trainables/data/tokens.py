@@ -1,0 +1,96 @@
+"""Raw text to tokens like FewRel's, and places in the text to spans of those tokens.
+
+FewRel's tokens follow spaCy's English rules. These few patterns do the same for nearly every word, at many times
+the speed and with nothing to load. Tokens hold every character of the tidied text but its spaces, so a place is
+counted in *letters*: the characters before it that are not spaces.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from functools import lru_cache
+from itertools import accumulate
+
+from trainables.data.corpus import Span
+
+_TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+_ABBREVIATIONS = (
+    "Adm Apr Ariz Aug Bros Calif Co co Colo Conn Corp Dec Dr Feb Fla Ga Gen Gov Ill Inc Ind Jan Jr Jul Jun Kan Ky La "
+    "Ltd Mar Mass Md Messrs Mich Minn Miss Mo Mr Mrs Ms Mt Neb Nev Nov Oct Okla Ore Pa Ph.D Prof Rep Rev Sen Sep Sept "
+    "St Tenn Va vs Wash Wis a.m p.m e.g i.e"
+)
+_WHOLE = re.compile(
+    rf"(?:{'|'.join(map(re.escape, _ABBREVIATIONS.split()))}|[a-z])\.|'[sS]|n't|'(?:re|ve|ll|d|m)|and/or"
+)
+_PREFIX = re.compile(r"""\.{2,}|(?:US|C|A)\$|[§%=—–…,:;!?¿¡()\[\]{}<>_#*&"'`„«»$£€¥₹]|\+(?!\d)""")
+_SUFFIX = re.compile(
+    r"""(?:\.{2,}|'[sS]|(?<=[a-zA-Z])(?:n't|'(?:re|ve|ll|d|m))|[—–…,:;!?()\[\]{}<>_#*&"'`«»。]"""
+    r"""|(?<=\d)(?:[+%$£€]|[kcm]?m²?|[km]?g|ft|lb|mph|km/h|[KMGT]B)"""
+    r"""|(?<=[^A-Z.])\.|(?<=[A-Z]{2})\.)$"""
+)
+_INFIX = re.compile(
+    r"(\.{2,}|…|(?<=\d)[-+*^](?=[\d-])|(?<=[a-z])\.(?=[A-Z])"
+    r"|(?<=[^\W\d])(?:,|-{1,3}|[–—~]|[:<>=/])(?=[^\W\d]))"
+)
+_LONGEST_WORD = 100  # beyond this a run of characters is no word, and is left whole
+
+
+def tidy(text: str) -> str:
+    """The text with plain quotes, composed accents and no invisible characters."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))
+
+
+def letters(text: str) -> str:
+    """What the text's tokens spell when they are joined."""
+    return "".join(tidy(text).split())
+
+
+def tokenise(text: str) -> list[str]:
+    tokens: list[str] = []
+    for word in tidy(text).split():
+        if word.isalpha() or len(word) > _LONGEST_WORD:
+            tokens.append(word)
+        else:
+            tokens += _split(word)
+    return tokens
+
+
+@lru_cache(maxsize=2**15)
+def _split(word: str) -> tuple[str, ...]:
+    """Peel punctuation off both ends, then split what is left at hyphens and the like."""
+    before: list[str] = []
+    after: list[str] = []
+    while word and not word.isalpha() and not _WHOLE.fullmatch(word):
+        suffix = _SUFFIX.search(word, max(0, len(word) - 5))
+        if not (suffix and _WHOLE.fullmatch(word, 0, suffix.start())) and (prefix := _PREFIX.match(word)):
+            before.append(prefix[0])
+            word = word[prefix.end() :]
+        elif suffix:
+            after.append(suffix[0])
+            word = word[: suffix.start()]
+        else:
+            break
+    middle = [word] if _WHOLE.fullmatch(word) or "://" in word else _INFIX.split(word)
+    return (*before, *filter(None, middle), *reversed(after))
+
+
+def token_spans(tokens: list[str], head: Span, tail: Span) -> tuple[list[str], Span, Span]:
+    """Turn spans of letters into spans of tokens. A token is cut in two where an entity starts or ends inside it."""
+    edges = [0, *accumulate(map(len, tokens))]
+    for place in (*head, *tail):
+        after = bisect_left(edges, place)
+        if edges[after] != place:
+            token, cut = tokens[after - 1], place - edges[after - 1]
+            tokens = [*tokens[: after - 1], token[:cut], token[cut:], *tokens[after:]]
+            edges.insert(after, place)
+    return tokens, (edges.index(head[0]), edges.index(head[1])), (edges.index(tail[0]), edges.index(tail[1]))
+
+
+def character_span(text: str, tokens: list[str], span: Span) -> Span:
+    """Where a span of the text's tokens lies in the text itself."""
+    start, end = (sum(map(len, tokens[:edge])) for edge in span)
+    places = range(len(text) + 1)
+    first, last = (bisect_left(places, count, key=lambda at: len(letters(text[:at]))) for count in (start + 1, end))
+    while last < len(text) and unicodedata.combining(text[last]) and len(letters(text[: last + 1])) == end:
+        last += 1
+    return first - 1, last

@@ -26,6 +26,7 @@ def train(
     threads: Annotated[int | None, Option(min=1, max=1024, help="CPU threads of each process.")] = None,
     workers: options.Workers = 1,
     gpus_per_worker: options.GpusPerWorker = None,
+    storage: options.Storage = None,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: options.Seed = None,
@@ -44,7 +45,9 @@ def train(
     check_destination(out)
     sources = Sources(data, vectors, split, columns, skip_bad_rows)
     plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers)
-    checkpoint = train_once(plan, workers, gpus_by_default(gpus_per_worker), threads, home.resolve())
+    checkpoint = train_once(
+        plan, workers, gpus_by_default(gpus_per_worker), threads, home.expanduser().resolve(), storage
+    )
     outcome = conclude(plan, plan.space.defaults, checkpoint)
     outcome.classifier.save(out)
 

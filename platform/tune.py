@@ -1,2 +1,71 @@
-def tune() -> None:
-    """Search."""
+"""`python -m platform.tune`"""
+
+import os
+import sys
+from typing import Annotated, Literal
+
+from typer import Exit, Option
+
+from platform.cli import options
+from platform.cli.output import show_result
+from platform.cli.run import run
+
+
+def tune(
+    space: Annotated[str | None, options.SPACE] = None,
+    data: Annotated[str | None, options.DATA] = None,
+    vectors: options.VectorSource = None,
+    split: options.SplitName = None,
+    trials: Annotated[int | None, Option(min=1, help="Trials in all. Default: 24.")] = None,
+    steps: options.Steps = None,
+    time: Annotated[
+        float | None,
+        Option(parser=options.seconds, metavar="TIME", help="End the trials after, say, 90s, 20m or 8h."),
+    ] = None,
+    changes: options.Changes = None,
+    workers: Annotated[int | None, options.WORKERS] = None,
+    gpus_per_worker: options.GpusPerWorker = None,
+    concurrent: Annotated[
+        int | None, Option(min=1, envvar="RELATUNE_CONCURRENT", help="Trials at once. Default: as many as fit.")
+    ] = None,
+    name: Annotated[str | None, Option(help="The search's name. Default: the space and the time.")] = None,
+    resume: Annotated[str | None, Option(metavar="NAME", help="Go on with a search, with the options it had.")] = None,
+    model_name: Annotated[
+        str | None, Option(help="The name to register the winner under. Default: DATA-SPLIT.")
+    ] = None,
+    promote: Annotated[
+        Literal["auto", "review"] | None, Option(help="review leaves moving champion to you. Default: auto.")
+    ] = None,
+    storage: options.Storage = None,
+    columns: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    seed: options.Seed = None,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Search a space with Ray Tune and Optuna, and register the winner in MLflow."""
+    home = home.expanduser().resolve()
+    if server := os.environ.get("RELATUNE_JOB_SERVER"):
+        from platform.search.job import submit_and_follow
+
+        raise Exit(submit_and_follow(server, sys.argv[2:] if sys.argv[1:2] == ["tune"] else sys.argv[1:], home))
+
+    from platform.runs.plan import parse_changes
+    from platform.search.record import Request, prepare
+
+    given = parse_changes(changes, {"training.steps": steps, "training.seed": seed})
+    sources = (data, vectors, split, columns, skip_bad_rows or None)
+    request = Request(
+        space, *sources, given, trials, model_name, promote, storage, workers, gpus_per_worker, concurrent
+    )
+    search, plan = prepare(request, name, resume, home)
+
+    from platform.reports.summary import summary_json, summary_lines
+    from platform.search.driver import run_search
+
+    finished = run_search(search, plan, home, time)
+    show_result(as_json, summary_json(finished), summary_lines(finished))
+
+
+if __name__ == "__main__":
+    run(tune)

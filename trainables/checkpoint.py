@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, frombuffer, uint8
 
-from trainables.errors import RunError
+from trainables.errors import InputError, RunError
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class StorageError(RunError):
 
 @dataclass(frozen=True)
 class Point:
-    """One validation. `metrics` has the means of the training values since the last one, and each setting's accuracy."""
+    """One validation. `metrics` has each setting's accuracy, and the training values' means since the last one."""
 
     step: int
     sentences: int
@@ -53,7 +53,15 @@ def open_storage(location: str) -> tuple[fs.FileSystem, str]:
     """The file system and path of a folder or of a URI such as `s3://bucket/prefix`."""
     if "://" in location:
         return fs.FileSystem.from_uri(location)
-    return fs.LocalFileSystem(), str(Path(location).resolve())
+    return fs.LocalFileSystem(), str(Path(location).expanduser().resolve())
+
+
+def check_storage(location: str) -> None:
+    try:
+        files, folder = open_storage(location)
+        files.create_dir(folder)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot keep checkpoints in {location}: {error}") from None
 
 
 class Checkpoints:

@@ -1,9 +1,23 @@
 """The workers that share one run. A single process is a team of one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, distributed
+
+
+class TeamError(RuntimeError):
+    """Another worker could not be reached. The run itself is sound, and can go on from its checkpoint."""
+
+
+@contextmanager
+def _exchange() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise TeamError(str(error)) from error
 
 
 @dataclass(frozen=True)
@@ -23,7 +37,8 @@ class Team:
     def sum(self, tensor: Tensor) -> Tensor:
         """The sum over workers, in place."""
         if self.size > 1:
-            distributed.all_reduce(tensor)
+            with _exchange():
+                distributed.all_reduce(tensor)
         return tensor
 
     def join(self, part: Tensor, lengths: list[int] | None = None) -> Tensor:
@@ -34,7 +49,8 @@ class Team:
             lengths = self.join(torch.tensor([len(part)], device=part.device), [1] * self.size).tolist()
         padded = torch.cat([part, part.new_zeros(max(lengths) - len(part), *part.shape[1:])])
         parts = [torch.empty_like(padded) for _ in lengths]
-        distributed.all_gather(parts, padded)
+        with _exchange():
+            distributed.all_gather(parts, padded)
         return torch.cat([received[:length] for received, length in zip(parts, lengths, strict=True)])
 
 

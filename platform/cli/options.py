@@ -1,16 +1,24 @@
 """The options that several commands take."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 DEFAULT_HOME = Path("relatune-runs")
 
-SpaceName = Annotated[str, Option("--space", help="A space, such as apn_lw_jrl, or a Python file that defines SPACE.")]
-Data = Annotated[
-    str, Option(envvar="RELATUNE_DATA", help="sample, fewrel, a folder of FewRel's files, or a file of your own.")
-]
+SPACE = Option("--space", help="A space, such as apn_lw_jrl, or a Python file that defines SPACE.")
+DATA = Option(
+    envvar="RELATUNE_DATA",
+    show_default=False,
+    help="sample (the default), fewrel, a folder of FewRel's files, or a file of your own.",
+)
+WORKERS = Option(min=1, envvar="RELATUNE_WORKERS", help="Ray Train workers that share the episodes of each step.")
+
+SpaceName = Annotated[str, SPACE]
+Data = Annotated[str, DATA]
+Workers = Annotated[int, WORKERS]
 VectorSource = Annotated[
     str | None,
     Option(
@@ -33,8 +41,9 @@ Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting, such as loss.margin=0.8. Repeatable."),
 ]
-Workers = Annotated[
-    int, Option(min=1, envvar="RELATUNE_WORKERS", help="Ray Train workers that share the episodes of each step.")
+Storage = Annotated[
+    str | None,
+    Option(envvar="RELATUNE_STORAGE", help="For checkpoints: a folder or s3:// URI that every machine reaches."),
 ]
 GpusPerWorker = Annotated[
     float | None,
@@ -48,3 +57,10 @@ GpusPerWorker = Annotated[
 Model = Annotated[str, Option(help="A saved folder, or an MLflow URI such as models:/fewrel-paper@champion.")]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
+
+
+def seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise BadParameter(f"{text!r} is not a length of time such as 90s, 20m or 8h.")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)

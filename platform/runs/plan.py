@@ -73,7 +73,10 @@ def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, wor
     ranges = {key: span for key, span in space.ranges.items() if key not in changes}
     if "episodes.way" in ranges:
         ranges["episodes.way"] = _capped(ranges["episodes.way"], len(dataset.split.train))
-    return Plan(replace(space, defaults=config, ranges=ranges), dataset, dataset.task(config))
+    task = dataset.task(config)
+    if len(task.select.rows) == len(dataset.pool("val").rows):
+        log.info("The validation relations have too few sentences to keep some for the gate, so it shares them.")
+    return Plan(replace(space, defaults=config, ranges=ranges), dataset, task)
 
 
 def _fitted(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Config:

@@ -17,7 +17,9 @@ def gpus_by_default(gpus_per_worker: float | None) -> float:
     return float(torch.cuda.is_available()) if gpus_per_worker is None else gpus_per_worker
 
 
-def train_once(plan: Plan, workers: int, gpus_per_worker: float, threads: int | None, home: Path) -> Checkpoint:
+def train_once(
+    plan: Plan, workers: int, gpus_per_worker: float, threads: int | None, home: Path, storage: str | None
+) -> Checkpoint:
     config = plan.space.defaults
 
     def report(history: list[Point]) -> None:
@@ -28,9 +30,9 @@ def train_once(plan: Plan, workers: int, gpus_per_worker: float, threads: int | 
         )
 
     if workers > 1:
-        from platform.search.workers import train_on_workers
+        from platform.search.workers import Placement, train_on_workers
 
-        return train_on_workers(plan, workers, gpus_per_worker, threads or 1, home, report)
+        return train_on_workers(plan, Placement(workers, gpus_per_worker, threads or 1), home, storage, report)
     if gpus_per_worker and not torch.cuda.is_available():
         raise InputError("--gpus-per-worker asks for a GPU, and PyTorch finds none on this machine.")
     if threads:

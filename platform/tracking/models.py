@@ -7,7 +7,7 @@ from trainables.classifier import Classifier
 
 
 def load_model(model: str, home: Path) -> Classifier:
-    """A saved folder, or the folder inside an MLflow model. MLflow is imported only for a URI, and runs no code of it."""
+    """A saved folder, or the folder inside an MLflow model. The model's own code is never run."""
     if not re.match(r"(models|runs):/", model):
         return Classifier.load(model)
     from platform.tracking.store import Store

@@ -46,7 +46,7 @@ class CnnEncoder(nn.Module):
         super().__init__()
         self.config = config
         self.width, self.word_width = config.filters, vectors.shape[1]
-        table = torch.cat([torch.zeros(RESERVED, self.word_width), torch.from_numpy(vectors)])
+        table = torch.from_numpy(np.pad(vectors, ((RESERVED, 0), (0, 0))))
         if config.vector_length:
             functional.normalize(table, dim=1, out=table).mul_(config.vector_length)
         self.words = RowTable(table, config.train_vectors)

@@ -1,0 +1,46 @@
+"""The last words of a search."""
+
+from collections import Counter
+from typing import Any
+
+from platform.reports.progress import describe_params
+from platform.search.driver import Finished
+from trainables.checkpoint import best_point
+
+
+def summary_json(done: Finished) -> dict[str, Any]:
+    promotion = done.promotion
+    return {
+        "search": done.search.name,
+        "trials": len(done.trials),
+        "states": Counter(trial.state for trial in done.trials),
+        "best": {
+            "trial": done.winner.number,
+            "params": done.winner.params,
+            "val": done.outcome.accuracies("val"),
+            "objective": best_point(done.winner.history).accuracy,
+            "config": str(done.config_file),
+        },
+        "test": done.outcome.accuracies("test"),
+        "model": {
+            "name": promotion.name,
+            "version": promotion.version,
+            "aliases": promotion.aliases,
+            "uri": promotion.uri,
+        },
+        "gate": promotion.verdict,
+        **done.outcome.details(),
+    }
+
+
+def summary_lines(done: Finished) -> list[str]:
+    promotion = done.promotion
+    alias = "champion" if "champion" in promotion.aliases else None
+    return [
+        f"Winner: trial {done.winner.number} of {done.search.name}, {describe_params(done.winner.params)}",
+        *done.outcome.lines(),
+        f"Gate:   {promotion.verdict}",
+        f"Config: {done.config_file}",
+        f"Model:  {promotion.uri}" + (f", also models:/{promotion.name}@{alias}" if alias else ""),
+        f"MLflow: {done.store.ui_command()}",
+    ]

@@ -1,0 +1,98 @@
+"""Ray: started on this machine for one command, or joined where `RAY_ADDRESS` names a cluster."""
+
+import contextlib
+import logging
+import math
+import os
+import secrets
+import signal
+import site
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import psutil
+import ray
+
+from trainables.errors import InputError, RunError
+from trainables.launch.worker import Placement
+
+log = logging.getLogger(__name__)
+
+LEAST_AT_ONCE_ON_A_CLUSTER = 4
+_WORKER_SETTINGS = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1"}  # or each report waits up to two seconds
+
+
+def cluster_address() -> str | None:
+    address = os.environ.get("RAY_ADDRESS")
+    return address if address and address != "local" else None
+
+
+@contextlib.contextmanager
+def ray_session(placement: Placement) -> Iterator[None]:
+    handler = signal.getsignal(signal.SIGTERM)
+    address = cluster_address()
+    with _joined(address) if address else _local(dashboard=placement.workers > 1):
+        signal.signal(signal.SIGTERM, handler)  # Ray put its own in
+        yield
+
+
+@contextlib.contextmanager
+def _joined(address: str) -> Iterator[None]:
+    try:
+        ray.init(address, runtime_env={"env_vars": _WORKER_SETTINGS})
+    except ConnectionError as error:
+        raise RunError(f"Cannot reach the Ray cluster at RAY_ADDRESS={address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextlib.contextmanager
+def _local(dashboard: bool) -> Iterator[None]:
+    """Ray on loopback only. Ray Train needs the dashboard to free the workers of a trial that was stopped."""
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    sockets = {name: os.environ.get(name, loopback) for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME")}
+    workers = {**_WORKER_SETTINGS, **sockets, "HOME": str(Path.home())}
+    if "RAY_AUTH_TOKEN_PATH" not in os.environ:
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    others = set(psutil.Process().children(recursive=True))
+    # A short path, because it holds Unix sockets.
+    with tempfile.TemporaryDirectory(dir=os.environ.get("RAY_TMPDIR", "/tmp"), ignore_cleanup_errors=True) as folder:
+        # Ray asks three cloud metadata addresses unless this file is in its home, which must not be the user's.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        try:
+            with mock.patch.dict(os.environ, HOME=folder, PYTHONUSERBASE=site.getuserbase()):
+                ray.init("local", include_dashboard=dashboard, runtime_env={"env_vars": workers}, _temp_dir=folder)
+                settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
+            os.environ.update(settings)
+            yield
+        finally:
+            started = set(psutil.Process().children(recursive=True)) - others
+            ray.shutdown()
+            for process in started:  # workers outlive their raylet by some seconds
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
+def check_placement(placement: Placement) -> None:
+    if placement.workers > 1 and 0 < placement.gpus_per_worker < 1:
+        raise InputError("Workers of one trial cannot share a GPU. Use --workers 1, or --gpus-per-worker 1.")
+
+
+def trials_at_once(placement: Placement, asked: int | None) -> int:
+    """Refuse a trial that this machine cannot hold. A cluster may grow, so it is never sized from what is up."""
+    have = ray.cluster_resources()
+    need = {name: amount * placement.workers for name, amount in placement.worker_resources.items()}
+    fits = min(math.floor(have.get(name, 0) / amount + 1e-9) for name, amount in need.items())
+    needs, has = (" and ".join(f"{amounts.get(name, 0):g} {name}" for name in need) for amounts in (need, have))
+    if cluster_address():
+        if not fits:
+            log.warning("A trial needs %s, and the cluster has %s. Waiting for machines to join.", needs, has)
+        return asked or max(fits, LEAST_AT_ONCE_ON_A_CLUSTER)
+    if not fits:
+        raise InputError(f"A trial with --workers {placement.workers} needs {needs}, and this machine has {has}.")
+    return min(asked or fits, fits)

@@ -1,0 +1,57 @@
+"""On a cluster's head, a search runs as a Ray job, so that it outlives the connection that started it."""
+
+import logging
+import os
+import shlex
+import sys
+import time
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from ray.job_submission import JobSubmissionClient
+
+from trainables.errors import RunError
+
+log = logging.getLogger(__name__)
+
+JOB_SERVER = "RELATUNE_JOB_SERVER"
+
+
+def submit_and_follow(server: str, arguments: Sequence[str], home: Path) -> int:
+    """Run `platform.tune` with the same arguments, folder and settings. Ctrl-C stops it; a hang-up does not."""
+    job = f"relatune-{uuid.uuid4().hex[:8]}"
+    result = home / "jobs" / f"{job}.out"  # a job's log mixes its two streams, so standard output goes here
+    result.parent.mkdir(parents=True, exist_ok=True)
+    command = shlex.join([sys.executable, "-m", "platform.tune", *arguments])
+    settings = {name: value for name, value in os.environ.items() if name.startswith(("RELATUNE_", "MLFLOW_"))}
+    os.environ.pop("RAY_ADDRESS", None)  # it would override `server`
+    try:
+        client = JobSubmissionClient(server)
+        client.submit_job(
+            submission_id=job,
+            entrypoint=f"cd {shlex.quote(os.getcwd())} && exec {command} > {shlex.quote(str(result))}",
+            runtime_env={"env_vars": settings | {JOB_SERVER: "", "RAY_JOB_STOP_WAIT_TIME_S": "9"}},
+        )
+    except (ConnectionError, RuntimeError) as error:
+        raise RunError(f"Cannot submit a Ray job to {JOB_SERVER}={server}: {error}") from None
+    log.info("Submitted as Ray job %s. If you disconnect, it goes on: ray job logs --follow %s", job, job)
+
+    shown, stopped = 0, False
+    while True:
+        try:
+            info = client.get_job_info(job)
+            lines = client.get_job_logs(job).split("\n")[:-1]
+            for line in lines[shown:]:
+                log.info("%s", line)
+            shown = max(shown, len(lines))
+            if info.status.is_terminal():
+                break
+            time.sleep(0.5)
+        except KeyboardInterrupt:
+            stopped = client.stop_job(job) or stopped
+    if result.exists():
+        print(result.read_text(), end="", flush=True)
+    if info.driver_exit_code is None and not stopped:
+        raise RunError(f"The Ray job {job} ended as {info.status}: {info.message}")
+    return 130 if stopped else info.driver_exit_code or 0

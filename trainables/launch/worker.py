@@ -1,0 +1,78 @@
+"""The training loop on Ray Train workers, data-parallel over episodes."""
+
+import logging
+import uuid
+from dataclasses import dataclass
+
+import ray
+import torch
+from ray import train as ray_train
+from ray.exceptions import RayError
+from ray.train.torch import TorchTrainer, get_device
+from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
+from ray.tune.integration.ray_train import TuneReportCallback
+
+from trainables.checkpoint import Checkpoints, Point, open_storage
+from trainables.config import Config
+from trainables.errors import RunError
+from trainables.loop import train
+from trainables.task import Task
+from trainables.team import Team, TeamError
+
+log = logging.getLogger(__name__)
+
+RESTARTS = 5  # of a trial whose process or machine was lost
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What one trial runs on."""
+
+    workers: int = 1
+    gpus_per_worker: float = 0
+    threads: int = 1
+
+    @property
+    def worker_resources(self) -> dict[str, float]:
+        return {"CPU": self.threads} | ({"GPU": self.gpus_per_worker} if self.gpus_per_worker else {})
+
+    @property
+    def trial_resources(self) -> dict[str, float]:
+        """Of the Tune actor. One that only drives workers takes no CPU, and stays on the head, which is never lost."""
+        return self.worker_resources if self.workers == 1 else {"node:__internal_head__": 0.001}
+
+
+def train_team(
+    config: Config, task: "ray.ObjectRef[Task]", checkpoints: str, placement: Placement, ray_folder: str
+) -> None:
+    """From a Tune trial, run a `TorchTrainer`. Lost workers are replaced; an error of the run itself is raised."""
+
+    def work() -> None:
+        def report(history: list[Point]) -> None:
+            ray_train.report({"history": history})
+
+        torch.set_num_threads(placement.threads)
+        train(config, ray.get(task), report, Checkpoints(checkpoints), Team.current(), get_device())
+
+    files, folder = open_storage(ray_folder)
+    scaling = ray_train.ScalingConfig(
+        num_workers=placement.workers,
+        use_gpu=placement.gpus_per_worker > 0,  # and so NCCL
+        resources_per_worker=placement.worker_resources,
+    )
+    for _ in range(RESTARTS + 1):
+        run = ray_train.RunConfig(
+            name=f"train-{uuid.uuid4().hex[:8]}",
+            storage_path=folder,
+            storage_filesystem=files,
+            callbacks=[TuneReportCallback()],
+        )
+        try:
+            TorchTrainer(work, scaling_config=scaling, run_config=run).fit()
+            return
+        except ray_train.WorkerGroupError as failed:
+            for error in failed.worker_failures.values():
+                if not isinstance(error, TeamError | RayError | WorkerHealthCheckFailedError):
+                    raise error from None
+            log.warning("A worker was lost, so the trial goes back to its checkpoint: %s", failed)
+    raise RunError(f"Its workers died {RESTARTS + 1} times. They may be running out of memory.")

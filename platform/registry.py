@@ -1,0 +1,101 @@
+"""`python -m platform.registry`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from platform.cli import options
+from platform.cli.output import show_result
+from platform.cli.run import new_app, run
+
+app = new_app()
+
+Name = Annotated[str, Argument(help="A registered model, such as fewrel-paper.")]
+Version = Annotated[str, Argument(help="A version's number, or an alias.")]
+Reason = Annotated[str, Option(show_default=False, help="Why. It is recorded with the move.")]
+
+
+@app.callback()
+def registry() -> None:
+    """Review registered models, and choose which is champion."""
+
+
+@app.command("list")
+def list_versions(
+    name: Annotated[str | None, Argument(help="Only this model.")] = None,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """List the versions, with their aliases and accuracy."""
+    from platform.reports.registry import entry_json, list_lines
+    from platform.tracking.catalog import entries
+    from platform.tracking.store import Store
+
+    found = entries(Store.open(home, create=False), name)
+    show_result(as_json, {"versions": [entry_json(entry) for entry in found]}, list_lines(found))
+
+
+@app.command()
+def show(
+    name: Name,
+    version: Annotated[str | None, Argument(help="A number or an alias. Default: champion, else the newest.")] = None,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Show a version's scores, where its review page is, and every move of champion."""
+    from platform.reports.registry import show_json, show_lines
+    from platform.tracking.catalog import find_entry, page_address
+    from platform.tracking.gate import moves
+    from platform.tracking.store import Store
+
+    store = Store.open(home, create=False)
+    entry = find_entry(store, name, version)
+    shown = (entry, page_address(store, entry), moves(store, name))
+    show_result(as_json, show_json(*shown), show_lines(*shown))
+
+
+@app.command()
+def promote(
+    name: Name,
+    version: Version = "challenger",
+    reason: Reason = "",
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Make a version champion, whatever the gate said."""
+    from platform.reports.registry import change_json, change_lines
+    from platform.tracking import succession
+    from platform.tracking.store import Store
+
+    change = succession.promote(Store.open(home, create=False), name, version, reason)
+    show_result(as_json, change_json(change), change_lines(change))
+
+
+@app.command()
+def rollback(
+    name: Name, reason: Reason = "", home: options.Home = options.DEFAULT_HOME, as_json: options.Json = False
+) -> None:
+    """Undo the last promotion. Run it again to undo the one before."""
+    from platform.reports.registry import change_json, change_lines
+    from platform.tracking import succession
+    from platform.tracking.store import Store
+
+    change = succession.roll_back(Store.open(home, create=False), name, reason)
+    show_result(as_json, change_json(change), change_lines(change))
+
+
+@app.command()
+def ui(
+    port: Annotated[int | None, Option(min=1, max=65535, help="Default: 5000, or a free one if that is taken.")] = None,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Serve MLflow's UI to this machine only, until Ctrl-C."""
+    from platform.tracking.store import Store
+    from platform.tracking.ui import serve
+
+    serve(Store.open(home, create=False), port, lambda url: show_result(as_json, {"url": url}, [url]))
+
+
+if __name__ == "__main__":
+    run(app)

@@ -1,0 +1,86 @@
+"""What the `registry` commands print."""
+
+import io
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from platform.tracking.catalog import Entry
+from platform.tracking.gate import Move
+from platform.tracking.succession import Change
+
+
+def entry_json(entry: Entry) -> dict[str, Any]:
+    return {
+        "name": entry.name,
+        "version": entry.version,
+        "aliases": entry.aliases,
+        "uri": entry.uri,
+        "created": entry.created,
+        "search": entry.tags.get("search"),
+        "gate": entry.tags.get("verdict"),
+        "accuracies": [asdict(accuracy) for accuracy in entry.accuracies],
+    }
+
+
+def list_lines(found: list[Entry]) -> list[str]:
+    """What an accuracy was measured on is a footnote, since most versions share it."""
+    if not found:
+        return ["No model is registered yet."]
+    notes: dict[str, int] = {}
+    rows = []
+    for entry in found:
+        accuracy = "not reviewed"
+        if entry.accuracies:
+            headline = entry.accuracies[0]
+            accuracy = f"{headline} [{notes.setdefault(headline.measured_on, len(notes) + 1)}]"
+        aliases, search = ", ".join(entry.aliases), entry.tags.get("search", "")
+        rows.append([entry.name, str(entry.version), aliases, accuracy, entry.created[:10], search])
+    table = _table(["Model", "Version", "Aliases", "Accuracy (95% interval)", "Created", "Search"], rows)
+    return [*table, *(f"[{number}] {text}" for text, number in notes.items())]
+
+
+def show_json(entry: Entry, page: str | None, past: list[Move]) -> dict[str, Any]:
+    return {**entry_json(entry), "page": page, "moves": [asdict(move) for move in past]}
+
+
+def show_lines(entry: Entry, page: str | None, past: list[Move]) -> list[str]:
+    facts = {
+        "Model": entry.uri,
+        "Aliases": ", ".join(entry.aliases),
+        "Created": entry.created,
+        "Search": entry.tags.get("search"),
+        "Space": entry.tags.get("space"),
+        "Gate": entry.tags.get("verdict"),
+        "Review": page,
+    }
+    lines = [f"{label + ':':9}{value}" for label, value in facts.items() if value]
+    if entry.accuracies:
+        lines += ["", "Accuracy (95% interval)", *(f"  {score}  {score.measured_on}" for score in entry.accuracies)]
+    if past:
+        lines += ["", "Moves of champion"]
+        lines += [f"  {move.time}  {move.previous or 'none'} -> {move.version}  {move.reason}" for move in past]
+    return lines
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    return asdict(change)
+
+
+def change_lines(change: Change) -> list[str]:
+    champion = f"models:/{change.name}@champion"
+    if change.previous == change.version:
+        return [f"{champion} is version {change.version} already."]
+    before = f", in place of version {change.previous}" if change.previous else ""
+    return [f"{champion} is now version {change.version}{before}."]
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> list[str]:
+    """Never wrapped or cut, so that names can be copied and lines searched."""
+    table, text = Table(*headings, box=None, pad_edge=False), io.StringIO()
+    for row in rows:
+        table.add_row(*row)
+    Console(file=text, width=10_000, markup=False, highlight=False, emoji=False, color_system=None).print(table)
+    return [line.rstrip() for line in text.getvalue().splitlines()]

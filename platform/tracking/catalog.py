@@ -1,0 +1,120 @@
+"""What the registry holds, and the version that a person means by a name and a number or alias."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+
+from platform.reports.review import Accuracy
+from platform.tracking.store import Store
+from platform.tracking.versions import check_name, find_model
+from trainables.errors import InputError, some, unknown
+
+FORMAT = 1  # of the JSON in the `review` tag
+PAGE, CARD = "review.html", "model-card.md"  # among the artifacts of a version's run
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One version of a registered model."""
+
+    name: str
+    version: int
+    aliases: list[str]
+    created: str
+    run_id: str | None
+    tags: Mapping[str, str]
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.version}"
+
+    @property
+    def accuracies(self) -> list[Accuracy]:
+        """The headline first. Empty for a version that has no review."""
+        if "review" not in self.tags:
+            return []
+        content = json.loads(self.tags["review"])
+        if content["format"] != FORMAT:
+            raise InputError(
+                f"{self.uri} has review format {content['format']}, and this release reads {FORMAT}. Upgrade Relatune."
+            )
+        return [Accuracy(**accuracy) for accuracy in content["accuracies"]]
+
+
+def review_tag(accuracies: list[Accuracy]) -> str:
+    return json.dumps({"format": FORMAT, "accuracies": [asdict(accuracy) for accuracy in accuracies]})
+
+
+def entries(store: Store, name: str | None = None) -> list[Entry]:
+    """The versions of one model or of all, by name and then by number."""
+    models = _models(store) if name is None else {name: _model(store, name)}
+    query = None if name is None else f"name = '{name}'"
+    found = _pages(lambda token: store.client.search_model_versions(query, page_token=token))
+    listed = (_entry(models[version.name], version) for version in found if version.name in models)
+    return sorted(listed, key=lambda entry: (entry.name, entry.version))
+
+
+def find_entry(store: Store, name: str, version: str | None) -> Entry:
+    """`version` is a number or an alias. None means the champion, or else the newest."""
+    listed = entries(store, name)
+    if not listed:
+        raise InputError(f"{name} has no versions.")
+    by_alias = {alias: entry for entry in listed for alias in entry.aliases}
+    if version is None:
+        return by_alias.get("champion", listed[-1])
+    if entry := ({str(entry.version): entry for entry in listed} | by_alias).get(version):
+        return entry
+    if version.isdecimal() and len(version) < 20:
+        nearest = min(listed, key=lambda entry: abs(entry.version - int(version)))
+        raise InputError(f"{name} has no version {version}. Did you mean {nearest.version}?")
+    if version in ("champion", "challenger"):
+        numbers = some(str(entry.version) for entry in reversed(listed))
+        raise InputError(f"{name} has no {version}. Name one of its versions: {numbers}.")
+    raise unknown("version", version, [*by_alias, *(str(entry.version) for entry in listed)])
+
+
+def page_route(store: Store, run_id: str) -> str:
+    """Where MLflow's UI shows a run's review page, relative to the UI's own address."""
+    return f"#/experiments/{store.client.get_run(run_id).info.experiment_id}/runs/{run_id}/artifacts/{PAGE}"
+
+
+def page_address(store: Store, entry: Entry) -> str | None:
+    """What to open in a browser: the page in a server's UI, or else the file."""
+    if not (entry.run_id and entry.accuracies):
+        return None
+    if store.uri.startswith(("http://", "https://")):
+        return f"{store.uri.rstrip('/')}/{page_route(store, entry.run_id)}"
+    return f"{store.client.get_run(entry.run_id).info.artifact_uri}/{PAGE}"
+
+
+def _model(store: Store, name: str) -> RegisteredModel:
+    if model := find_model(store, check_name(name)):
+        return model
+    if names := _models(store):
+        raise unknown("model", name, names)
+    raise InputError(f"No model is registered in {store.uri}. Run a search first, or name its folder with --home.")
+
+
+def _models(store: Store) -> dict[str, RegisteredModel]:
+    return {
+        model.name: model for model in _pages(lambda token: store.client.search_registered_models(page_token=token))
+    }
+
+
+def _pages(fetch: Callable[[str | None], Any]) -> Iterator[Any]:
+    page = fetch(None)
+    yield from page
+    while page.token:
+        yield from (page := fetch(page.token))
+
+
+def _entry(model: RegisteredModel, version: ModelVersion) -> Entry:
+    """MLflow's search leaves a version's aliases out, so they come from its model."""
+    number = int(version.version)
+    aliases = sorted(alias for alias, holder in model.aliases.items() if int(holder) == number)
+    created = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC).isoformat(timespec="seconds")
+    return Entry(model.name, number, aliases, created, version.run_id, version.tags)

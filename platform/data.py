@@ -1,14 +1,19 @@
 """`python -m platform.data`"""
 
+from collections import Counter
+from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument
+from typer import Argument, Option
 
 from platform.cli import options
 from platform.cli.output import show_result
 from platform.cli.run import new_app, run
+from trainables.errors import InputError
 
 app = new_app()
+
+File = Annotated[Path, Argument(help="A table, JSON Lines, JSON, SemEval text, or a doccano or Label Studio export.")]
 
 
 @app.callback()
@@ -27,6 +32,46 @@ def fetch(
     wanted = [download for download in (downloads.FEWREL, downloads.GLOVE) if what in ("all", download.folder)]
     folders = {download.folder: str(downloads.fetch(download)) for download in wanted}
     show_result(as_json, folders, [f"{name}: {folder}" for name, folder in folders.items()])
+
+
+@app.command()
+def check(
+    file: File,
+    columns: options.Columns = None,
+    vectors: Annotated[
+        str | None,
+        Option(envvar="RELATUNE_VECTORS", help="glove or a GloVe-format file. Default: glove, if it is downloaded."),
+    ] = None,
+    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Exit with 0 even if some rows are bad.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List every problem in a file by row, the counts per relation, and the words that have no vector."""
+    from platform.reports.data_check import check_file
+    from trainables.data.readers.problems import count
+
+    found = check_file(file, columns, vectors)
+    show_result(as_json, found.as_json(), found.lines())
+    if found.problems and not (skip_bad_rows and found.instances):
+        raise InputError(f"{file} has {count(found.bad_rows, 'bad row')}. The first is {found.problems[0]}.")
+
+
+@app.command()
+def convert(
+    file: File,
+    out: Annotated[Path, Option(help="The file to write: .csv, .tsv, .xlsx, .jsonl, .parquet, or .json for FewRel's.")],
+    columns: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a file's instances in another format."""
+    from trainables.data.conversion import convert_file
+    from trainables.data.readers.problems import count
+
+    entries, skipped = convert_file(file, out, columns, skip_bad_rows)
+    relations = Counter(entry.instance.relation for entry in entries if entry.instance.relation)
+    problems = [{"row": problem.row, "message": problem.message} for problem in skipped]
+    result = {"instances": len(entries), "relations": relations, "problems": problems, "out": str(out)}
+    show_result(as_json, result, [f"Wrote {count(len(entries), 'instance')} to {out}."])
 
 
 if __name__ == "__main__":

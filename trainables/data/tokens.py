@@ -8,6 +8,7 @@ counted in *letters*: the characters before it that are not spaces.
 import re
 import unicodedata
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 
@@ -86,7 +87,7 @@ def token_spans(tokens: list[str], head: Span, tail: Span) -> tuple[list[str], S
     return tokens, (edges.index(head[0]), edges.index(head[1])), (edges.index(tail[0]), edges.index(tail[1]))
 
 
-def character_span(text: str, tokens: list[str], span: Span) -> Span:
+def character_span(text: str, tokens: Sequence[str], span: Span) -> Span:
     """Where a span of the text's tokens lies in the text itself."""
     start, end = (sum(map(len, tokens[:edge])) for edge in span)
     places = range(len(text) + 1)

@@ -1,12 +1,15 @@
 """Readers turn a user's file, in any format of docs/formats.md, into instances."""
 
+import gc
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from trainables.data.corpus import Corpus, Instance
 from trainables.data.readers.columns import Columns
+from trainables.data.readers.doubts import with_doubts
 from trainables.data.readers.problems import quote, without_problems
 from trainables.data.readers.rows import parse_row
 from trainables.data.readers.scan import scan
@@ -35,15 +38,31 @@ def read_records(
 
 def read_labelled(path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> tuple[list[Record], Corpus]:
     """The labelled instances of a file, as records and, in the same order, as a corpus."""
-    with open_source(path, whole=True) as source:
-        entries = without_problems(scan(source, Columns.parse(columns), labelled=True), source.name, skip_bad_rows)
+    with _collector_paused(), open_source(path, whole=True) as source:
+        items = with_doubts(scan(source, Columns.parse(columns), labelled=True))
+        entries = without_problems(items, source.name, skip_bad_rows)
         records = [Record(entry.row, entry.instance, entry.fields) for entry in entries]
-    return records, Corpus.of((record.instance for record in records), source.labels)
+        return records, Corpus.of((record.instance for record in records), source.labels)
 
 
 def read_corpus(path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> Corpus:
-    """The labelled instances of a file."""
-    return read_labelled(path, columns, skip_bad_rows)[1]
+    """The labelled instances of a file. Published data sets come as tokens, and their repeats pass unremarked."""
+    with _collector_paused(), open_source(path, whole=True) as source:
+        items = with_doubts(scan(source, Columns.parse(columns), labelled=True), raw_text_only=True)
+        entries = without_problems(items, source.name, skip_bad_rows)
+        return Corpus.of([entry.instance for entry in entries], source.labels)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching them for some takes longer than reading them."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def parse_instance(row: str | Mapping[str, Any]) -> Instance:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from trainables.data.corpus import Label
+from trainables.data.corpus import Instance, Label
 from trainables.data.readers.problems import Problem, Rows, quote
 from trainables.data.readers.source import Source
-from trainables.data.readers.values import as_text
+from trainables.data.readers.values import as_relation, as_text
 from trainables.errors import InputError
 
 
@@ -25,6 +25,21 @@ def read_fewrel(content: dict[str, list[Any]], source: Source) -> Rows:
                 yield number, {"relation": relation, "text": row}
             else:
                 yield Problem(number, f"an instance of {quote(relation)} must be an object, not {quote(row)}")
+
+
+def quick_instance(row: dict[str, Any]) -> Instance | None:
+    """A faultless row of FewRel's own shape, at a third of the general parser's cost. Anything else is left to it."""
+    if len(row) != 4 or "h" not in row:
+        return None
+    try:
+        tokens, (_, _, (head, *_)), (_, _, (tail, *_)) = row["tokens"], row["h"], row["t"]
+        if type(tokens) is type(head) is type(tail) is list and type(head[0] + head[-1] + tail[0] + tail[-1]) is int:
+            as_text("".join(tokens), "sentence")
+            instance = Instance(as_relation(row["relation"]), tokens, (head[0], head[-1] + 1), (tail[0], tail[-1] + 1))
+            return None if instance.problem() else instance
+    except (LookupError, TypeError, ValueError):
+        pass
+    return None
 
 
 def _labels(path: Path) -> dict[str, Label]:

@@ -36,7 +36,7 @@ def parse_row(row: Mapping[str, Any], columns: Columns) -> Parsed:
     text = as_text(written, "sentence")
     warnings: list[str] = []
     marked = len(MARK.findall(text))
-    entities = () if marked > 3 else (as_entity(row, layout, "head"), as_entity(row, layout, "tail"))
+    entities = [] if marked > 3 else [as_entity(row, layout, "head"), as_entity(row, layout, "tail")]
     if marked and not (entities and all(entity.name or entity.start is not None for entity in entities)):
         text, head, tail = unmark(text)
         located, tokens = _in_text(text, head, tail, warnings, counted=False), None

@@ -8,6 +8,7 @@ from trainables.data.corpus import Instance
 from trainables.data.readers.columns import Columns
 from trainables.data.readers.delimited import read_delimited
 from trainables.data.readers.entities import MARK
+from trainables.data.readers.fewrel import quick_instance
 from trainables.data.readers.json_rows import read_json
 from trainables.data.readers.problems import Problem, Rows, quote
 from trainables.data.readers.rows import parse_row
@@ -38,6 +39,9 @@ def scan(source: Source, columns: Columns, labelled: bool) -> Iterator[Entry | P
             yield row
             continue
         number, fields = row
+        if not columns.chosen and (quick := quick_instance(fields)) and quick.relation:
+            yield Entry(number, quick, fields, None)
+            continue
         try:
             instance, text, label, warnings = parse_row(fields, columns)
         except InputError as error:

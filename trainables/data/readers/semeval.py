@@ -11,7 +11,8 @@ RECORD = re.compile(r'\s*(\d+)(?:\t\s*|\s+(?="))(.*\S)')
 
 def read_semeval(lines: Iterator[str]) -> Rows:
     """A numbered sentence in quotes, then, unless it is unlabelled, its relation and a comment."""
-    row, fields = 0, {}
+    row = 0
+    fields: dict[str, str] = {}
     for number, line in enumerate(lines, start=1):
         line = line.strip()
         if found := RECORD.match(line):

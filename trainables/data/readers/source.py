@@ -20,7 +20,7 @@ MAX_FILE = 500_000_000  # bytes, of what is held in memory whole; streamed rows 
 
 @dataclass
 class Source:
-    stream: io.BufferedReader
+    stream: "io.BufferedReader[Any]"
     path: Path | None
     whole: bool  # whether the caller keeps every row in memory
     labels: dict[str, Label] = field(default_factory=dict)  # names and descriptions, gathered while reading

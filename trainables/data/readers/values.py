@@ -75,7 +75,7 @@ def as_entity(row: Mapping[str, Any], layout: Layout, role: str) -> Entity:
     elif isinstance(value, list | tuple) and len(value) == 3:
         return _first_mention(role, value[2])
     elif isinstance(value, list | tuple) and len(value) == 2:
-        value, (start, end) = None, value
+        value, start, end = None, value[0], value[1]
     name = as_text(value, role).strip()
     return Entity(role, name, as_offset(start, f"{role}'s start"), as_offset(end, f"{role}'s end"))
 

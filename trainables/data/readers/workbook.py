@@ -51,7 +51,8 @@ def _table(sheets: list[Any], columns: Columns, name: str) -> tuple[list[Any], C
         wanted = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     elif not (wanted := [sheet for sheet in sheets if sheet.title.strip().casefold() == columns.sheet.casefold()]):
         raise InputError(f"{name} has no sheet {quote(columns.sheet)}, only {some(quote(s.title) for s in sheets)}.")
-    tables, widest = {}, []
+    tables: dict[str, tuple[list[Any], Cells]] = {}
+    widest: list[Any] = []
     for sheet in wanted:
         rows = _cells(sheet)
         for _, cells in islice(rows, HEADER_WITHIN):

@@ -1,0 +1,92 @@
+"""What `data check` finds in a file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trainables.data.cache import cache_folder
+from trainables.data.downloads import GLOVE, GLOVE_ZIP
+from trainables.data.readers.columns import Columns
+from trainables.data.readers.doubts import with_doubts
+from trainables.data.readers.problems import Problem, count, quote
+from trainables.data.readers.scan import scan
+from trainables.data.readers.source import open_source
+from trainables.data.vectors import load_vectors
+from trainables.errors import InputError, some
+
+_COMMONEST = 10
+
+
+@dataclass
+class Findings:
+    instances: int = 0
+    relations: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    words: Counter[str] = field(default_factory=Counter)
+    without_vector: Counter[str] | None = None  # None when there were no vectors to look in
+
+    @property
+    def bad_rows(self) -> int:
+        return len({problem.row for problem in self.problems})
+
+    def as_json(self) -> dict[str, Any]:
+        missing = self.without_vector
+        return {
+            "instances": self.instances,
+            "relations": dict(self.relations.most_common()),
+            "problems": [{"row": problem.row, "message": problem.message} for problem in self.problems],
+            "warnings": [{"row": warning.row, "message": warning.message} for warning in self.warnings],
+            "words": len(self.words),
+            "words_without_vector": None if missing is None else len(missing),
+            "tokens": self.words.total(),
+            "tokens_without_vector": None if missing is None else missing.total(),
+        }
+
+    def lines(self) -> Iterator[str]:
+        labelled = f"of {count(len(self.relations), 'relation')}" if self.relations else "with no relation"
+        yield f"{count(self.instances, 'instance')} {labelled}"
+        for relation, number in self.relations.most_common():
+            yield f"{number:>9,}  {relation if relation.isprintable() else quote(relation)}"
+        if self.instances and not self.relations:
+            yield "That is enough to predict. To teach or train, add a relation column, or name it with --columns."
+        if self.without_vector is None:
+            yield "To count the words that have no vector, pass --vectors."
+        elif self.words:
+            missing = self.without_vector
+            commonest = some((quote(word) for word, _ in missing.most_common()), _COMMONEST)
+            yield (
+                f"No vector for {len(missing):,} of {count(len(self.words), 'distinct word')} "
+                f"({missing.total() / self.words.total():.1%} of the tokens){f': {commonest}' if missing else ''}"
+            )
+        for kind, found in (("warning", self.warnings), ("problem", self.problems)):
+            yield count(len(found), kind)
+            yield from (f"  {problem}" for problem in found)
+
+
+def check_file(path: Path, columns: str | None, vectors: str | None) -> Findings:
+    """A file may be unlabelled. But where some rows have a relation, those that lack one are bad."""
+    found, unlabelled = Findings(), []
+    with open_source(path) as source:
+        for item in with_doubts(scan(source, Columns.parse(columns), labelled=False)):
+            if isinstance(item, Problem):
+                (found.problems if item.bad else found.warnings).append(item)
+                continue
+            found.words.update(map(str.lower, filter(str.strip, item.instance.tokens)))
+            if item.instance.relation is None:
+                unlabelled.append(item.row)
+            else:
+                found.relations[item.instance.relation] += 1
+    found.instances = found.relations.total() or len(unlabelled)
+    if found.relations:
+        found.problems = sorted([*found.problems, *(Problem(row, "it has no relation") for row in unlabelled)])
+    if not found.instances and not found.problems:
+        raise InputError(f"{path} holds no instances.")
+    if vectors is None and (glove := cache_folder() / GLOVE.folder / GLOVE_ZIP).is_file():
+        vectors = str(glove)  # a check is not worth a download that nobody asked for
+    if vectors is not None:
+        known = set(load_vectors(vectors, found.words).words)
+        found.without_vector = Counter({word: number for word, number in found.words.items() if word not in known})
+    return found

@@ -1,6 +1,7 @@
-"""Registers a search's winner and takes it through the gate. Each step is safe to repeat after a crash."""
+"""Registers a search's winner, takes it through the gate and reviews it. Each step is safe to repeat after a crash."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass
 
@@ -8,9 +9,13 @@ from platform.runs.outcome import Outcome
 from platform.runs.plan import Plan
 from platform.search.journal import Journal
 from platform.search.record import Search
+from platform.tracking.cards import attach_review
 from platform.tracking.gate import Contest, contest, crown
 from platform.tracking.store import Store
 from platform.tracking.versions import check_name, register
+from platform.tracking.winner import review_winner
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,4 +68,12 @@ def promote_winner(
             else:
                 verdict = f"not promoted: {result.reason}"
             client.set_model_version_tag(name, str(version), "verdict", verdict)
-    return Promotion(name, version, sorted(client.get_model_version(name, str(version)).aliases), verdict)
+    registered = client.get_model_version(name, str(version))
+    if "review" not in registered.tags:
+        try:
+            gate = Contest.from_tag(registered.tags["gate"])
+            report = review_winner(store, name, search, plan, journal, outcome, gate, verdict)
+            attach_review(store, name, version, classifier, report)
+        except Exception as error:  # the model is registered and judged, and is worth more than its page
+            log.warning("Version %d has no review page: %r. `tune --resume %s` adds it.", version, error, search.name)
+    return Promotion(name, version, sorted(registered.aliases), verdict)

@@ -56,7 +56,7 @@ def line_of(past: list[Move], champion: int | None) -> list[int]:
     line: list[int] = []
     holders = [*(move.previous for move in past), champion]
     for move, after in zip(past, holders[1:], strict=True):
-        if after == move.previous and after is not None:
+        if after == move.previous:
             continue
         if move.previous is not None and line[-1:] != [move.previous]:
             line.append(move.previous)

@@ -1,0 +1,83 @@
+"""A version's model card, in Markdown."""
+
+import re
+import shlex
+
+from platform.reports.review import Accuracy, Review
+from platform.reports.tallies import Tallies
+from trainables.classifier import Classifier
+
+LISTED = 5  # relations, and confused pairs
+LIMITS = (
+    "It chooses among the relations that it is given examples of, for entities that are already marked. "
+    "Accuracy on other relations, domains or languages may differ widely from the figures here."
+)
+
+
+def accuracies_of(review: Review) -> list[Accuracy]:
+    overall = Tallies(review.predictions).overall
+    return list(review.accuracies) or ([overall] if overall else [])
+
+
+def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
+    origin = classifier.origin
+    data = f"{origin['data']}, {origin['split']['name']} split" if {"data", "split"} <= set(origin) else None
+    facts = {
+        "Space": origin.get("space"),
+        "Method": classifier.config.method.kind,
+        "Trained on": data and f"{len(classifier.trained_on):,} relations of {data}",
+        "Data hash": origin.get("data_hash", "")[:16],
+        "Vocabulary": f"{len(classifier.vocabulary):,} words",
+        "Relatune": origin.get("relatune"),
+        **review.facts,
+    }
+    return {label: str(value) for label, value in facts.items() if value}
+
+
+def card_sections(name: str, version: int, classifier: Classifier, review: Review, page_link: str) -> list[str]:
+    """The card is these joined by blank lines. Any leading part of them is a whole card too."""
+    tallies = Tallies(review.predictions)
+    weakest = [
+        f"{_code(tallies.name(row.relation))}: {row.accuracy} of {row.sentences:,} sentences"
+        for row in tallies.by_relation[:LISTED]
+    ]
+    confused = [
+        f"{_code(tallies.name(true))} taken for {_code(tallies.name(predicted))}: {count:,} of {tallies.asked[true]:,}"
+        for true, predicted, count in tallies.confused[:LISTED]
+    ]
+    sections = [
+        f"A few-shot relation classifier, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
+        review.verdict and f"**Gate**, when it was registered: {_prose(review.verdict)}",
+        _list(
+            "Accuracy (95% interval)", [f"**{score}** {_prose(score.measured_on)}" for score in accuracies_of(review)]
+        ),
+        _list("Weakest relations", weakest, f"Measured on: {_prose(review.predictions.measured_on)}."),
+        _list("Commonest mistakes", confused),
+        _list("Model", [f"{_prose(key)}: {_code(value)}" for key, value in facts_of(classifier, review).items()]),
+        f"### Limits\n\n{LIMITS}",
+        *(f"### {_prose(purpose)}\n\n{_block(shlex.join(words))}" for purpose, words in review.commands.items()),
+    ]
+    return [section for section in sections if section]
+
+
+def _list(heading: str, items: list[str], lead: str = "") -> str:
+    parts = (f"### {heading}", lead, "\n".join(f"- {item}" for item in items))
+    return "\n\n".join(filter(None, parts)) if items else ""
+
+
+def _prose(text: str) -> str:
+    """Markup and addresses as character references, which every Markdown dialect shows as text."""
+    return re.sub(
+        r"[\\`*_\[\]<>&|~$#@]|:(?=\S)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", " ".join(text.split())
+    )
+
+
+def _code(text: str) -> str:
+    text = " ".join(text.split()) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _block(text: str) -> str:
+    """Indented, since a fence could be closed from within."""
+    return "\n".join(f"    {line}" for line in text.splitlines())

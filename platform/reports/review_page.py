@@ -1,0 +1,92 @@
+"""A version's review as one HTML file, with no script and nothing to fetch."""
+
+import base64
+import logging
+import shlex
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from platform.reports.model_card import LIMITS, accuracies_of, facts_of
+from platform.reports.review import Accuracy, Review
+from platform.reports.tallies import Tallies
+from trainables.classifier import Classifier
+
+if TYPE_CHECKING:
+    from platform.search.journal import Journal
+    from platform.tracking.gate import Contest
+
+log = logging.getLogger(__name__)
+
+TRIALS_LISTED = 10
+
+
+def render_page(name: str, version: int, classifier: Classifier, review: Review) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["setting"] = lambda value: f"{value:.4g}" if isinstance(value, float) else value
+    environment.filters["count"] = "{:,}".format
+    return environment.get_template("review.html").render(
+        name=name,
+        version=version,
+        review=review,
+        accuracies=accuracies_of(review),
+        tallies=Tallies(review.predictions),
+        gate=_gate(version, review.contest) if review.contest else None,
+        search=_search(review.journal) if review.journal else None,
+        commands={purpose: shlex.join(words) for purpose, words in review.commands.items()},
+        facts=facts_of(classifier, review),
+        settings=classifier.config.flat(),
+        limits=LIMITS,
+    )
+
+
+def _gate(version: int, contest: "Contest") -> dict[str, Any]:
+    """The rivals on one scale, and the gain on another that has zero in its middle."""
+    rivals = [("challenger", version, Accuracy.around(*contest.challenger))]
+    if contest.champion and contest.champion_version:
+        rivals.append(("champion", contest.champion_version, Accuracy.around(*contest.champion)))
+    low, high = min(rival[2].low for rival in rivals), max(rival[2].high for rival in rivals)
+    reach = int(max(map(abs, contest.gain))) + 1 if contest.gain else 0
+    return {
+        "rivals": rivals,
+        "scale": (max(0, int(low) - 1), min(100, int(high) + 2)),
+        "gain": Accuracy(*contest.gain) if contest.gain else None,
+        "gain_scale": (-reach, reach),
+        "measured_on": contest.measured_on,
+    }
+
+
+def _search(journal: "Journal") -> dict[str, Any]:
+    from platform.reports import search_plots  # matplotlib, which a page with no search does without
+
+    def drawn(what: str, draw: Callable[["Journal"], Any]) -> Any:
+        try:
+            result = draw(journal)
+        except Exception as error:
+            log.warning("The review page goes without the search's %s: %r", what, error)
+            return None
+        return base64.b64encode(result).decode() if isinstance(result, bytes) else result
+
+    trials, winner = list(journal.trials.values()), journal.winner
+    scored = [(trial.best.accuracy, trial) for trial in trials if trial.best and trial.state != "failed"]
+    ranked = [trial for _, trial in sorted(scored, key=lambda pair: (pair[1] is not winner, -pair[0]))]
+    return {
+        "states": Counter(trial.state for trial in trials),
+        "winner": winner,
+        "keys": list(journal.space.ranges),
+        "listed": [trial for place, trial in enumerate(ranked) if place < TRIALS_LISTED or trial.number == 0],
+        "failed": [trial for trial in trials if trial.state == "failed"][:TRIALS_LISTED],
+        "curves": drawn("learning curves", search_plots.learning_curves),
+        "history": drawn("history", search_plots.history),
+        "importances": drawn("importances", search_plots.importances),
+        "fewest": search_plots.FEWEST_FOR_IMPORTANCES,
+    }

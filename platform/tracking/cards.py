@@ -1,0 +1,46 @@
+"""Gives a registered version its model card and its review page."""
+
+import tempfile
+from pathlib import Path
+
+from platform.reports.model_card import accuracies_of, card_sections
+from platform.reports.review import Accuracy, Predictions, Review
+from platform.reports.review_page import render_page
+from platform.tracking.catalog import CARD, PAGE, page_route, review_tag
+from platform.tracking.store import Store
+from trainables.classifier import Classifier
+
+__all__ = ["Accuracy", "Predictions", "Review", "attach_review"]
+
+LONGEST_DESCRIPTION = 5000  # characters in MLflow's column
+
+
+def attach_review(store: Store, name: str, version: int, classifier: Classifier, review: Review) -> None:
+    """Log the card and the page under the version's run, and make the card its description. Safe to repeat.
+
+    A version with no search and no gate needs only predictions for labelled sentences:
+
+        predictions = Predictions(examples, predicted, confidence, "30-way, leave-one-out on 600 taught examples")
+        attach_review(store, name, version, classifier, Review(predictions, commands={"Teach it again": arguments}))
+
+    `Review.accuracies` replaces the plain share of right answers, and its first is what `registry list` shows.
+    Pass all text as it is: it is escaped here. The `review` tag is set last, and so says that all the rest is there.
+    """
+    client = store.client
+    run_id = client.get_model_version(name, str(version)).run_id
+    if not run_id:
+        raise ValueError(f"Version {version} of {name} has no run to hold its review.")
+    files = {
+        PAGE: render_page(name, version, classifier, review),
+        CARD: "\n\n".join(card_sections(name, version, classifier, review, PAGE)) + "\n",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for file, text in files.items():
+            Path(folder, file).write_text(text, encoding="utf-8", errors="replace")
+        client.log_artifacts(run_id, folder)
+    description = ""
+    for section in card_sections(name, version, classifier, review, page_route(store, run_id)):
+        if len(description) + len(section) + 2 <= LONGEST_DESCRIPTION:  # whole sections only: a cut could free markup
+            description += f"{section}\n\n"
+    client.update_model_version(name, str(version), description.rstrip().encode(errors="replace").decode())
+    client.set_model_version_tag(name, str(version), "review", review_tag(accuracies_of(review)))

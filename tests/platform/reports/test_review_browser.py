@@ -1,0 +1,91 @@
+"""The review page, as headless Chromium shows it."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from platform.reports.review import Predictions, Review
+from platform.reports.review_page import render_page
+from platform.search.journal import Journal
+from platform.tracking.gate import Contest
+from trainables.classifier import Classifier
+from trainables.data.corpus import Corpus, Instance
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+FLAGS += "--disable-component-update --disable-sync --dump-dom"
+MARKUP = """"'><blink onclick="x">{{ 7*7 }} $\\frac$ &amp;</blink></table><script>document.title='ran'</script>"""
+LABELS = [MARKUP, "出生地", "مكان الولادة", "x" * 300]
+
+# The page holds no script and allows none, so a frame around it reports what the browser made of it.
+FRAME = """<meta charset="utf-8"><pre></pre><iframe width="1000" srcdoc="%s" onload="
+  const page = this.contentDocument, all = query => [...page.querySelectorAll(query)];
+  const texts = query => all(query).map(element => element.textContent);
+  const middle = element => { const box = element.getBoundingClientRect(); return box.left + box.width / 2; };
+  document.querySelector('pre').textContent = JSON.stringify({
+    title: page.title, headings: texts('h2'), tags: all('*').map(element => element.localName),
+    attributes: all('*').flatMap(element => element.getAttributeNames()),
+    sentences: texts('.sentence'), heads: texts('.sentence .head'), relations: texts('#relations tbody th'),
+    commands: texts('pre'), notes: texts('.note, #verdict'),
+    images: all('img').map(image => [image.src.slice(0, 5), image.naturalWidth > 0]),
+    dots: all('#gate .interval b').map(middle),
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+  })"></iframe>"""
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
+
+
+@pytest.fixture(scope="module")
+def seen(plan, checkpoint, model_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("browser")
+    journal = Journal(folder / "journal.log", plan.space, 6)
+    for state in ("complete", "stopped", "failed", "complete", "stopped", "complete"):
+        number = journal.start_next().number
+        journal.record(number, [replace(point, accuracy=point.accuracy + number) for point in checkpoint.history])
+        journal.finish(number, state, MARKUP)
+    corpus = Corpus.of(Instance(label, [MARKUP, "住在", label], (0, 1), (2, 3)) for label in LABELS)
+    review = Review(
+        Predictions(corpus, LABELS[::-1], [0.9, 0.8, 0.7, 0.6], MARKUP, champion=LABELS),
+        commands={"Run": ["relatune", MARKUP]},
+        facts={MARKUP: MARKUP},
+        verdict=f"made champion: {MARKUP}",
+        contest=Contest(True, MARKUP, MARKUP, (71.0, 0.3), 1, (68.0, 0.3), (3.0, 1.0, 5.0)),
+        journal=journal,
+        objective=MARKUP,
+    )
+    page = render_page("关系", 2, Classifier.load(model_folder), review)
+    (folder / "frame.html").write_text(FRAME % html.escape(page), encoding="utf-8")
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={folder / 'profile'}"]
+    shown = subprocess.run([*command, (folder / "frame.html").as_uri()], capture_output=True, check=True, timeout=120)
+    return json.loads(html.unescape(re.search("<pre>(.*?)</pre>", shown.stdout.decode())[1]))
+
+
+def test_every_section_is_there_and_fits(seen):
+    assert seen["headings"] == [
+        *("Challenger against champion", "Accuracy", "Accuracy per relation", "Confusion matrix", "Worst mistakes"),
+        *("Learning curves", "Search history", "Importances", "Best trials", "Reproduce it", "Model"),
+    ]
+    assert seen["overflow"] == 0
+    challenger, champion, _ = seen["dots"]
+    assert challenger > champion + 20
+
+
+def test_the_plots_are_drawn_from_the_page_itself(seen):
+    assert seen["images"] == [["data:", True]] * 2
+    assert "href" not in seen["attributes"] and seen["attributes"].count("src") == 2
+
+
+def test_sentences_and_labels_stay_text(seen):
+    assert seen["title"] == "关系, version 2"
+    assert not {"script", "blink"} & set(seen["tags"]) and "onclick" not in seen["attributes"]
+    assert seen["sentences"] == [f"{MARKUP} 住在 {label}" for label in LABELS]
+    assert seen["heads"] == [MARKUP] * 4
+    assert sorted(seen["relations"]) == sorted(LABELS)
+    assert sum(MARKUP in note for note in seen["notes"]) == 5  # verdict, gate, relations, objective, failed trial

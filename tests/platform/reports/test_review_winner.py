@@ -1,0 +1,124 @@
+"""The review that a search's winner gets."""
+
+import html
+import json
+import re
+import shlex
+
+import pytest
+
+from platform.reports.reproduction import commands
+from platform.runs.outcome import conclude
+from platform.search.journal import Journal
+from platform.search.record import Request, Search, prepare
+from platform.tracking import promotion
+from platform.tracking.catalog import find_entry
+from platform.tracking.gate import moves
+from platform.tracking.store import Store
+from platform.tracking.winner import gate_predictions
+from trainables.classifier import Classifier
+
+
+@pytest.fixture(scope="module")
+def outcome(plan, checkpoint):
+    return conclude(plan, plan.space.defaults, checkpoint)
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return Store.open(tmp_path_factory.mktemp("it's home"))
+
+
+@pytest.fixture
+def finish(store, plan, checkpoint, outcome, tmp_path):
+    """Ends a one-trial search as the driver does. The same search's name resumes it."""
+    journal, runs = Journal(tmp_path / "journal.log", plan.space, 1), {}
+    journal.record(journal.start_next().number, checkpoint.history)
+    journal.finish(0, "complete")
+
+    def run(model, search_name="first"):
+        if search_name not in runs:
+            runs[search_name] = store.client.create_run(store.experiment()).info.run_id
+        search = Search.new(search_name, Request("apn_lw_jrl"), plan)
+        with search.held(store.home) as folder:
+            (folder / "best.json").write_text(plan.space.defaults.to_json())
+        return promotion.promote_winner(store, model, search, plan, journal, outcome, runs[search_name], False)
+
+    return run
+
+
+def artifact(store, name, version, file, folder):
+    run_id = store.client.get_model_version(name, version).run_id
+    store.client.download_artifacts(run_id, file, str(folder))
+    return (folder / file).read_text()
+
+
+def test_a_challenger_is_shown_against_the_champion(store, finish, outcome, tmp_path):
+    finish("rivals")
+    finish("rivals", "second")
+    first, second = (artifact(store, "rivals", version, "review.html", tmp_path) for version in (1, 2))
+    assert "There was no champion" in first and "Champion: " not in first
+    assert "<strong>Not promoted</strong>" in second and "the gain is within noise" in second
+    assert second.count('title="Champion: ') == len(outcome.classifier.origin["split"]["val"])
+
+    headline, *others = find_entry(store, "rivals", "2").accuracies
+    gate = json.loads(store.client.get_model_version("rivals", 2).tags["gate"])
+    assert (headline.accuracy, headline.measured_on) == (gate["challenger"][0], gate["measured_on"])
+    assert [score.accuracy for score in others] == [s.accuracy for part in outcome.scores.values() for s in part]
+    assert all(re.fullmatch(r"\d+-way \d-shot, \w+ split, (val|test), 300 episodes", s.measured_on) for s in others)
+
+    version = store.client.get_model_version("rivals", 2)
+    assert f"/runs/{version.run_id}/artifacts/review.html)" in version.description
+    assert all(
+        str(headline) in card for card in (version.description, artifact(store, "rivals", 2, "model-card.md", tmp_path))
+    )
+
+
+def test_only_sentences_kept_for_the_gate_are_reviewed(plan, outcome):
+    dataset, classifier = plan.dataset, outcome.classifier
+    pool = dataset.validation_pools(classifier.config)[1]
+    predictions = gate_predictions(dataset, classifier, champion=classifier)
+    kept = list(dataset.corpus.take(pool.rows.numpy()))
+    assert 0.9 * len(kept) < len(predictions.sentences) <= len(kept) < len(dataset.pool("val").rows)
+    assert all(instance in kept for instance in predictions.sentences)
+    assert predictions.champion == predictions.predicted
+
+    right = [row.relation == given for row, given in zip(predictions.sentences, predictions.predicted, strict=True)]
+    expected = classifier.evaluator(dataset.corpus, pool).score(10, 5, 5, 300).accuracy
+    assert 100 * sum(right) / len(right) == pytest.approx(expected, abs=4)
+
+
+def test_a_failed_review_loses_nothing_and_a_resume_adds_it(store, finish, monkeypatch, caplog):
+    with monkeypatch.context() as broken:
+        broken.setattr("platform.tracking.cards.render_page", lambda *arguments: 1 / 0)
+        assert finish("mended").aliases == ["challenger", "champion"]
+    assert "--resume first" in caplog.text and not find_entry(store, "mended", "1").accuracies
+    assert finish("mended").version == 1
+    assert find_entry(store, "mended", "1").accuracies and len(moves(store, "mended")) == 1
+
+
+def test_the_command_on_the_page_trains_the_same_model(store, finish, outcome, command, tmp_path):
+    finish("again")
+    shown = re.search("<pre>(relatune train .*?)</pre>", artifact(store, "again", 1, "review.html", tmp_path))[1]
+    ended = command(*shlex.split(html.unescape(shown))[1:], "--json")
+    assert ended.returncode == 0, ended.stderr
+    assert json.loads(ended.stdout)["val"] == outcome.accuracies("val")
+    assert Classifier.load(tmp_path / "retrained").config == outcome.classifier.config
+
+
+def test_the_search_command_defines_the_same_search(plan, command, monkeypatch, tmp_path):
+    split = tmp_path / "$(a) 'split'.json"
+    split.write_text(json.dumps({part: getattr(plan.dataset.split, part) for part in ("train", "val", "test")}))
+    changes = {"training.steps": 32, "evaluation.ways": [3, 4], "loss.margin": "0.7"}
+    request = Request("apn_lw_jrl", split=str(split), changes=changes, trials=3, model_name="mine", promote="review")
+    search, _ = prepare(request, None, None, tmp_path)
+    repeated = []
+
+    def note(search, *arguments):
+        repeated.append(search)
+        raise SystemExit(0)
+
+    monkeypatch.setattr("platform.search.driver.run_search", note)
+    monkeypatch.setenv("RELATUNE_DATA", "elsewhere.csv")
+    command(*commands(search, 3, tmp_path / "best.json")["Repeat the search"][1:])
+    assert repeated[0].definition == search.definition and repeated[0].request.promote == "review"

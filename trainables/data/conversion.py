@@ -80,7 +80,11 @@ def _rest(entry: Entry, columns: Columns, labels: Mapping[str, Label]) -> Iterat
         yield "relation", relation
         if relation in labels:
             yield from zip(("relation_name", "relation_description"), labels[relation], strict=False)
-    used = {*columns.layout(entry.fields).values(), *(["names"] if entry.text is None and relation in labels else [])}
+    layout = columns.layout(entry.fields)
+    used = set(layout.values())
+    if entry.text is None:
+        used -= {layout.get("text")} if "tokens" in layout else set()
+        used |= {"names"} if relation in labels else set()
     for name, value in entry.fields.items():
         if name not in used:
             yield f"original {name}" if Columns().knows(name) else name, value

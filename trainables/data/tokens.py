@@ -14,7 +14,7 @@ from itertools import accumulate
 
 from trainables.data.corpus import Span
 
-_TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")  # what pasting and exporting leave behind
 _ABBREVIATIONS = (
     "Adm Apr Ariz Aug Bros Calif Co co Colo Conn Corp Dec Dr Feb Fla Ga Gen Gov Ill Inc Ind Jan Jr Jul Jun Kan Ky La "
     "Ltd Mar Mass Md Messrs Mich Minn Miss Mo Mr Mrs Ms Mt Neb Nev Nov Oct Okla Ore Pa Ph.D Prof Rep Rev Sen Sep Sept "
@@ -38,7 +38,10 @@ _LONGEST_WORD = 100  # beyond this a run of characters is no word, and is left w
 
 def tidy(text: str) -> str:
     """The text with plain quotes, composed accents and no invisible characters."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))
+    if text.isascii() and "\0" not in text:
+        return text
+    plain = INVISIBLE.sub("", text).replace("‘", "'").replace("’", "'").replace("“", '"').replace("”", '"')
+    return unicodedata.normalize("NFC", plain)
 
 
 def letters(text: str) -> str:

@@ -91,6 +91,8 @@ def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Layo
                 f"both {quote(layout[usual])} and {quote(name)} could be the {usual} column; "
                 f"choose one with --columns {usual}=NAME"
             )
+    if "text" in own and "tokens" not in own:
+        layout.pop("tokens", None)
     if "relation" not in layout and "relation_name" in layout:
         layout["relation"] = layout.pop("relation_name")
     return layout

@@ -62,22 +62,32 @@ def _rows(
         taken.clear()
         try:
             cells = next(reader)
+            if len(taken) > 1 and _unquoted(taken[0], separator, width):
+                raise csv.Error
         except StopIteration:
             return
         except csv.Error as error:
             reader = None
             again.extendleft(reversed(taken[1:]))
-            cells = taken[0].rstrip("\r\n").split(separator)
-            if separator != "\t" or len(cells) != width:  # many programs write TSV with no quoting at all
+            if not (cells := _unquoted(taken[0], separator, width)):
                 yield Problem(number, _quoting_fault(str(error)))
                 continue
-        if len(cells) > width and not is_blank(cells[width:]):
+        if width == 1 and len(taken) == 1 and not is_blank(cells[1:]):  # one column has no separator
+            yield number, [taken[0].rstrip("\r\n")]
+        elif len(cells) > width and not is_blank(cells[width:]):
             advice = f"put quotes around a cell that holds {separator!r}"
             yield Problem(number, f"it has {len(cells)} cells, and the header {width}; {advice}")
         elif len(cells) < width and not taken[-1].endswith(("\n", "\r")) and not is_blank(cells):
             yield Problem(number, f"it has {len(cells)} of {width} cells, so the file seems cut off")
         else:
             yield number, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
+
+
+def _unquoted(line: str, separator: str, width: int) -> list[str]:
+    """The line's cells, if it is a whole row of TSV as many programs write it: with a quote as plain text."""
+    cells = line.rstrip("\r\n").split(separator)
+    runs_on = cells[-1].startswith('"') and cells[-1].count('"') % 2
+    return cells if separator == "\t" and len(cells) == width and not runs_on else []
 
 
 def _quoting_fault(error: str) -> str:

@@ -76,18 +76,17 @@ class Sentence:
             start = text.find(name, start + 1)
         return found
 
-    def check_name(self, entity: Entity, span: Span, shown: str) -> None:
-        """Offsets that miss a name which stands elsewhere in the sentence were miscounted."""
+    def check_name(self, entity: Entity, span: Span, shown: str, warnings: list[str]) -> None:
+        """Offsets that miss a name which stands elsewhere in the sentence were miscounted. Else it may be an alias."""
         if not entity.name:
             return
         name, held = _fold(letters(entity.name)), _fold(self.letters[span[0] : span[1]])
         if name == held or (name in held and not any(map(self.splits_word, span))):
             return
+        fault = f"the {entity.role}'s offsets point at {quote(shown)}, not at {quote(entity.name)}"
         if entity.end is None or self.mentions(entity.name):
-            raise InputError(
-                f"the {entity.role}'s offsets point at {quote(shown)}, not at {quote(entity.name)}; "
-                "they count from 0, and an end is the first place after the entity"
-            )
+            raise InputError(f"{fault}; they count from 0, and an end is the first place after the entity")
+        warnings.append(f"{fault}, which is not in the sentence")
 
     def choose(self, head: Entity, tail: Entity, known: list[Span | None], warnings: list[str]) -> tuple[Span, Span]:
         """The spans that are not `known` are found by name: each name's first mention outside the other entity."""
@@ -112,6 +111,6 @@ class Sentence:
             )
         if found := self.mentions(entity.name):
             return found
-        inside = any(_fold(letters(entity.name)) in _fold(token) for token in self.tokens)
+        inside = _fold(letters(entity.name)) in _fold(" ".join(self.tokens))
         where = "appears only inside a longer word" if inside else "is not in the sentence"
         raise InputError(f"the {entity.role} {quote(entity.name)} {where}")

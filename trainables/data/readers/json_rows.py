@@ -1,6 +1,7 @@
 """JSON Lines, where a row is a line, and JSON documents, where a row is an item of the list."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from trainables.data.readers.problems import Problem, Rows, quote
 from trainables.data.readers.source import MAX_ROW, Source
 from trainables.errors import InputError
 
+_UNFINISHED = re.compile(r"[-.\\\w]*")  # what is left of a number, a keyword or an escape
 _decode = json.JSONDecoder(parse_constant=lambda name: None).decode  # NaN is how Python writes a missing value
 
 
@@ -46,12 +48,13 @@ def _is_grouped(content: Any, columns: Columns) -> bool:
 
 def _lines(lines: Iterator[str], columns: Columns) -> Rows:
     for number, line in enumerate(lines, start=1):
-        if line.isspace():
+        line = line.rstrip()
+        if not line:
             continue
         try:
             row = _decode(line)
         except (ValueError, RecursionError) as error:
-            yield Problem(number, f"it is {_fault(error, line.rstrip())}")
+            yield Problem(number, f"it is {_fault(error, line)}")
         else:
             yield from _item(number, row, columns)
 
@@ -81,11 +84,7 @@ def _item(number: int, item: Any, columns: Columns) -> Rows:
 def _fault(error: Exception, text: str) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return "not usable JSON: it is nested too deeply, or holds an enormous number"
-    if error.pos >= len(text) - 5 or error.msg.startswith("Unterminated"):
-        return "not valid JSON: it ends early, so it seems cut off" if error.msg != "Extra data" else _where(error)
-    return _where(error)
-
-
-def _where(error: json.JSONDecodeError) -> str:
-    line = f"line {error.lineno}, " if "\n" in error.doc.rstrip() else ""
+    if error.msg.startswith("Unterminated") or _UNFINISHED.fullmatch(text, min(error.pos, len(text))):
+        return "not valid JSON: it ends early, so it seems cut off"
+    line = f"line {error.lineno}, " if "\n" in text else ""
     return f"not valid JSON: {error.msg.removesuffix(' at')} at {line}character {error.colno}"

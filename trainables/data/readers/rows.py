@@ -7,7 +7,7 @@ from trainables.data.corpus import Instance, Label, Span
 from trainables.data.readers.columns import Columns, Layout
 from trainables.data.readers.entities import MARK, Entity, Sentence, unmark
 from trainables.data.readers.problems import count, quote
-from trainables.data.readers.values import as_entity, as_relation, as_text, as_tokens
+from trainables.data.readers.values import as_entity, as_relation, as_text, as_tokens, cell
 from trainables.data.tokens import letters, token_spans, tokenise
 from trainables.errors import InputError
 
@@ -26,11 +26,11 @@ class Parsed(NamedTuple):
 def parse_row(row: Mapping[str, Any], columns: Columns) -> Parsed:
     """Raises `InputError` with the cause alone: the caller knows the file and the row's number."""
     layout = columns.layout(row)
-    relation = as_relation(row[layout["relation"]]) if "relation" in layout else None
+    relation = as_relation(cell(row, layout, "relation"))
     tokens = as_tokens(row[layout["tokens"]]) if "tokens" in layout else None
     if tokens is None and "text" not in layout:
         raise InputError("the tokens must be a list" if "tokens" in layout else columns.no_sentence(row))
-    written = row.get(layout.get("text", ""))
+    written = cell(row, layout, "text")
     if tokens is None and isinstance(written, list):
         tokens, written = as_tokens(written), None
     text = as_text(written, "sentence")
@@ -65,7 +65,7 @@ def _in_text(text: str, head: Entity, tail: Entity, warnings: list[str], counted
         end = start + len(letters(entity.name)) if entity.end is None else len(letters(text[: place[1]]))
         if not start < end <= len(sentence.letters):
             raise InputError(f"the {entity.role} span [{place[0]}, {place[1]}) holds no word of its sentence")
-        sentence.check_name(entity, (start, end), held)
+        sentence.check_name(entity, (start, end), held, warnings)
         if counted and not entity.name and (sentence.splits_word(start) or sentence.splits_word(end)):
             warnings.append(f"the {entity.role} {quote(held)} starts or ends inside a word")
         known[side] = (start, end)
@@ -83,7 +83,7 @@ def _in_tokens(tokens: list[str], head: Entity, tail: Entity, warnings: list[str
     known = [place and (sum(map(len, spelled[: place[0]])), sum(map(len, spelled[: place[1]]))) for place in places]
     for entity, place, span in zip((head, tail), places, known, strict=True):
         if place and span:
-            sentence.check_name(entity, span, " ".join(tokens[place[0] : place[1]]))
+            sentence.check_name(entity, span, " ".join(tokens[place[0] : place[1]]), warnings)
     if places[0] and places[1]:
         return tokens, places[0], places[1]
     if any(span and span[0] == span[1] for span in known):
@@ -110,6 +110,6 @@ def _label(row: Mapping[str, Any], layout: Layout, relation: str, tokenised: boo
     if not (isinstance(names, list) and 0 < len(names) < 3):
         if "relation_name" not in layout and "relation_description" not in layout:
             return None
-        names = [row.get(layout.get(role, "")) for role in ("relation_name", "relation_description")]
+        names = [cell(row, layout, role) for role in ("relation_name", "relation_description")]
     texts = [as_text(text, "relation's name").strip() for text in names]
     return Label(texts[0] or relation, *texts[1:]) if any(texts) else None

@@ -14,11 +14,14 @@ def read_semeval(lines: Iterator[str]) -> Rows:
     row = 0
     fields: dict[str, str] = {}
     for number, line in enumerate(lines, start=1):
-        line = line.strip()
+        line, ended = line.strip(), line.endswith(("\n", "\r"))
         if found := RECORD.match(line):
             if fields:
                 yield row, fields
             text = found[2]
+            if text[0] == '"' and text[-1] != '"' and not ended:
+                yield Problem(number, "its sentence has no closing quote, so the file seems cut off")
+                return
             row, fields = number, {"id": found[1], "text": text[1:].removesuffix('"') if text[0] == '"' else text}
         elif line.lower().startswith("comment"):
             if fields:

@@ -13,6 +13,7 @@ from typing import IO, Any, BinaryIO
 from trainables.data.corpus import Label
 from trainables.errors import InputError
 
+MAX_NAME = 1000  # characters, of a relation or an entity
 MAX_SENTENCE = 100_000  # characters
 MAX_ROW = 1_000_000  # characters
 MAX_FILE = 500_000_000  # bytes, of what is held in memory whole; streamed rows have no such limit

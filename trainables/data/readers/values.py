@@ -1,7 +1,9 @@
 """A row's values as text, numbers, tokens and entities, whichever format they came in."""
 
 import json
+import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,22 +11,25 @@ from typing import Any
 from trainables.data.readers.columns import Layout
 from trainables.data.readers.entities import Entity
 from trainables.data.readers.problems import quote
-from trainables.data.readers.source import MAX_SENTENCE
+from trainables.data.readers.source import MAX_NAME, MAX_SENTENCE
+from trainables.data.tokens import INVISIBLE
 from trainables.errors import InputError
 
-_WHOLE_NUMBER = re.compile(r"\s*([-+]?[0-9]{1,9})(?:[.,]0*)?\s*")
+
+def cell(row: Mapping[str, Any], layout: Layout, role: str) -> Any:
+    return row[layout[role]] if role in layout else None
 
 
-def as_text(value: Any, what: str) -> str:
+def as_text(value: Any, what: str, limit: int = MAX_SENTENCE) -> str:
     """Nothing is a missing value but None: `NA` and `007` are text like any other."""
     if not isinstance(value, str):
-        if value is None or value != value:
+        if value is None or (isinstance(value, float) and math.isnan(value)):
             return ""
         if not isinstance(value, int | float):
             raise InputError(f"the {what} must be text, not {quote(value)}")
         value = json.dumps(value).removesuffix(".0")
-    if len(value) > MAX_SENTENCE:
-        raise InputError(f"the {what} has {len(value):,} characters, and the limit is {MAX_SENTENCE:,}")
+    if len(value) > limit:
+        raise InputError(f"the {what} has {len(value):,} characters, and the limit is {limit:,}")
     if not value.isascii():
         try:
             value.encode()
@@ -36,14 +41,20 @@ def as_text(value: Any, what: str) -> str:
 def as_relation(value: Any) -> str | None:
     if isinstance(value, list) and len(value) < 2:
         value = value[0] if value else None
-    return " ".join(as_text(value, "relation").split()) or None
+    relation = " ".join(as_text(value, "relation", MAX_NAME).split())
+    if not (relation.isascii() and relation.isprintable()):
+        relation = unicodedata.normalize("NFC", " ".join(INVISIBLE.sub("", relation).split()))
+        if any(unicodedata.category(character) == "Cc" for character in relation):
+            raise InputError(f"the relation {quote(relation)} holds a control character")
+    return relation or None
 
 
 def as_offset(value: Any, what: str) -> int | None:
     if value is None or type(value) is int:
         return value
-    if found := _WHOLE_NUMBER.fullmatch(str(value)):
-        return int(found[1])
+    with suppress(ValueError):
+        if (number := float(re.sub(r",0?0$", "", str(value)))).is_integer():
+            return int(number)
     if str(value).strip():
         raise InputError(f"the {what} must be a whole number, not {quote(value)}")
     return None
@@ -63,8 +74,8 @@ def as_tokens(value: Any) -> list[str] | None:
 
 def as_entity(row: Mapping[str, Any], layout: Layout, role: str) -> Entity:
     """From a name and offset columns, OpenNRE's object, `few_rel`'s object, FewRel's list or a [start, end] pair."""
-    value = _unpacked(row.get(layout.get(role, "")))
-    start, end = row.get(layout.get(f"{role}_start", "")), row.get(layout.get(f"{role}_end", ""))
+    value = _unpacked(cell(row, layout, role))
+    start, end = cell(row, layout, f"{role}_start"), cell(row, layout, f"{role}_end")
     if isinstance(value, Mapping):
         if value.get("indices") is not None:
             return _first_mention(role, value["indices"])
@@ -76,15 +87,17 @@ def as_entity(row: Mapping[str, Any], layout: Layout, role: str) -> Entity:
         return _first_mention(role, value[2])
     elif isinstance(value, list | tuple) and len(value) == 2:
         value, start, end = None, value[0], value[1]
-    name = as_text(value, role).strip()
+    name = as_text(value, role, MAX_NAME).strip()
     return Entity(role, name, as_offset(start, f"{role}'s start"), as_offset(end, f"{role}'s end"))
 
 
 def _first_mention(role: str, mentions: Any) -> Entity:
     first = mentions[0] if isinstance(mentions, list) and mentions else None
-    if not (isinstance(first, list) and first and type(first[0]) is type(first[-1]) is int):
+    ends = (first[0], first[-1]) if isinstance(first, list) and first else (None, None)
+    start, last = (as_offset(end, f"{role}'s token") for end in ends)
+    if start is None or last is None:
         raise InputError(f"the {role} must list its mentions' tokens, as [[3, 4]], not {quote(mentions)}")
-    return Entity(role, "", first[0], first[-1] + 1)
+    return Entity(role, "", start, last + 1)
 
 
 def _unpacked(value: Any) -> Any:

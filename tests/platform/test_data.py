@@ -1,0 +1,114 @@
+import csv
+import json
+import zipfile
+
+import pytest
+from openpyxl import load_workbook
+
+from trainables.data.corpus import Label
+from trainables.data.readers import read_corpus, read_labelled, read_records
+from trainables.data.writers import WRITERS
+
+GOOD = """\
+id,text,relation,head,tail,relation_description
+1,"=Zoë’s ""café"" is in\r\nLyon.",NA,Zoë,lyon,lies in
+2,Bank of Oslo opened.,007,Bank of Oslo,Oslo,
+3,-Bo met Cy.,@met,Cy,Bo,
+"""
+FAULTY = """\
+text,relation,head,tail
+Bo met Cy.,met,Bo,Cy
+Bo met Cy.,met,Al,Cy
+Bo met Zed.,,Bo,Zed
+Bo met Cy and Cy.,saw,Bo,Cy
+Bo met Cy.,met,Bo,Cy
+"""
+
+
+@pytest.fixture
+def good(tmp_path):
+    (tmp_path / "good.csv").write_bytes(GOOD.encode())
+    return tmp_path / "good.csv"
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    (tmp_path / "faulty.csv").write_text(FAULTY)
+    return tmp_path / "faulty.csv"
+
+
+def test_check_lists_every_problem_by_row(command, faulty, tmp_path):
+    (tmp_path / "vectors.txt").write_text("bo 1 2\nmet 3 4\n. 5 6\nzed 7 8\n")
+    result = command("data", "check", faulty, "--vectors", "vectors.txt", "--json")
+    found = json.loads(result.stdout)
+    assert (result.returncode, found["instances"], found["relations"]) == (2, 3, {"met": 2, "saw": 1})
+    assert [[item["row"] for item in found[kind]] for kind in ("problems", "warnings")] == [[3, 4], [5, 6]]
+    assert (found["words_without_vector"], found["tokens_without_vector"]) == (2, 5)
+    assert "2 bad rows" in result.stderr
+    shown = command("data", "check", faulty, "--skip-bad-rows")
+    assert shown.returncode == 0
+    assert "row 3: the head 'Al' is not in the sentence" in shown.stdout
+    assert "pass --vectors" in shown.stdout
+
+
+def test_check_takes_unlabelled_text_and_uses_glove_once_it_is_downloaded(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("RELATUNE_CACHE", str(tmp_path))
+    (tmp_path / "glove").mkdir()
+    with zipfile.ZipFile(tmp_path / "glove" / "glove.6B.zip", "w") as archive:
+        archive.writestr("glove.6B.50d.txt", "bo 1 2\nmet 3 4\n")
+    (tmp_path / "new.txt").write_text("<e1>Bo</e1> met <e2>Cy</e2>\n")
+    result = command("data", "check", "new.txt")
+    assert result.returncode == 0
+    assert "1 instance with no relation" in result.stdout
+    assert "No vector for 1 of 3 distinct words (33.3% of the tokens): 'cy'" in result.stdout
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("through", [".jsonl", ".json"], ids=["text", "tokens"])
+def test_convert_keeps_instances_labels_and_other_columns(command, good, tmp_path, through, suffix):
+    assert command("data", "convert", good, "--out", f"first{through}").returncode == 0
+    result = command("data", "convert", f"first{through}", "--out", f"new/second{suffix}", "--json")
+    assert json.loads(result.stdout)["relations"] == {"NA": 1, "007": 1, "@met": 1}
+    records, corpus = read_labelled(tmp_path / "new" / f"second{suffix}")
+    assert corpus.hash == read_corpus(good).hash
+    assert corpus.labels["NA"] == Label("NA", "lies in")
+    assert [record.fields["id"] for record in records] == ["1", "2", "3"]
+
+
+def test_converted_text_is_as_written_and_never_a_formula(command, good, tmp_path):
+    marked = '=<e1>Zoë</e1>’s "café" is in\r\n<e2>Lyon</e2>.'
+    for name in ("out.csv", "out.xlsx"):
+        command("data", "convert", good, "--out", name)
+        assert next(read_records(tmp_path / name)).fields["text"] == marked
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file))
+    assert (rows[1][0], rows[3][:2]) == (f"'{marked}", ["'-<e2>Bo</e2> met <e1>Cy</e1>.", "'@met"])
+    assert load_workbook(tmp_path / "out.xlsx").active["A2"].data_type == "s"
+
+
+def test_a_failed_conversion_changes_nothing(command, faulty, tmp_path):
+    (tmp_path / "link.csv").symlink_to(faulty)
+    (tmp_path / "old.csv").write_text("kept")
+    row = {"text": "<e1>Bo</e1> met <e2>Cy</e2>"}
+    (tmp_path / "late.jsonl").write_text(f"{json.dumps(row)}\n" + json.dumps({**row, "note": "\ud800"}))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for file, out, cause in [
+        (faulty, "link.csv", "the input itself"),
+        (faulty, "old.csv", "row 3: the head 'Al'"),
+        (faulty, "out.xml", "must end in one of"),
+        ("late.jsonl", "old.csv", "surrogate"),
+        ("late.jsonl", "out.json", "row 1: it has no relation"),
+        ("late.jsonl", "old.csv/out.csv", "a file stands where"),
+        ("missing.csv", "old.csv", "No file at missing.csv"),
+    ]:
+        result = command("data", "convert", file, "--out", out)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert cause in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_convert_counts_the_rows_that_it_skips(command, faulty):
+    result = command("data", "convert", faulty, "--out", "out.json", "--skip-bad-rows", "--json")
+    written = json.loads(result.stdout)
+    assert (written["instances"], [problem["row"] for problem in written["problems"]]) == (3, [3, 4])
+    assert "Skipped 2 bad rows" in result.stderr

@@ -1,0 +1,31 @@
+import pytest
+from openpyxl import Workbook
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Save text or bytes, exactly as given, under a name."""
+
+    def save(name, content):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Save sheets of rows as XLSX. `change` may first alter the workbook."""
+
+    def save(change=lambda book: None, **sheets):
+        book = Workbook()
+        book.remove(book.active)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        change(book)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save

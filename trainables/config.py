@@ -26,7 +26,7 @@ class OptimizerConfig(Settings):
 
     section: ClassVar[str] = "optimizer"
     lr: Annotated[float, Between(1e-9)] = 0.1
-    schedule: Literal["step", "linear"] = "step"
+    schedule: Literal["step", "linear"] = "linear"
     weight_decay: Annotated[float, Between(0, 1)] = 1e-5
     clip: Annotated[float, Between(0)] = 10.0  # the gradient's greatest norm; 0 for no limit
 

@@ -29,8 +29,8 @@ class CnnConfig(Settings):
     position_width: Count = 5
     max_length: Annotated[int, Between(2, 512)] = 40
     distance: Literal["span", "first"] = "span"
-    vector_length: Annotated[float, Between(0)] = 1.0  # 0 leaves the vectors as the file has them
-    position_scale: Annotated[float, Between(0)] = 1.0  # the deviation of the untrained position vectors
+    vector_length: Annotated[float, Between(0)] = 3.0  # 0 leaves the vectors as the file has them
+    position_scale: Annotated[float, Between(0)] = 0.5  # the deviation of the untrained position vectors
     train_vectors: bool = True
     kernel: Literal["auto", "plain"] = "auto"
     precision: Literal["float32", "bf16"] = "float32"
@@ -55,11 +55,12 @@ class CnnEncoder(nn.Module):
         self.conv = nn.Conv1d(self.word_width + 2 * config.position_width, config.filters, kernel_size=3, padding=1)
 
     def forward(self, sentences: Features) -> Tensor:
-        bf16 = self.training and self.config.precision == "bf16"
-        if self.config.kernel == "auto" and HAS_NUMBA and sentences.device.type == "cpu" and not bf16:
+        if self.training and self.config.precision == "bf16":
+            with torch.autocast(sentences.device.type, torch.bfloat16, cache_enabled=False):
+                return self.plain(sentences).float()
+        if self.config.kernel == "auto" and HAS_NUMBA and sentences.device.type == "cpu":
             return self.packed(sentences)
-        with torch.autocast(sentences.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
-            return self.plain(sentences).float()
+        return self.plain(sentences)
 
     def plain(self, sentences: Features) -> Tensor:
         """The definition. Its shapes do not depend on the data, which makes it the GPU path too."""

@@ -31,8 +31,8 @@ class PrototypicalConfig(MethodConfig):
     dropout: Probability = 0.2
     label_hidden: Annotated[int, Between(0)] = 300  # 0 makes g one linear map
     label_dropout: Probability = 0.7
-    gate_low: Annotated[float, Between(0, 1)] = 0.8
-    gate_high: Annotated[float, Between(0, 1)] = 0.9
+    gate_low: Annotated[float, Between(0, 1)] = 0.45
+    gate_high: Annotated[float, Between(0, 1)] = 0.55
     shot_discount: Annotated[float, Between(0, 4)] = 1.0
 
     def __post_init__(self) -> None:

@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+from platform.search.journal import Journal, Trial
+from platform.search.scheduler import Halving
+from trainables.checkpoint import Point
+
+
+def history(*accuracies):
+    return [Point(step, 800 * step, step, step, value, 0.5, {}) for step, value in enumerate(accuracies, start=1)]
+
+
+def test_optuna_is_told_the_best_accuracy_and_not_the_last(plan, tmp_path):
+    journal = Journal(tmp_path / "journal.log", plan.space, 2)
+    journal.record(journal.start_next().number, history(50, 70, 60))
+    journal.finish(0, "complete")
+    assert journal.study.trials[0].value == 70 and journal.study.trials[0].intermediate_values == {1: 50, 2: 70, 3: 70}
+
+
+def test_a_journal_cut_off_in_a_write_is_taken_up_where_it_was(plan, tmp_path):
+    path = tmp_path / "journal.log"
+    first = Journal(path, plan.space, 5)
+    for number in range(2):
+        first.record(first.start_next().number, history(50 + number))
+    first.finish(0, "stopped", "why")
+    with path.open("a") as file:
+        file.write('{"op_code": 5, "wor')
+    path.with_name("journal.log.lock").symlink_to(path)
+
+    second = Journal(path, plan.space, 5)
+    assert second.trials == first.trials and second.remaining == 4
+    assert second.start_next() == first.trials[1]
+    assert second.start_next().params not in [trial.params for trial in first.trials.values()]
+    assert Journal(path, plan.space, 5).trials == second.trials
+
+
+def test_only_a_complete_trial_can_win(plan, tmp_path):
+    journal = Journal(tmp_path / "journal.log", plan.space, 3)
+    for accuracy, state in ((60, "complete"), (90, "failed"), (95, None)):
+        trial = journal.record(journal.start_next().number, history(accuracy))
+        if state:
+            journal.finish(trial.number, state)
+    assert journal.winner.number == 0
+
+
+def test_asha_stops_a_trial_that_is_behind_but_never_the_first_or_a_finished_one():
+    halving, weak = Halving(16), Trial(2, {}, history=history(10, 11))
+    assert not halving.should_stop(Trial(1, {}, history=history(*[80] * 16)))
+    assert not halving.should_stop(replace(weak, history=history(10)))
+    assert halving.should_stop(weak)
+    assert not halving.should_stop(replace(weak, number=0))
+    assert not halving.should_stop(Trial(3, {}, history=history(85, 20)))  # its best so far counts
+    assert not halving.should_stop(Trial(4, {}, history=history(*[10] * 16)))

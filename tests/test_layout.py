@@ -1,0 +1,94 @@
+"""The rules of docs/architecture.md."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import platform
+
+ROOT = Path(__file__).resolve().parents[1]
+LAYERS = [
+    ("trainables.errors", "trainables.settings"),
+    ("trainables.data",),
+    ("trainables.encoders",),
+    ("trainables.methods",),
+    ("trainables.config",),
+    ("trainables",),
+    ("trainables.launch",),
+    ("search_spaces",),
+    ("platform",),
+]
+SOURCES = [path for package in ("platform", "search_spaces", "trainables") for path in (ROOT / package).rglob("*.py")]
+
+
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts)
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def layer(module):
+    matches = [(len(p), n) for n, prefixes in enumerate(LAYERS) for p in prefixes if f"{module}.".startswith(f"{p}.")]
+    return max(matches)[1] if matches else -1
+
+
+def test_imports_go_one_way():
+    upward = [
+        (name_of(path), other) for path in SOURCES for other in imports(path) if layer(other) > layer(name_of(path))
+    ]
+    assert upward == []
+
+
+def test_only_the_adapters_import_ray_optuna_or_mlflow():
+    plain = [path for path in SOURCES if layer(name_of(path)) not in (layer("trainables.launch"), layer("platform"))]
+    found = [
+        (name_of(p), other) for p in plain for other in imports(p) if other.split(".")[0] in ("ray", "optuna", "mlflow")
+    ]
+    assert plain and found == []
+
+
+@pytest.mark.parametrize("library", ["numba", "pooch", "openpyxl"])
+def test_an_optional_library_has_one_importer(library):
+    assert len({path for path in SOURCES for other in imports(path) if other.split(".")[0] == library}) == 1
+
+
+def test_no_module_hides_an_attribute_of_the_standard_platform():
+    standard = subprocess.check_output(
+        [sys.executable, "-S", "-c", "import platform; print(*dir(platform))"], text=True
+    )
+    ours = {path.stem for path in (ROOT / "platform").iterdir()}
+    assert "system" in standard.split() and ours & set(standard.split()) == set()
+    assert not (ROOT / "platform" / "__init__.py").exists()
+    assert platform.python_version().startswith("3.")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "platform").glob("*.py")))
+def test_help_imports_nothing_heavy(name, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", f"platform.{name}", "--help"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "Usage" in done.stdout and "typer" in imported
+    assert imported & {"torch", "ray", "mlflow", "optuna", "pyarrow", "numpy"} == set()
+
+
+def test_train_and_evaluate_need_no_ray_mlflow_or_numba(tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["ray", "mlflow", "optuna", "numba", "pooch", "openpyxl"]))
+from platform.train import train
+from platform.evaluate import evaluate
+train("apn_lw_jrl", __import__("pathlib").Path("model"), steps=2, changes=["evaluation.final_episodes=50"])
+evaluate("model", episodes=50)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]

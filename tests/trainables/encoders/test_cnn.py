@@ -1,0 +1,80 @@
+"""The packed kernel against the plain encoder, and the plain encoder against a loop."""
+
+import numpy as np
+import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from trainables.data.corpus import Corpus, Instance
+from trainables.encoders.cnn import CnnConfig, CnnEncoder
+
+WORDS = list("abcd")
+SENTENCES = st.lists(st.text("abcdz", min_size=1, max_size=9), min_size=1, max_size=5)
+
+
+def build(sentences, seed, filters, whole_numbers):
+    """With small whole numbers for weights the sums are exact, and so windows often tie."""
+    random = np.random.default_rng(seed)
+    config = CnnConfig(filters=filters, position_width=2, max_length=6)
+    encoder = CnnEncoder(config, np.zeros((len(WORDS), 3), np.float32))
+    for tensor in encoder.state_dict().values():
+        values = random.integers(-1, 2, tensor.shape) if whole_numbers else random.normal(size=tensor.shape)
+        tensor.copy_(torch.from_numpy(values))
+    spans = [[(start, start + 1) for start in random.integers(len(text), size=2)] for text in sentences]
+    corpus = Corpus.of(Instance("r", list(text), *pair) for text, pair in zip(sentences, spans, strict=True))
+    upstream = torch.from_numpy(random.integers(-2, 3, (len(sentences), filters))).float()
+    return encoder, config.featurizer(WORDS).sentences(corpus), upstream
+
+
+def outputs_and_gradients(encoder, encode, features, upstream):
+    encoder.zero_grad()
+    vectors = encode(features)
+    vectors.backward(upstream)
+    words = torch.zeros_like(encoder.words.weight).index_add_(0, *encoder.words.take_gradient())
+    return {"vectors": vectors, "words": words, **{name: p.grad for name, p in encoder.named_parameters()}}
+
+
+@settings(max_examples=200)
+@given(SENTENCES, st.integers(0, 10**6), st.sampled_from([1, 7, 41]), st.booleans())
+@example(["a"], 0, 41, True)
+@example(["aaaaaaaaa", "b", "z"], 1, 41, True)
+def test_the_kernel_gives_the_plain_outputs_and_gradients(sentences, seed, filters, ties):
+    encoder, features, upstream = build(sentences, seed, filters, ties)
+    packed, plain = (
+        outputs_and_gradients(encoder, path, features, upstream) for path in (encoder.packed, encoder.plain)
+    )
+    assert_close(packed, plain, rtol=0, atol=0 if ties else 1e-4)
+
+
+def test_when_every_window_ties_both_paths_credit_the_first():
+    encoder, features, upstream = build(["abcd"], 0, 7, True)
+    with torch.no_grad():
+        encoder.conv.weight.zero_()
+        encoder.conv.bias.fill_(1)
+    for path in (encoder.packed, encoder.plain):
+        taps = outputs_and_gradients(encoder, path, features, upstream)["conv.weight"]
+        assert not taps[:, :, 0].any() and taps[:, :, 1].any()  # the first window has nothing on its left
+
+
+def test_the_kernel_does_not_hide_nan():
+    encoder, features, _ = build(["abc"], 0, 7, False)
+    encoder.words.weight.fill_(torch.nan)
+    assert encoder.packed(features).isnan().all()
+
+
+@settings(max_examples=20)
+@given(SENTENCES, st.integers(0, 10**6))
+def test_the_plain_encoder_is_the_papers(sentences, seed):
+    encoder, features, _ = build(sentences, seed, 7, False)
+    for row, vector in enumerate(encoder.plain(features)):
+        indices = zip(
+            *(features[name][row, : features["length"][row]] for name in ("words", "head", "tail")), strict=True
+        )
+        tokens = [torch.cat([encoder.words.weight[w], encoder.head[h], encoder.tail[t]]) for w, h, t in indices]
+        padded = [torch.zeros(7), *tokens, torch.zeros(7)]
+        windows = [
+            encoder.conv.bias + sum(encoder.conv.weight[:, :, tap] @ padded[at + tap] for tap in range(3))
+            for at in range(len(tokens))
+        ]
+        assert_close(vector, torch.stack(windows).relu().amax(dim=0), rtol=1e-4, atol=1e-4)

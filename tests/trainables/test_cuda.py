@@ -1,0 +1,83 @@
+"""These need only torch, NumPy, PyArrow, safetensors, pytest and hypothesis."""
+
+import pytest
+import torch
+from torch import distributed, multiprocessing
+from torch.testing import assert_close
+
+from trainables.classifier import Classifier
+from trainables.config import Config
+from trainables.data.featurizer import corpus_words
+from trainables.data.noise import Noise
+from trainables.data.sample import sample_corpus
+from trainables.data.splits import choose_split
+from trainables.data.vectors import load_vectors
+from trainables.loop import train
+from trainables.step import Step
+from trainables.task import Dataset
+from trainables.team import Team
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+CUDA = torch.device("cuda")
+CONFIG = Config().set(
+    {"method.label": "words", "loss.triplets": "sample", "training.steps": 60, "training.validations": 2}
+)
+
+
+@pytest.fixture(scope="module")
+def dataset():
+    corpus = sample_corpus()
+    return Dataset("sample", corpus, choose_split(None, corpus.relations), load_vectors("random", corpus_words(corpus)))
+
+
+def test_episodes_are_those_of_the_cpu(dataset):
+    pool, numbers = dataset.pool("train"), torch.arange(50)
+    assert (
+        pool.to(CUDA)
+        .draw(Noise(7, numbers.to(CUDA)), 20, 5, 5)
+        .rows.cpu()
+        .equal(pool.draw(Noise(7, numbers), 20, 5, 5).rows)
+    )
+
+
+def test_the_captured_step_is_the_cpus_and_never_synchronises(dataset, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    task = dataset.task(CONFIG)
+    cpu, gpu = (
+        Step(CONFIG.build(task.vectors.table).to(on), CONFIG, task.to(on)) for on in (torch.device("cpu"), CUDA)
+    )
+    replay = gpu.captured()
+    assert replay is not gpu
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        for take_step in (replay, gpu, replay, cpu, cpu, cpu):
+            take_step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert_close(gpu.method.state_dict(), cpu.method.state_dict(), check_device=False, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bf16"])
+def test_a_model_trained_on_a_gpu_scores_the_same_on_a_cpu(dataset, tmp_path, precision):
+    config = CONFIG.set({"encoder.precision": precision})
+    task = dataset.task(config)
+    run = train(config, task, lambda history: None, device=CUDA)
+    Classifier.from_weights(config, run.latest, task.vectors, dataset.vectors, {}, {}).save(tmp_path)
+    score = Classifier.load(tmp_path).evaluator(dataset.corpus, task.select).score(5, 5, 5, config.evaluation.episodes)
+    assert score.accuracy > 60 and score.accuracy == pytest.approx(run.history[-1].metrics["5w5s"], abs=0.3)
+
+
+def nccl_worker(rank, task, folder):
+    torch.cuda.set_device(rank)
+    distributed.init_process_group("nccl", f"file://{folder}/group", rank=rank, world_size=2)
+    run = train(CONFIG, task, lambda history: None, team=Team.current(), device=torch.device("cuda", rank))
+    (folder / f"{rank}").write_text(str(run.history[-1].metrics["loss"]))
+    distributed.destroy_process_group()
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")
+def test_two_nccl_workers_learn_what_one_does(dataset, tmp_path):
+    task = dataset.task(CONFIG)
+    multiprocessing.spawn(nccl_worker, (task, tmp_path), nprocs=2)
+    alone = train(CONFIG, task, lambda history: None, device=CUDA).history[-1].metrics["loss"]
+    assert [float((tmp_path / f"{rank}").read_text()) for rank in (0, 1)] == pytest.approx([alone] * 2, rel=0.01)

@@ -21,6 +21,10 @@ def evaluate(
     way: Annotated[int | None, Option(min=2, help="Relations in an episode. Default: 5.")] = None,
     shot: Annotated[int, Option(min=1, help="Support sentences of each relation.")] = 1,
     episodes: Annotated[int, Option(min=2, max=10**7, help="Episodes to score.")] = 10000,
+    none_rate: Annotated[
+        float | None,
+        Option(min=0, max=1, help="Allow 'none of these', and make it the answer to this share of the queries."),
+    ] = None,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     vectors: Annotated[str | None, Option(hidden=True)] = None,  # a shared option; a saved model has its own vectors
@@ -29,7 +33,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a saved model on N-way K-shot episodes."""
-    from platform.runs.scoring import choose_pool, episode_shape
+    from platform.runs.scoring import choose_pool, episode_shape, score_with_none
     from platform.tracking.models import load_model
     from trainables.data.sources import load_corpus
     from trainables.evaluation import SEED
@@ -37,8 +41,13 @@ def evaluate(
     classifier = load_model(model, home)
     _, corpus = load_corpus(data, columns, skip_bad_rows)
     split_name, pool = choose_pool(classifier, corpus, split, part)
-    shape = episode_shape(pool, way, shot, classifier.config.evaluation.queries)
-    score = classifier.evaluator(corpus, pool).score(*shape, episodes, SEED if seed is None else seed)
+    shape = episode_shape(pool, way, shot, classifier.config.evaluation.queries, spare=int(none_rate is not None))
+    seed = SEED if seed is None else seed
+    score = (
+        classifier.evaluator(corpus, pool).score(*shape, episodes, seed)
+        if none_rate is None
+        else score_with_none(classifier, corpus, pool, shape, none_rate, episodes, seed)
+    )
     show_result(as_json, {**asdict(score), "split": split_name}, [score.describe(split_name)])
 
 

@@ -3,8 +3,8 @@
 import json
 import shutil
 import uuid
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,11 @@ from trainables.errors import InputError
 from trainables.evaluation import Evaluator
 from trainables.methods.base import Method
 from trainables.task import featurize
+from trainables.teaching.calibration import NO_THRESHOLD, Calibration
+from trainables.teaching.cues import SENTENCES_AT_ONCE
+from trainables.teaching.examples import NOT_TAUGHT, Examples, Row, as_instances
+from trainables.teaching.predictor import Prediction, Predictor
+from trainables.teaching.report import Report
 
 FORMAT = 1
 MANIFEST = "classifier.json"
@@ -39,6 +44,8 @@ class Classifier:
     vocabulary: Sequence[str]
     trained_on: Mapping[str, Label]
     origin: Mapping[str, Any]  # the data, split and scores of the run that made it
+    calibration: Calibration = field(default_factory=Calibration)
+    examples: Examples = field(default_factory=Examples)
 
     @classmethod
     def from_weights(
@@ -79,7 +86,11 @@ class Classifier:
                     module.weight = torch.empty(RESERVED + len(vocabulary), manifest["word_width"])
             method.load_state_dict(load_file(folder / "weights.safetensors"))
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
-            return cls(config, method.eval(), vocabulary, trained_on, manifest["origin"])
+            calibration = Calibration.from_json(manifest.get("calibration", asdict(Calibration())))
+            examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest.get("taught") else None
+            return cls(
+                config, method.eval(), vocabulary, trained_on, manifest["origin"], calibration, examples or Examples()
+            )
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
             raise InputError(f"Cannot load the model in {folder}: {error}") from None
 
@@ -93,6 +104,8 @@ class Classifier:
             "word_width": table.weight.shape[1],
             "trained_on": dict(self.trained_on),
             "origin": dict(self.origin),
+            "calibration": asdict(self.calibration),
+            "taught": bool(self.relations),
         }
         partial = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
         partial.mkdir(parents=True)
@@ -100,12 +113,59 @@ class Classifier:
             (partial / "weights.safetensors").write_bytes(save(self.method.state_dict()))
             (partial / "vocabulary.json").write_text(json.dumps(list(self.vocabulary)))
             (partial / "config.json").write_text(self.config.to_json())
+            (partial / "support.json").write_text(self.examples.to_json())
             (partial / MANIFEST).write_text(json.dumps(manifest, indent=2))
             folder.mkdir(exist_ok=True)
             for file in sorted(partial.iterdir(), key=lambda file: file.name == MANIFEST):
                 file.replace(folder / file.name)
         finally:
             shutil.rmtree(partial)
+
+    @property
+    def relations(self) -> list[str]:
+        """Those that it has been taught, sorted."""
+        return self.examples.relations
+
+    def teach(
+        self,
+        examples: str | Path | Mapping[str, Sequence[Row]] | Iterable[Row] | Examples = (),
+        *,
+        remove: str | Iterable[str] = (),
+        none_label: str | None = None,
+    ) -> "Classifier":
+        """A model that has forgotten the relations in `remove`, and knows the examples too. This one is unchanged.
+
+        Examples are a file, rows that hold their relation, or a mapping from each relation to its rows.
+        """
+        if isinstance(examples, str | Path):
+            examples = Examples.read(Path(examples).expanduser())
+        added = examples if isinstance(examples, Examples) else Examples.parse(examples)
+        removed = [remove] if isinstance(remove, str) else list(remove)
+        taught = replace(self, examples=self.examples.changed(added, removed, none_label))
+        vars(taught)["featurizer"] = self.featurizer  # its index of the vocabulary is slow to build again
+        return taught
+
+    def report(self) -> Report:
+        """How well it labels its own examples, each with that example left out."""
+        return self._predictor.report()
+
+    def predict(
+        self, sentences: Iterable[Row], *, top: int = 1, allow_none: bool = False, nearest: bool = False
+    ) -> list[Prediction]:
+        """An answer for each marked sentence or row, in order. No answer depends on the other sentences."""
+        if top < 1:
+            raise InputError(f"top must be at least 1, not {top}.")
+        predictor, instances = self._predictor, as_instances(sentences, "sentence")
+        if allow_none and not predictor.knows_none:
+            raise InputError(NO_THRESHOLD)
+        batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
+        return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest)]
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        if not self.relations:
+            raise InputError(NOT_TAUGHT)
+        return Predictor(self.method, self.featurizer, self.calibration, self.examples)
 
     @cached_property
     def featurizer(self) -> Featurizer:

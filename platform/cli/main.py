@@ -3,13 +3,17 @@
 from platform.cli.run import new_app, run
 from platform.data import app as data
 from platform.evaluate import evaluate
+from platform.predict import predict
+from platform.registry import app as registry
+from platform.teach import teach
 from platform.train import train
 from platform.tune import tune
 
 
 def main() -> None:
     app = new_app("Search, train, review and serve few-shot relation classifiers.")
-    for command in (tune, train, evaluate):
+    for command in (tune, train, evaluate, teach, predict):
         app.command()(command)
+    app.add_typer(registry, name="registry")
     app.add_typer(data, name="data")
     run(app)

@@ -1,6 +1,6 @@
 """From a finished run's best checkpoint to a scored `Classifier`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -9,6 +9,7 @@ from trainables.checkpoint import Checkpoint, best_point
 from trainables.classifier import Classifier
 from trainables.config import Config
 from trainables.evaluation import Evaluator, Score
+from trainables.teaching.calibration import calibrate
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Outcome:
 
 
 def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
-    """Score the best checkpoint, and give it the whole vocabulary. Only here are test relations looked at."""
+    """Score and calibrate the best checkpoint, over the whole vocabulary. Only here are test relations looked at."""
     dataset, task, split = plan.dataset, plan.task, plan.dataset.split
     method = config.build(task.vectors.table)
     method.load_state_dict(checkpoint.best)
@@ -52,4 +53,5 @@ def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
     }
     trained_on = {relation: dataset.corpus.labels[relation] for relation in split.train}
     classifier = Classifier.from_weights(config, checkpoint.best, task.vectors, dataset.vectors, trained_on, origin)
-    return Outcome(classifier, scores, split.name)
+    calibration = calibrate(method, task.texts, dataset.pool("val"))
+    return Outcome(replace(classifier, calibration=calibration), scores, split.name)

@@ -7,6 +7,8 @@ from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import Split, choose_split, default_split
 from trainables.errors import InputError, some
+from trainables.task import featurize
+from trainables.teaching.open_set import OpenScore, score_open_set
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +32,28 @@ def choose_pool(classifier: Classifier, corpus: Corpus, split_name: str | None, 
     return name, Pool.of(part, corpus, rows_by_relation(corpus, relations))
 
 
-def episode_shape(pool: Pool, way: int | None, shot: int, queries: int) -> tuple[int, int, int]:
-    """Way, shot and queries. The default way, and the queries, shrink to what the pool can fill."""
+def episode_shape(pool: Pool, way: int | None, shot: int, queries: int, spare: int = 0) -> tuple[int, int, int]:
+    """Way, shot and queries. The default way, and the queries, shrink to fit the pool less `spare` relations."""
     if way is None:
-        way = max(2, min(DEFAULT_WAY, len(pool.names)))
+        way = max(2, min(DEFAULT_WAY, len(pool.names) - spare))
         if way < DEFAULT_WAY:
             log.info("Scoring %d-way episodes: there are no more relations.", way)
     queries = max(1, min(queries, int(pool.counts.min()) - shot))
     pool.check(way, shot, queries)
     return way, shot, queries
+
+
+def score_with_none(
+    classifier: Classifier,
+    corpus: Corpus,
+    pool: Pool,
+    shape: tuple[int, int, int],
+    rate: float,
+    episodes: int,
+    seed: int,
+) -> OpenScore:
+    """With the threshold that the model got from its validation relations."""
+    if seen := sorted(set(pool.names) & set(classifier.origin.get("split", {}).get("val", ()))):
+        log.warning("The threshold was fitted on %d of the relations scored, which flatters it.", len(seen))
+    texts = featurize(corpus, classifier.featurizer)
+    return score_open_set(classifier.method, classifier.calibration, texts, pool, shape, rate, episodes, seed)

@@ -1,0 +1,58 @@
+"""`python -m platform.predict`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from platform.cli import options
+from platform.cli.output import console
+from platform.cli.run import run
+from trainables.errors import InputError
+
+
+def predict(
+    model: options.Model,
+    file: Annotated[Path, Argument(help="Sentences with two entities each, or - for standard input.")] = Path("-"),
+    support: Annotated[Path | None, Option(help="Labelled examples to use in place of those it was taught.")] = None,
+    none_label: Annotated[
+        str | None, Option(metavar="LABEL", help="The label of the --support examples that express no relation.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The file to write. Default: standard output.")] = None,
+    format: Annotated[
+        Literal["jsonl", "csv", "tsv"] | None, Option(help="Default: what the name of --out ends in, else jsonl.")
+    ] = None,
+    top: Annotated[int, Option(min=1, help="Give this many relations for each sentence, the likeliest first.")] = 1,
+    allow_none: Annotated[bool, Option("--allow-none", help="Let 'none of these' be an answer.")] = False,
+    nearest: Annotated[bool, Option("--nearest", help="Give the answer's most similar example.")] = False,
+    columns: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; predicting draws nothing at random
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: Annotated[bool, Option("--json", hidden=True)] = False,  # a shared option; JSON Lines is the default
+) -> None:
+    """Name the relation in each sentence of a file, in order and beside its own columns."""
+    if str(file) == "-" and sys.stdin.isatty():
+        raise InputError("Name a file of sentences, or pipe one in.")
+    if none_label and not support:
+        raise InputError("--none-label names a label of --support FILE. For a taught model, give it to `teach`.")
+    from platform.reports.predictions import choose_format, destination, write_predictions
+    from platform.tracking.models import load_model
+    from trainables.data.readers import read_records
+    from trainables.teaching.examples import Examples
+
+    chosen = choose_format(format, out)
+    classifier = load_model(model, home)
+    if support:
+        examples = Examples.read(support, columns, skip_bad_rows)
+        classifier = classifier.teach(examples, remove=list(classifier.examples.counts), none_label=none_label)
+    records = read_records(sys.stdin.buffer if str(file) == "-" else file, columns, skip_bad_rows)
+    with destination(out, inputs=(file, support)) as stream:
+        rows = write_predictions(classifier, records, stream, chosen, top=top, allow_none=allow_none, nearest=nearest)
+    if out:
+        console.print(f"Wrote {rows:,} predictions to {out}")
+
+
+if __name__ == "__main__":
+    run(predict)

@@ -1,0 +1,108 @@
+"""A method, its calibration and a user's examples, ready to label sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from trainables.data.corpus import Corpus, Instance
+from trainables.data.episodes import Texts
+from trainables.data.features import Features, Support
+from trainables.data.featurizer import Featurizer
+from trainables.errors import InputError
+from trainables.methods.base import Method, VectorMethod
+from trainables.teaching.adaptation import HeldOut
+from trainables.teaching.calibration import Calibration, with_none
+from trainables.teaching.cues import Cues, encode, encode_texts
+from trainables.teaching.examples import Examples
+from trainables.teaching.report import Report, Verdict
+
+_DECIMALS = 4  # of a score
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`score` is the probability that `relation` is right. "None of these" is the taught none label, or None."""
+
+    relation: str | None
+    score: float
+    top: tuple[tuple[str | None, float], ...]  # the likeliest answers with their scores, this one first
+    nearest: str | None = None  # that relation's most similar example, with marks; empty if it has no examples
+
+    def as_json(self) -> dict[str, Any]:
+        answer: dict[str, Any] = {"relation": self.relation, "score": self.score}
+        if len(self.top) > 1:
+            answer["top"] = [{"relation": relation, "score": score} for relation, score in self.top]
+        if self.nearest is not None:
+            answer["nearest"] = self.nearest
+        return answer
+
+
+class Predictor:
+    """Encodes the examples once. Class N is "none of these"."""
+
+    def __init__(self, method: Method, featurizer: Featurizer, calibration: Calibration, examples: Examples) -> None:
+        self.method, self.featurizer, self.examples = method.eval(), featurizer, examples
+        self.answers = [*examples.relations, examples.none_label]
+        number = {answer: index for index, answer in enumerate(self.answers)}
+        labels = featurizer.labels(examples.labels[relation] for relation in examples.relations)
+        texts = encode_texts(method, Texts(featurizer.sentences(examples.corpus), labels))
+        classes = torch.tensor([number[example.relation] for example in examples.items])
+        self.support = Support(texts.sentences, classes, texts.labels)
+        self.cues = Cues(method, self.support)
+        self.held_out = HeldOut.of(method, self.support, calibration)
+        if not self.held_out.votes.isfinite().all():
+            raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
+        self.which, self.whether = self.held_out.weights()
+        self.knows_none = calibration.whether is not None or len(examples.relations) in self.held_out.classes
+
+    def predict(self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool) -> list[Prediction]:
+        queries = encode(self.method, self.featurizer.sentences(Corpus.of(instances)))
+        cues = self.cues.of(queries)
+        which = cues @ self.which
+        probabilities = with_none(which, cues @ self.whether) if allow_none else which.softmax(dim=1)
+        scores, classes = (ranked[:, :top] for ranked in probabilities.sort(dim=1, descending=True, stable=True))
+        similar = self._nearest(queries, classes[:, 0]) if nearest else [None] * len(instances)
+        predictions = []
+        for row, values, example in zip(
+            classes.tolist(), scores.round(decimals=_DECIMALS).tolist(), similar, strict=True
+        ):
+            ranking = tuple(zip(map(self.answers.__getitem__, row), values, strict=True))
+            predictions.append(Prediction(*ranking[0], ranking, example))
+        return predictions
+
+    def report(self) -> Report:
+        items, held_out = self.examples.items, self.held_out
+        probabilities = held_out.probabilities(allow_none=self.examples.none_label is not None)
+        scores, classes = probabilities.max(dim=1)
+        own = probabilities.gather(1, held_out.classes[:, None]).flatten()
+        rows = zip(*(column.tolist() for column in (held_out.rows, classes, scores, own)), strict=True)
+        verdicts = [Verdict(items[row], str(self.answers[best]), score, own) for row, best, score, own in rows]
+        tested = {verdict.example.relation for verdict in verdicts}
+        return Report(verdicts, [relation for relation in self.examples.counts if relation not in tested])
+
+    @torch.no_grad()
+    def _nearest(self, queries: Features, answers: Tensor) -> list[str]:
+        """A method with no sentence vectors scores each of the answer's examples as a relation of its own."""
+        found = [""] * len(answers)
+        for answer in answers.unique().tolist():
+            asked, own = (answers == answer).nonzero().flatten(), (self.support.classes == answer).nonzero().flatten()
+            if not len(own):
+                continue
+            examples = self.support.sentences.take(own)
+            if isinstance(self.method, VectorMethod):
+                likeness = -torch.cdist(queries.take(asked)["vector"], examples["vector"])
+            else:
+                label = self.support.labels.take(torch.full_like(own, answer % len(self.support.labels)))
+                singles = self.method.prepare(Support(examples, torch.arange(len(own)), label))
+                likeness = self.method.score(singles, queries.take(asked))
+            for query, row in zip(asked.tolist(), own[likeness.argmax(dim=1)].tolist(), strict=True):
+                found[query] = self._texts[row]
+        return found
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [example.text for example in self.examples.items]

@@ -37,17 +37,17 @@ def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
 def card_sections(name: str, version: int, classifier: Classifier, review: Review, page_link: str) -> list[str]:
     """The card is these joined by blank lines. Any leading part of them is a whole card too."""
     tallies = Tallies(review.predictions)
-    weakest = [
-        f"{_code(tallies.name(row.relation))}: {row.accuracy} of {row.sentences:,} sentences"
+    weakest = [  # figures come first, since a right-to-left name would draw in those that follow it
+        f"{row.accuracy} of the {row.sentences:,} sentences of {_code(tallies.name(row.relation))}"
         for row in tallies.by_relation[:LISTED]
     ]
     confused = [
-        f"{_code(tallies.name(true))} taken for {_code(tallies.name(predicted))}: {count:,} of {tallies.asked[true]:,}"
+        f"{count:,} of {_code(tallies.name(true))} taken for {_code(tallies.name(predicted))}"
         for true, predicted, count in tallies.confused[:LISTED]
     ]
     sections = [
         f"A few-shot relation classifier, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
-        review.verdict and f"**Gate**, when it was registered: {_prose(review.verdict)}",
+        review.verdict and f"### Verdict at registration\n\n{_prose(review.verdict[:1].upper() + review.verdict[1:])}",
         _list(
             "Accuracy (95% interval)", [f"**{score}** {_prose(score.measured_on)}" for score in accuracies_of(review)]
         ),

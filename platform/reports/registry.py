@@ -32,7 +32,7 @@ def list_lines(found: list[Entry]) -> list[str]:
     notes: dict[str, int] = {}
     rows = []
     for entry in found:
-        accuracy = "not reviewed"
+        accuracy = "not scored"
         if entry.accuracies:
             headline = entry.accuracies[0]
             accuracy = f"{headline} [{notes.setdefault(headline.measured_on, len(notes) + 1)}]"

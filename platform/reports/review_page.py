@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import math
 import shlex
 from collections import Counter
 from collections.abc import Callable
@@ -58,7 +59,7 @@ def _gate(version: int, contest: "Contest") -> dict[str, Any]:
     reach = int(max(map(abs, contest.gain))) + 1 if contest.gain else 0
     return {
         "rivals": rivals,
-        "scale": (max(0, int(low) - 1), min(100, int(high) + 2)),
+        "scale": (max(0, 2 * math.floor(low / 2 - 0.25)), min(100, 2 * math.ceil(high / 2 + 0.25))),
         "gain": Accuracy(*contest.gain) if contest.gain else None,
         "gain_scale": (-reach, reach),
         "measured_on": contest.measured_on,

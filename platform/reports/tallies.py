@@ -9,7 +9,7 @@ from platform.reports.review import Accuracy, Predictions
 from trainables.data.corpus import Instance
 
 MATRIX_SIZE = 30  # relations; a larger matrix cannot be read
-MISTAKES, MISTAKES_OF_A_PAIR = 20, 3
+MISTAKES, MISTAKES_OF_A_PAIR = 15, 3
 CONTEXT = 40  # tokens shown on either side of where an entity starts or ends
 
 
@@ -90,7 +90,7 @@ class Tallies:
         """The most confident first, and only a few of each pair, so that one confusion does not hide the others."""
         predicted, confidence = self.predictions.predicted, self.predictions.confidence
         wrong = [row for row, true in enumerate(self.true) if predicted[row] != true]
-        chosen, seen = [], Counter[tuple[str, str]]()
+        chosen, seen = list[int](), Counter[tuple[str, str]]()
         for row in sorted(wrong, key=lambda row: -confidence[row]):
             seen[self.true[row], predicted[row]] += 1
             if seen[self.true[row], predicted[row]] <= MISTAKES_OF_A_PAIR and len(chosen) < MISTAKES:

@@ -15,6 +15,7 @@ from trainables.errors import InputError, some, unknown
 
 FORMAT = 1  # of the JSON in the `review` tag
 PAGE, CARD = "review.html", "model-card.md"  # among the artifacts of a version's run
+TRAINING_VIEW = "?workflowType=machine_learning"  # or MLflow's UI opens with its menus for language models
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Entry:
 
     @property
     def accuracies(self) -> list[Accuracy]:
-        """The headline first. Empty for a version that has no review."""
+        """The headline first. Empty for a version that has no review, or no sentence to be scored on."""
         if "review" not in self.tags:
             return []
         content = json.loads(self.tags["review"])
@@ -79,12 +80,13 @@ def find_entry(store: Store, name: str, version: str | None) -> Entry:
 
 def page_route(store: Store, run_id: str) -> str:
     """Where MLflow's UI shows a run's review page, relative to the UI's own address."""
-    return f"#/experiments/{store.client.get_run(run_id).info.experiment_id}/runs/{run_id}/artifacts/{PAGE}"
+    experiment = store.client.get_run(run_id).info.experiment_id
+    return f"#/experiments/{experiment}/runs/{run_id}/artifacts/{PAGE}{TRAINING_VIEW}"
 
 
 def page_address(store: Store, entry: Entry) -> str | None:
     """What to open in a browser: the page in a server's UI, or else the file."""
-    if not (entry.run_id and entry.accuracies):
+    if not (entry.run_id and "review" in entry.tags):
         return None
     if store.uri.startswith(("http://", "https://")):
         return f"{store.uri.rstrip('/')}/{page_route(store, entry.run_id)}"

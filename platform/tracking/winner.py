@@ -1,5 +1,6 @@
 """The review of a search's winner. Its sentences are those kept for the gate, and never of test relations."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -15,6 +16,7 @@ from platform.tracking.gate import Contest
 from platform.tracking.store import Store
 from trainables.classifier import Classifier
 from trainables.data.episodes import Pool
+from trainables.errors import InputError
 from trainables.task import Dataset
 
 DRAWS = 4  # times that a sentence is a query, on average; that reaches 98% of them
@@ -24,7 +26,10 @@ MOST_QUERIES = 40_000
 def review_winner(
     store: Store, name: str, search: Search, plan: Plan, journal: Journal, outcome: Outcome, gate: Contest, verdict: str
 ) -> Review:
-    champion = store.load(f"models:/{name}/{gate.champion_version}") if gate.champion else None
+    champion = None
+    if gate.champion:
+        with contextlib.suppress(InputError):  # it may have been deleted before the search was resumed
+            champion = store.load(f"models:/{name}/{gate.champion_version}")
     accuracies = [Accuracy.around(*gate.challenger, gate.measured_on)] + [
         Accuracy.around(
             score.accuracy,

@@ -118,7 +118,10 @@ def test_a_plot_that_fails_leaves_the_rest_of_the_page(plan, classifier, tmp_pat
 def test_text_in_the_card_stays_text(classifier, text):
     def parsed(text):
         review = Review(
-            predictions_of([(text, "b")], text), commands={"Run": ["x", text]}, facts={"Fact": text}, verdict=text
+            predictions_of([(text, "b")], text),
+            commands={"Run": ["x", text]},
+            facts={"Fact": text},
+            verdict=f"won: {text}",
         )
         blocks = MarkdownIt().parse("\n\n".join(card_sections("name", 1, classifier, review, "review.html")))
         return [token for block in blocks for token in block.children or [block]]

@@ -2,8 +2,10 @@
 
 import html
 import json
+import os
 import re
 import shlex
+from unittest import mock
 
 import pytest
 
@@ -26,7 +28,9 @@ def outcome(plan, checkpoint):
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    return Store.open(tmp_path_factory.mktemp("it's home"))
+    with mock.patch.dict(os.environ):  # where MLflow notes an opened store
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+        yield Store.open(tmp_path_factory.mktemp("it's home"))
 
 
 @pytest.fixture
@@ -68,7 +72,7 @@ def test_a_challenger_is_shown_against_the_champion(store, finish, outcome, tmp_
     assert all(re.fullmatch(r"\d+-way \d-shot, \w+ split, (val|test), 300 episodes", s.measured_on) for s in others)
 
     version = store.client.get_model_version("rivals", 2)
-    assert f"/runs/{version.run_id}/artifacts/review.html)" in version.description
+    assert f"/runs/{version.run_id}/artifacts/review.html" in version.description
     assert all(
         str(headline) in card for card in (version.description, artifact(store, "rivals", 2, "model-card.md", tmp_path))
     )

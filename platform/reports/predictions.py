@@ -19,7 +19,7 @@ from trainables.teaching.predictor import Prediction
 
 _ROWS_AT_ONCE = 1024
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"}
-_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
 
 
 def choose_format(given: str | None, out: Path | None) -> str:
@@ -76,6 +76,13 @@ def write_predictions(
         stream.flush()
         rows += len(batch)
     return rows
+
+
+def _as_json(row: dict[str, Any]) -> str:
+    try:
+        return _encode(row)
+    except ValueError:  # NaN, as data frames write a missing number, is not JSON
+        return _encode(json.loads(json.dumps(row, default=str), parse_constant=lambda _: None))
 
 
 class _Table:

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 
 from trainables.data.episodes import Texts
 from trainables.data.features import Features, Support
+from trainables.encoders.cnn import CnnEncoder
 from trainables.methods.base import Method, VectorMethod
 
 CUES = ("logit", "logit/K", "cosine", "cosine/K", "1/K", "negative", "1")
@@ -23,6 +24,8 @@ def encode(method: Method, sentences: Features) -> Features:
     """Sentences as `Cues` takes them: their vectors if the method has such, and else as they are."""
     if not isinstance(method, VectorMethod):
         return sentences
+    if isinstance(method.encoder, CnnEncoder) and len(sentences) < SENTENCES_AT_ONCE:
+        return Features({"vector": method.encoder.plain(sentences)})  # done long before the fast kernel has loaded
     chunks = sentences.chunks(SENTENCES_AT_ONCE)
     return Features({"vector": torch.cat([method.precompute(chunk)["vector"] for chunk in chunks])})
 

@@ -83,8 +83,8 @@ class Report:
 
     @property
     def suspects(self) -> list[Verdict]:
-        """Examples that look mislabelled, since another relation is far likelier. The least likely come first."""
-        found = (verdict for verdict in self.verdicts if verdict.score > SUSPECT_ODDS * verdict.own_score)
+        """Examples that look mislabelled, since another relation is likely, and far likelier. The least likely come first."""
+        found = (verdict for verdict in self.verdicts if verdict.score > max(0.5, SUSPECT_ODDS * verdict.own_score))
         return sorted(found, key=lambda verdict: verdict.own_score)
 
     def worse_than(self, earlier: "Report") -> list[Loss]:

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from platform.tracking.gate import moves
+from platform.tracking.store import Store
+from tests.lessons import MARKED, RELATIONS, rows, texts, write
+from trainables import Classifier
+
+
+@pytest.fixture(autouse=True)
+def own_store(monkeypatch):
+    """MLflow keeps the address of the last store in the environment."""
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
+
+
+def test_teach_saves_a_folder_and_reports(command, model_folder, tmp_path):
+    file = write(tmp_path / "examples.csv", rows([10] * 4))
+    done = command("teach", "--model", model_folder, "--examples", file, "--out", "taught", "--json")
+    result, report = json.loads(done.stdout), Classifier.load(tmp_path / "taught").report()
+    assert (result["relations"], result["accuracy"]) == (RELATIONS[:4], report.accuracy)
+    assert result["interval"][0] < result["accuracy"] < result["interval"][1] and result["macro_f1"] == report.macro_f1
+    assert "4-way 10-shot, leave-one-out on 40 examples" in result["measured_on"]
+
+    twins = write(tmp_path / "more.jsonl", [{"text": t, "label": "twin\u202e"} for t in MARKED[RELATIONS[0]][10:30]])
+    done = command("teach", "--model", "taught", "--examples", twins, "--remove", RELATIONS[3], "--out", "taught")
+    assert "95% interval" in done.stdout and f"Got worse:\n  {RELATIONS[0]}: " in done.stdout
+    assert "mostly to twin\\u202e" in done.stdout and "\u202e" not in done.stdout
+    assert Classifier.load(tmp_path / "taught").relations == [*RELATIONS[:3], "twin\u202e"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["examples.csv", "more.jsonl", "taught"]
+
+
+def test_one_relation_and_negatives_make_a_detector(command, model_folder, tmp_path):
+    negatives = [{"text": text, "relation": "None"} for text in texts([0] + [2] * 10)]
+    file = write(tmp_path / "examples.csv", rows([20]) + negatives)
+    done = command("teach", "--model", model_folder, "--examples", file, "--none-label", "None", "--json")
+    result = json.loads(done.stdout)
+    assert result["relations"] == RELATIONS[:1] and set(result["by_relation"]) == {RELATIONS[0], "None"}
+    assert 60 < result["accuracy"] < 100 and "--allow-none" in result["measured_on"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--out", "new"], "Nothing to teach"),
+        (["--examples", "missing.csv", "--out", "new"], "No file at missing.csv"),
+        (["--examples", "bad.csv", "--out", "new"], "row 6"),
+        (["--examples", "good.csv", "--out", "."], "holds other files"),
+        (["--examples", "good.csv", "--out", "new", "--none-label", "other"], "Unknown none label"),
+        (["--examples", "good.csv", "--out", "new", "--name", "a' or 'b"], "A model's name"),
+        (["--remove", "spouse", "--out", "new"], "not been taught"),
+    ],
+)
+def test_a_mistake_writes_nothing(command, model_folder, tmp_path, arguments, message):
+    write(tmp_path / "good.csv", rows([2, 2]))
+    write(tmp_path / "bad.csv", [*rows([2, 2]), {"text": "no marks", "relation": "a"}])
+    done = command("teach", "--model", model_folder, *arguments)
+    assert (done.returncode, done.stdout) == (2, "") and message in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.csv", "good.csv"]
+
+
+def test_a_name_makes_each_lesson_the_champion(command, model_folder, tmp_path):
+    first, second = write(tmp_path / "first.csv", rows([1, 1])), write(tmp_path / "second.csv", rows([6, 6, 6]))
+    for version, (model, file) in enumerate(((model_folder, first), ("models:/mine@champion", second)), 1):
+        done = command("teach", "--model", model, "--examples", file, "--name", "mine", "--json")
+        assert json.loads(done.stdout)["model"] == {"name": "mine", "version": version, "aliases": ["champion"]}
+    store = Store.open(tmp_path / "relatune-runs")
+    champion = store.client.get_model_version_by_alias("mine", "champion")
+    run = store.client.get_run(champion.run_id)
+    assert store.load("models:/mine@champion").relations == RELATIONS[:3]
+    assert (run.info.status, run.data.metrics["accuracy"]) == ("FINISHED", json.loads(done.stdout)["accuracy"])
+    assert "review" in champion.tags and "leave-one-out on 18 examples" in moves(store, "mine")[-1].reason
+
+    store.client.set_model_version_tag("mine", "1", "search", "one")
+    done = command("teach", "--model", model_folder, "--examples", first, "--name", "mine")
+    assert done.returncode == 2 and "come from a search" in done.stderr
+    assert len(store.client.search_model_versions("name = 'mine'")) == 2

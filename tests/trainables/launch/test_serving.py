@@ -1,0 +1,140 @@
+"""A real `mlflow models serve`, in an environment that holds only what the model's requirements bring."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sysconfig
+import time
+import venv
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+import requests
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from platform.teach import teach
+from platform.tracking.store import Store
+from tests.lessons import RELATIONS, rows, texts, write
+from trainables import Classifier
+from trainables.launch.model import MOST_SENTENCES
+
+
+def closure(lines):
+    """The installed distributions that installing these requirements would bring."""
+    found, waiting = {}, [Requirement(line) for line in lines]
+    while waiting:
+        wanted = waiting.pop()
+        installed, key = distribution(wanted.name), (canonicalize_name(wanted.name), frozenset(wanted.extras))
+        if key not in found:
+            found[key] = installed
+            needs = map(Requirement, installed.requires or ())
+            extras = ("", *wanted.extras)
+            waiting += [n for n in needs if not n.marker or any(n.marker.evaluate({"extra": e}) for e in extras)]
+    return list(found.values())
+
+
+def environment_with(requirements, folder):
+    """A fresh virtual environment of links to those distributions. Gives its `bin` folder."""
+    venv.create(folder, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    for installed in closure(requirements):
+        for top in {file.parts[0] for file in installed.files} - {"..", "__pycache__"}:
+            if not (packages / top).exists():
+                (packages / top).symlink_to(installed.locate_file(top))
+    for script in ("mlflow", "uvicorn"):
+        (folder / "bin" / script).write_text(f'#!/bin/sh\nexec "{folder}/bin/python" -m {script} "$@"\n')
+        (folder / "bin" / script).chmod(0o755)
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def deployed(model_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("serving")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", "")  # MLflow keeps the address of the last store there
+        teach(str(model_folder), write(folder / "examples.csv", rows([8] * 4)), name="mine", home=folder / "home")
+        store = Store.open(folder / "home")
+    saved = Path(store.client.download_artifacts(store.client.get_model_version("mine", "1").run_id, "model", folder))
+    scripts = environment_with((saved / "requirements.txt").read_text().split(), folder / "environment")
+    variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    variables |= {"PATH": f"{scripts}:{os.defpath}", "MLFLOW_TRACKING_URI": store.uri, "MLFLOW_REGISTRY_URI": store.uri}
+    return saved, scripts, {"cwd": folder, "env": variables}
+
+
+@pytest.fixture(scope="module")
+def ask(deployed):
+    _, scripts, where = deployed
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = ["models", "serve", "-m", "models:/mine@champion", "--env-manager", "local", "--port", str(port)]
+    log, url, client = where["cwd"] / "server.log", f"http://127.0.0.1:{port}", requests.Session()
+    client.trust_env = False
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            [scripts / "mlflow", *arguments], **where, stdout=output, stderr=output, start_new_session=True
+        )
+    try:
+        while "Uvicorn running" not in log.read_text():
+            assert server.poll() is None, log.read_text()
+            time.sleep(0.2)
+        yield lambda inputs, **params: client.post(f"{url}/invocations", json={"inputs": inputs, "params": params})
+    finally:
+        if server.poll() is None:
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_the_environment_has_no_ray_and_gets_trainables_from_the_model(deployed):
+    saved, scripts, where = deployed
+    script = (
+        "import json, sys; from importlib.util import find_spec;"
+        "absent = [name for name in ('ray', 'optuna', 'trainables', 'search_spaces', 'torch') if not find_spec(name)];"
+        "sys.path.insert(0, sys.argv[1]); print(json.dumps([absent, find_spec('trainables').origin]))"
+    )
+    absent, origin = json.loads(subprocess.check_output([scripts / "python", "-c", script, saved / "code"], **where))
+    assert absent == ["ray", "optuna", "trainables", "search_spaces"] and Path(origin).is_relative_to(saved / "code")
+    assert "+" not in (saved / "requirements.txt").read_text() and not list(saved.rglob("*.pkl"))
+
+
+def test_it_answers_as_the_classifier_does_with_or_without_a_support_set(ask, model_folder):
+    model, options = Classifier.load(model_folder), {"top": 3, "allow_none": True, "nearest": True}
+    sentences = [*texts([2] * 6), {"text": "the firm funds the abbey", "head": "firm", "tail": [19, 24]}]
+    support = rows([0] * 4 + [3, 5]) + [{"text": text, "relation": "NA"} for text in texts([2] * 4, start=10)]
+    for inputs, params, expected in (
+        (
+            {"support": support},
+            {"none_label": "NA", **options},
+            model.teach(support, none_label="NA").predict(sentences, **options),
+        ),
+        ({}, options, model.teach(rows([8] * 4)).predict(sentences, **options)),
+        ({}, {}, model.teach(rows([8] * 4)).predict(sentences)),
+    ):
+        answer = ask({"sentences": sentences, **inputs}, **params)
+        assert answer.json() == {"predictions": [prediction.as_json() for prediction in expected]}
+    assert ask({"sentences": []}).json() == {"predictions": []}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "params", "cause"),
+    [
+        ({"text": texts([1])}, {}, "missing inputs ['sentences']"),
+        ({"sentences": texts([1])[0]}, {}, "Give a list of sentences"),
+        ({"sentences": [*texts([1]), "<e1>a</e1> b"]}, {}, "In sentence 2: The sentence lacks the mark <e2>"),
+        ({"sentences": [7]}, {}, "a marked sentence or a mapping"),
+        ({"sentences": [{"text": "a b", "head": [0, 1], "tail": [2, 9]}]}, {}, "outside its sentence"),
+        ({"sentences": ["a"] * (MOST_SENTENCES + 1)}, {}, "takes 10,000 sentences"),
+        ({"sentences": texts([1]), "support": rows([2])}, {}, f"It would have: {RELATIONS[0]}"),
+        ({"sentences": texts([1]), "support": []}, {}, "no examples"),
+        ({"sentences": texts([1]), "support": texts([1, 1])}, {}, "Example 1 has no relation"),
+        ({"sentences": texts([1])}, {"top": 0}, "top must be at least 1"),
+        ({"sentences": texts([1])}, {"top": "two"}, "'top'"),
+        ({"sentences": texts([1])}, {"none_label": "NA"}, "none_label names a label"),
+    ],
+)
+def test_a_bad_request_is_told_its_cause(ask, inputs, params, cause):
+    answer = ask(inputs, **params)
+    assert answer.status_code == 400 and cause in answer.json()["message"].rpartition("\nError: ")[2]

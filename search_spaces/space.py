@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations, product
 
 from trainables.config import Config
 from trainables.errors import InputError
@@ -44,6 +45,10 @@ class Space:
             default = self.defaults.flat()[key]
             if not (span.low <= default <= span.high if isinstance(span, Range) else default in span.values):
                 raise InputError(f"The default of {key}, {default}, lies outside its range {span}.")
+        for keys in combinations(self.ranges, 2):  # two settings of one section may constrain each other
+            if len({key.partition(".")[0] for key in keys}) == 1:
+                for values in product(*(self.ranges[key].values for key in keys)):
+                    self.defaults.set(dict(zip(keys, values, strict=True)))
 
     def trial(self, params: Mapping[str, object]) -> Config:
         """A trial's config. Its steps are scaled so that it sees as many sentences as the defaults do."""

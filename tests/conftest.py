@@ -19,6 +19,7 @@ os.environ |= {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "AWS_EC2_METADATA_DISABLED": "true",
     "OMP_NUM_THREADS": "1",
+    "RAY_worker_niceness": "0",  # or Ray's workers starve beside other tests
 }
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

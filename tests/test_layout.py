@@ -92,3 +92,9 @@ evaluate("model", episodes=50)
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_the_gpu_benchmark_needs_only_torch_and_numpy():
+    hide = "import sys; sys.modules.update(dict.fromkeys(['pyarrow', 'safetensors', 'numba', 'ray', 'typer']))"
+    command = [sys.executable, "-c", f"{hide}; from benchmarks.gpu import main; main()", "--device=cpu", "--steps=1"]
+    assert "eager" in subprocess.check_output(command, cwd=ROOT, text=True)

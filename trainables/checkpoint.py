@@ -112,7 +112,7 @@ class Checkpoints:
         return None
 
     def delete(self) -> None:
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):  # it may be gone, or the workers of a stopped trial may still be writing
             self.files.delete_dir(self.folder)
 
     def _paths(self) -> list[str]:

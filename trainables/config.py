@@ -34,8 +34,8 @@ class OptimizerConfig(Settings):
 @dataclass(frozen=True)
 class TrainingConfig(Settings):
     section: ClassVar[str] = "training"
-    steps: Count = 4000
-    validations: Count = 16
+    steps: Count = 3000
+    validations: Count = 12
     seed: Annotated[int, Between(0, 2**31 - 1)] = 0
 
 

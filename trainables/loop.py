@@ -47,6 +47,7 @@ def train(
 ) -> Checkpoint:
     """Train, going on from the newest checkpoint if there is one. Each validation is saved and then reported."""
     check_workers(config, team.size)
+    task.train.check(config.episodes.way, config.episodes.shot, config.episodes.queries)
     task = task.to(device)
     method = config.build(task.vectors.table).to(device)
     state = checkpoints.load() if checkpoints else None
@@ -56,7 +57,7 @@ def train(
     history = state.history if state else []
     done, seconds = (history[-1].step, history[-1].seconds) if history else (0, 0.0)
     started = time.perf_counter() - seconds
-    step = Step(method.train(), config, task, team, done)
+    step = Step(method.train(), config, task.texts, task.train, team, done)
     take_step = step.captured() if device.type == "cuda" else step
 
     for stop in (stop for stop in validation_steps(config) if stop > done):

@@ -35,7 +35,7 @@ class Settings:
 
 
 @cache
-def _hints(settings: type[Settings]) -> dict[str, Any]:
+def _hints(settings: Any) -> dict[str, Any]:
     hints = get_type_hints(settings, include_extras=True)
     return {field.name: hints[field.name] for field in fields(settings)}
 

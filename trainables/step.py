@@ -7,21 +7,23 @@ import torch
 from torch import Tensor
 
 from trainables.config import Config
+from trainables.data.episodes import Pool, Texts
 from trainables.data.noise import Noise
 from trainables.methods.base import Method
 from trainables.optimizer import Sgd
-from trainables.task import Task
 from trainables.team import ALONE, Team
 
 log = logging.getLogger(__name__)
 
 
 class Step:
-    """Calling it takes the next step. All that changes between steps lives in tensors on the task's device."""
+    """Calling it takes the next step. All that changes between steps lives in tensors on the data's device."""
 
-    def __init__(self, method: Method, config: Config, task: Task, team: Team = ALONE, done: int = 0) -> None:
-        self.method, self.config, self.task, self.team = method, config, task, team
-        self.device = task.texts.sentences.device
+    def __init__(
+        self, method: Method, config: Config, texts: Texts, pool: Pool, team: Team = ALONE, done: int = 0
+    ) -> None:
+        self.method, self.config, self.texts, self.pool, self.team = method, config, texts, pool, team
+        self.device = texts.sentences.device
         fixed_shapes = self.device.type == "cuda" or config.encoder.kernel == "plain"
         self.optimizer = Sgd(method, config.optimizer, team, fixed_shapes)
         self.done = torch.tensor(done, device=self.device)
@@ -31,8 +33,8 @@ class Step:
     def __call__(self) -> None:
         shape, training = self.config.episodes, self.config.training
         noise = Noise(training.seed, self.done * shape.batch + self.share)
-        episodes = self.task.train.draw(noise, shape.way, shape.shot, shape.queries)
-        values = self.method.loss(self.task.texts, episodes, noise)
+        episodes = self.pool.draw(noise, shape.way, shape.shot, shape.queries)
+        values = self.method.loss(self.texts, episodes, noise)
         (values["loss"] / self.team.size).backward()
         self.optimizer.step(self.done / training.steps)
         self.done += 1

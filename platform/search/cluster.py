@@ -22,7 +22,10 @@ from trainables.launch.worker import Placement
 log = logging.getLogger(__name__)
 
 LEAST_AT_ONCE_ON_A_CLUSTER = 4
-_WORKER_SETTINGS = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1"}  # or each report waits up to two seconds
+_WORKER_SETTINGS = {
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # or each report waits up to two seconds
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",  # or workers that are slow to start are thrown away, without end
+}
 
 
 def cluster_address() -> str | None:
@@ -31,10 +34,10 @@ def cluster_address() -> str | None:
 
 
 @contextlib.contextmanager
-def ray_session(placement: Placement) -> Iterator[None]:
+def ray_session(placement: Placement, storage: str | None = None) -> Iterator[None]:
     handler = signal.getsignal(signal.SIGTERM)
     address = cluster_address()
-    with _joined(address) if address else _local(dashboard=placement.workers > 1):
+    with _joined(address) if address else _local(dashboard=placement.workers > 1, dns="://" in (storage or "")):
         signal.signal(signal.SIGTERM, handler)  # Ray put its own in
         yield
 
@@ -52,11 +55,13 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _local(dashboard: bool) -> Iterator[None]:
+def _local(dashboard: bool, dns: bool) -> Iterator[None]:
     """Ray on loopback only. Ray Train needs the dashboard to free the workers of a trial that was stopped."""
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     sockets = {name: os.environ.get(name, loopback) for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME")}
     workers = {**_WORKER_SETTINGS, **sockets, "HOME": str(Path.home())}
+    if not dns:
+        workers["RES_OPTIONS"] = "attempts:0"  # or torch.distributed asks a name server who 127.0.0.1 is
     if "RAY_AUTH_TOKEN_PATH" not in os.environ:
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     others = set(psutil.Process().children(recursive=True))

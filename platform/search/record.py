@@ -40,8 +40,9 @@ class Request:
     concurrent: int | None = None
 
     def over(self, earlier: "Request") -> "Request":
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        return replace(earlier, **given | {"changes": (earlier.changes or {}) | (self.changes or {})})
+        given: dict[str, Any] = {name: value for name, value in asdict(self).items() if value is not None}
+        given["changes"] = (earlier.changes or {}) | (self.changes or {})
+        return replace(earlier, **given)
 
     def anchored(self) -> "Request":
         """With absolute paths, so that it means the same from another folder."""
@@ -57,7 +58,8 @@ class Request:
             paths["space"] = self.space
         if self.storage and "://" not in self.storage:
             paths["storage"] = self.storage
-        return replace(self, **{name: str(Path(value).expanduser().absolute()) for name, value in paths.items()})
+        paths = {name: str(Path(value).expanduser().absolute()) for name, value in paths.items()}
+        return replace(self, **paths)
 
 
 @dataclass(frozen=True)

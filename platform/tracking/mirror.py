@@ -147,7 +147,7 @@ class Mirror:
                 self.client.set_terminated(self.run_ids[trial.number], "KILLED")
         self.client.set_terminated(self.run_ids[PARENT], self._closing)
 
-    def _run(self, number: int, name: str, tags: Mapping[str, str]) -> str:
+    def _run(self, number: int, name: str, tags: dict[str, str]) -> str:
         if number not in self.run_ids:
             self.run_ids[number] = self.client.create_run(
                 self.experiment, tags=self.tags | tags, run_name=name

@@ -40,6 +40,11 @@ def test_a_bad_range_is_refused(key, span, cause):
         Space("mine", Config(), {key: span})
 
 
+def test_ranges_that_could_contradict_each_other_are_refused():
+    with pytest.raises(InputError, match="must not exceed"):
+        Space("mine", Config(), {"method.gate_low": Range(0.0, 0.5), "method.gate_high": Range(0.3, 1.0)})
+
+
 def test_a_file_must_define_its_space(tmp_path):
     (tmp_path / "mine.py").write_text("SPAEC = 1")
     with pytest.raises(InputError, match="must define SPACE"):

@@ -44,7 +44,8 @@ def test_the_captured_step_is_the_cpus_and_never_synchronises(dataset, monkeypat
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     task = dataset.task(CONFIG)
     cpu, gpu = (
-        Step(CONFIG.build(task.vectors.table).to(on), CONFIG, task.to(on)) for on in (torch.device("cpu"), CUDA)
+        Step(CONFIG.build(task.vectors.table).to(on), CONFIG, task.texts.to(on), task.train.to(on))
+        for on in (torch.device("cpu"), CUDA)
     )
     replay = gpu.captured()
     assert replay is not gpu

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.corpus import Corpus
 from trainables.data.features import Features
 from trainables.data.noise import Noise
 from trainables.errors import InputError, some
 from trainables.settings import Between, Count, Settings
+
+if TYPE_CHECKING:  # a training step needs no PyArrow
+    from trainables.data.corpus import Corpus
 
 Way = Annotated[int, Between(2)]
 
@@ -65,7 +67,7 @@ class Pool:
     rows: Tensor
 
     @classmethod
-    def of(cls, name: str, corpus: Corpus, groups: Mapping[str, np.ndarray]) -> "Pool":
+    def of(cls, name: str, corpus: "Corpus", groups: Mapping[str, np.ndarray]) -> "Pool":
         index = {relation: number for number, relation in enumerate(corpus.relations)}
         counts = torch.tensor([len(rows) for rows in groups.values()])
         relations = torch.tensor([index[relation] for relation in groups])
@@ -97,7 +99,7 @@ class Pool:
         )
 
 
-def rows_by_relation(corpus: Corpus, relations: Sequence[str]) -> dict[str, np.ndarray]:
+def rows_by_relation(corpus: "Corpus", relations: Sequence[str]) -> dict[str, np.ndarray]:
     order = np.argsort(corpus.classes, kind="stable")
     groups = np.split(order, np.searchsorted(corpus.classes[order], np.arange(len(corpus.labels))))[1:]
     found = dict(zip(corpus.relations, groups, strict=True))

@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trainables.data.corpus import Corpus, Label
 from trainables.data.features import Features
 from trainables.errors import some
+
+if TYPE_CHECKING:  # a training step needs no PyArrow
+    from trainables.data.corpus import Corpus, Label
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +32,11 @@ def name_words(name: str) -> list[str]:
     return [word for word in re.findall(r"[^\W_]+", spaced.lower()) if word.isalpha()]
 
 
-def description_words(label: Label) -> list[str]:
+def description_words(label: "Label") -> list[str]:
     return re.findall(r"\w+|[^\w\s]", label.description.lower()) or name_words(label.name)
 
 
-def corpus_words(corpus: Corpus) -> set[str]:
+def corpus_words(corpus: "Corpus") -> set[str]:
     """Every word that featurizing the corpus and its labels looks up."""
     labels = corpus.labels.values()
     return {*corpus.words[0], *(word for label in labels for word in name_words(label.name) + description_words(label))}
@@ -55,7 +58,7 @@ class Featurizer:
     def hash(self) -> str:
         return hashlib.sha256(json.dumps([self.vocabulary, self.max_length, self.to_span]).encode()).hexdigest()
 
-    def sentences(self, corpus: Corpus) -> Features:
+    def sentences(self, corpus: "Corpus") -> Features:
         distinct, coded = corpus.words
         tokens = np.array(self._lookup(distinct), dtype=np.int32)[coded]
         lengths, spans = corpus.lengths, corpus.spans
@@ -71,7 +74,7 @@ class Featurizer:
         padded = {name: np.where(real, array, PADDING).astype(np.int32) for name, array in arrays.items()}
         return Features.from_numpy({**padded, "length": real.sum(axis=1, dtype=np.int32)})
 
-    def labels(self, labels: Iterable[Label]) -> Features:
+    def labels(self, labels: Iterable["Label"]) -> Features:
         """Each description as a sentence with no entity, and `name`: the words of the name that have a vector."""
         labels = list(labels)
         names = [[row for row in self._lookup(name_words(label.name)) if row != UNKNOWN] for label in labels]

@@ -15,7 +15,7 @@ from torch import Tensor
 from trainables.data.features import Features
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
-_kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+_kernel: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
 def pack(sentences: Features, vocabulary_size: int) -> tuple[Tensor, np.ndarray, np.ndarray]:

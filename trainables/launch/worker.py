@@ -65,7 +65,7 @@ def train_team(
             name=f"train-{uuid.uuid4().hex[:8]}",
             storage_path=folder,
             storage_filesystem=files,
-            callbacks=[TuneReportCallback()],
+            callbacks=[TuneReportCallback()],  # type: ignore[list-item]
         )
         try:
             TorchTrainer(work, scaling_config=scaling, run_config=run).fit()

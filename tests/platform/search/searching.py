@@ -45,7 +45,8 @@ class Tune:
     def until(self, pattern):
         def seen():
             ended = self.process.poll() is not None
-            assert (found := re.search(pattern, self.log)) or not ended, self.log
+            found = re.search(pattern, self.log)
+            assert found or not ended, self.log
             return found
 
         return wait_for(seen)

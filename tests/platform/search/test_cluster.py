@@ -95,6 +95,7 @@ def bucket(tmp_path_factory, monkeypatch):
         "-s3",
         f"-s3.port={port}",
         f"-s3.port.grpc={free_port()}",
+        "-s3.port.iceberg=0",
         "-master.volumeSizeLimitMB=64",
         "-volume.max=50",
     ]
@@ -121,7 +122,8 @@ def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, 
             env = os.environ | {"MLFLOW_TRACKING_URI": tracking}
             tune = stack.enter_context(Tune(tmp_path, *arguments, "--storage", storage, env=env))
             tune.until(r"(?s)Waiting for machines.*trial 0 started")
-            doomed = [cluster.add_node(num_cpus=2) for _ in range(2)][0]
+            doomed = cluster.add_node(num_cpus=2)
+            cluster.add_node(num_cpus=2)
             tune.until("trial 0 at")
         away_since = time.monotonic()
         cluster.remove_node(doomed, allow_graceful=False)

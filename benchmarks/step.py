@@ -1,0 +1,67 @@
+"""The reference step against its floor, and evaluation against encoding each episode afresh."""
+
+from functools import partial
+
+import torch
+
+from benchmarks.reference import median_seconds, reference_plan
+from platform.runs.plan import Plan
+from trainables.data.features import Support
+from trainables.data.noise import Noise
+from trainables.evaluation import Evaluator
+from trainables.methods.base import Method
+from trainables.step import Step
+
+
+def steps(plan: Plan) -> None:
+    task, evaluation, training = plan.task, plan.space.defaults.evaluation, plan.space.defaults.training
+    floor = partial(torch.mm, torch.randn(20_000, 180), torch.randn(180, 230), out=torch.empty(20_000, 230))
+
+    def validate(method: Method) -> None:
+        Evaluator(method, task.texts, task.select).scores(evaluation, evaluation.episodes)
+        method.train()
+
+    for kernel, calls in (("auto", 20), ("plain", 2)):
+        config = plan.space.defaults.set({"encoder.kernel": kernel})
+        method = config.build(task.vectors.table)
+        step = Step(method, config, task.texts, task.train)
+        times = median_seconds(
+            {"floor": (floor, 10), "step": (step, calls), "validate": (partial(validate, method), 1)}
+        )
+        cost = times["step"] + times["validate"] * training.validations / training.steps
+        print(
+            f"{torch.get_num_threads()} thread(s), encoder.kernel={kernel}: {cost / times['floor']:.2f} floors "
+            f"({cost * 1e3:.1f} ms with validation's share; the floor is {times['floor'] * 1e3:.1f} ms)"
+        )
+
+
+@torch.no_grad()
+def evaluation(plan: Plan) -> None:
+    texts, pool, episodes = plan.task.texts, plan.dataset.pool("val"), plan.space.defaults.evaluation.final_episodes
+    methods = {
+        k: plan.space.defaults.set({"encoder.kernel": k}).build(plan.task.vectors.table) for k in ("auto", "plain")
+    }
+    drawn, classes = pool.draw(Noise(0, torch.arange(20)), 10, 5, 5), torch.arange(10).repeat_interleave(5)
+
+    def afresh(method: Method) -> None:
+        for relations, rows in zip(drawn.relations, drawn.rows, strict=True):
+            prepared = method.prepare(Support(texts.sentences.take(rows[:, :5]), classes, texts.labels.take(relations)))
+            method.score(prepared, texts.sentences.take(rows[:, 5:])).argmax(dim=1)
+
+    def once() -> None:
+        Evaluator(methods["auto"], texts, pool).score(10, 5, 5, episodes)
+
+    times = median_seconds({"once": (once, 1), **{k: (partial(afresh, m.eval()), 1) for k, m in methods.items()}})
+    ours = times["once"] / episodes
+    print(f"{episodes:,} 10-way 5-shot episodes, encoding included: {ours * 1e6:.0f} µs each")
+    for kernel in methods:
+        each = times[kernel] / len(drawn.rows)
+        print(f"  {each / ours:.0f} times faster than afresh with encoder.kernel={kernel} ({each * 1e3:.1f} ms each)")
+
+
+if __name__ == "__main__":
+    reference = reference_plan()
+    for threads in (2, 1):
+        torch.set_num_threads(threads)
+        steps(reference)
+    evaluation(reference)

@@ -55,7 +55,7 @@ def scored(model: Classifier, corpus: Corpus, allow_none: bool = False) -> tuple
     return 100 * right.mean(), 100 * np.abs(np.bincount((scores * 9.999).astype(int), right - scores)).sum() / len(rows)
 
 
-def show(title: str, **figures: Sequence[float]) -> None:
+def show(title: str, **figures: Sequence[float] | np.ndarray) -> None:
     """Means over the draws, each with the half-width of its 95% interval."""
     cells = (
         f"{k.replace('_', ' ')} {np.mean(v):.1f} ± {2.09 * np.std(v, ddof=1) / DRAWS**0.5:.1f}"

@@ -40,6 +40,7 @@ def predict(
     from platform.reports.predictions import choose_format, destination, write_predictions
     from platform.tracking.models import load_model
     from trainables.data.readers import read_records
+    from trainables.data.readers.columns import Columns
     from trainables.teaching.examples import Examples
 
     chosen = choose_format(format, out)
@@ -47,7 +48,10 @@ def predict(
     if support:
         examples = Examples.read(support, columns, skip_bad_rows)
         classifier = classifier.teach(examples, remove=list(classifier.examples.counts), none_label=none_label)
-    records = read_records(sys.stdin.buffer if str(file) == "-" else file, columns, skip_bad_rows)
+    named = Columns.parse(columns)  # may name the relation's column, which only a labelled file has
+    roles = [f"{role}={name}" for role, name in (*named.chosen, ("sheet", named.sheet)) if name]
+    unlabelled = ",".join(role for role in roles if not role.startswith("relation"))
+    records = read_records(sys.stdin.buffer if str(file) == "-" else file, unlabelled, skip_bad_rows)
     with destination(out, inputs=(file, support)) as stream:
         rows = write_predictions(classifier, records, stream, chosen, top=top, allow_none=allow_none, nearest=nearest)
     if out:

@@ -37,6 +37,7 @@ def as_json(model: Classifier, report: Report, losses: Sequence[Loss]) -> dict[s
         "macro_f1": report.macro_f1,
         "by_relation": report.by_relation,
         "untested": report.untested,
+        "rejected": report.rejected,
         "confused": [{"relations": pair, "count": times} for *pair, times in report.confused],
         "suspects": [
             {"source": e.source, "text": e.text, "relation": e.relation, "predicted": predicted, "score": score}
@@ -60,6 +61,11 @@ def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> 
     yield f"Macro F1: {report.macro_f1:.1f}"
     if report.untested:
         yield f"Not tested, for want of a second example: {some(report.untested)}"
+    if report.rejected is not None:
+        tested = sum(verdict.example.relation != model.examples.none_label for verdict in report.verdicts)
+        yield f'--allow-none answers "none" for {report.rejected:,} of the {tested:,} examples that have a relation.'
+        if 2 * report.rejected > tested and not model.examples.none_label:
+            yield "To fit its threshold to your text, add examples of no relation and name them with --none-label."
     weakest = sorted(report.by_relation.items(), key=lambda item: item[1]["f1"])
     yield from _section(
         "Weakest relations",

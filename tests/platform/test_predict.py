@@ -55,6 +55,13 @@ def test_a_support_file_replaces_what_was_taught(command, taught, tmp_path):
     assert {row["relation"] for row in lines(done.stdout)} == set(RELATIONS[4:6])
 
 
+def test_one_list_of_columns_serves_both_files(command, model_folder, tmp_path):
+    support = write(tmp_path / "support.csv", [{"Satz": row["text"], "Typ": row["relation"]} for row in rows([2, 2])])
+    file = write(tmp_path / "new.csv", [{"Satz": text} for text in texts([2, 1])])
+    done = command("predict", "--model", model_folder, file, "--support", support, "--columns", "text=Satz,label=Typ")
+    assert [list(row) for row in lines(done.stdout)] == [["Satz", "relation", "score"]] * 3
+
+
 def test_odd_values_stay_valid_json(command, taught, tmp_path):
     file = write(tmp_path / "new.jsonl", [rows([1])[0] | {"weight": float("nan"), "note": "\ud83d"}])
     (found,) = lines(command("predict", "--model", taught, file).stdout)

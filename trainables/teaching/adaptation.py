@@ -9,13 +9,14 @@ from torch.nn.functional import one_hot, pad
 
 from trainables.data.features import Support
 from trainables.methods.base import Method
-from trainables.teaching.calibration import Calibration, as_weights, with_none
+from trainables.teaching.calibration import Calibration, as_weights
 from trainables.teaching.cues import Cues, alone, only
 from trainables.teaching.softmax import fit_softmax
 
 MOST_ROUNDS = 50
 PRIOR_EXAMPLES = 30  # the calibration that the model came with counts for as many of the user's
 _FOLDS = 5
+_MOST_FITTED = 1000  # examples of relations, with negative ones in proportion: plenty for so few weights
 # Only the weights of these votes are fitted again. So a few examples cannot undo what the calibration knows of K.
 _WHICH, _WHETHER = slice(0, 2), slice(2, 6)
 
@@ -51,17 +52,23 @@ class HeldOut:
 
     def weights(self) -> tuple[Tensor, Tensor]:
         """`which` and `whether`, as weights of the cues."""
-        which, whether = _refit(self.votes, self.classes)
+        which, whether = self._fitted(torch.ones_like(self.classes, dtype=torch.bool))
         return self.basis @ which, self.basis @ whether
 
-    def probabilities(self, allow_none: bool) -> Tensor:
-        """(T, N), or (T, N + 1) with "none of these". No example has a say in the weights that it is scored with."""
+    def logits(self) -> Tensor:
+        """(2, T, N), by `which` and by `whether`. No example has a say in the weights that it is scored with."""
         logits = torch.zeros(2, *self.votes.shape[:2], dtype=torch.float64)
         for fold in range(_FOLDS):
             scored = torch.arange(len(self.classes)) % _FOLDS == fold
-            weights = _refit(self.votes[~scored], self.classes[~scored])
-            logits[:, scored] = torch.stack([self.votes[scored] @ kind for kind in weights])
-        return with_none(*logits) if allow_none else logits[0].softmax(dim=1)
+            logits[:, scored] = torch.stack([self.votes[scored] @ weights for weights in self._fitted(~scored)])
+        return logits
+
+    def _fitted(self, used: Tensor) -> tuple[Tensor, Tensor]:
+        negative = self.classes == self.votes.shape[1]
+        kinds = [(used & kind).nonzero().flatten() for kind in (~negative, negative)]
+        step = 1 + len(kinds[0]) // _MOST_FITTED
+        rows = torch.cat([rows[::step] for rows in kinds])
+        return _refit(self.votes[rows], self.classes[rows])
 
 
 def _refit(votes: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:

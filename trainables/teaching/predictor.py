@@ -76,13 +76,17 @@ class Predictor:
 
     def report(self) -> Report:
         items, held_out = self.examples.items, self.held_out
-        probabilities = held_out.probabilities(allow_none=self.examples.none_label is not None)
+        which, whether = held_out.logits()
+        none, open_set = len(self.examples.relations), with_none(which, whether)
+        probabilities = which.softmax(dim=1) if self.examples.none_label is None else open_set
         scores, classes = probabilities.max(dim=1)
         own = probabilities.gather(1, held_out.classes[:, None]).flatten()
         rows = zip(*(column.tolist() for column in (held_out.rows, classes, scores, own)), strict=True)
         verdicts = [Verdict(items[row], str(self.answers[best]), score, own) for row, best, score, own in rows]
         tested = {verdict.example.relation for verdict in verdicts}
-        return Report(verdicts, [relation for relation in self.examples.counts if relation not in tested])
+        untested = [relation for relation in self.examples.counts if relation not in tested]
+        rejected = int(((open_set.argmax(dim=1) == none) & (held_out.classes != none)).sum())
+        return Report(verdicts, untested, rejected if self.knows_none else None)
 
     @torch.no_grad()
     def _nearest(self, queries: Features, answers: Tensor) -> list[str]:

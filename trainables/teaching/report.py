@@ -42,6 +42,7 @@ class Report:
 
     verdicts: Sequence[Verdict]
     untested: Sequence[str]  # relations with one example
+    rejected: int | None  # tested examples of a relation that `allow_none` takes for none; None with no threshold
 
     @property
     def accuracy(self) -> float | None:
@@ -83,7 +84,7 @@ class Report:
 
     @property
     def suspects(self) -> list[Verdict]:
-        """Examples that look mislabelled, since another relation is likely, and far likelier. The least likely come first."""
+        """Examples that look mislabelled: another relation is likely, and far likelier. The clearest come first."""
         found = (verdict for verdict in self.verdicts if verdict.score > max(0.5, SUSPECT_ODDS * verdict.own_score))
         return sorted(found, key=lambda verdict: verdict.own_score)
 

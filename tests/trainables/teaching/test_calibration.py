@@ -54,6 +54,16 @@ def test_scores_say_how_often_answers_are_right(model, shots):
         assert np.array(scores)[half].mean() == pytest.approx(np.array(right)[half].mean(), abs=0.1)
 
 
+def test_sixty_relations_are_calibrated_too(model):
+    groups = list(rows_by_relation(CORPUS, CORPUS.relations).values())
+    examples, asked = (
+        list(CORPUS.take(np.concatenate([g[part] for g in groups]))) for part in (slice(20), slice(45, 60))
+    )
+    answers = model.teach(examples).predict(asked)
+    accuracy = np.mean([answer.relation == row.relation for answer, row in zip(answers, asked, strict=True)])
+    assert accuracy > 0.3 and np.mean([answer.score for answer in answers]) == pytest.approx(accuracy, abs=0.05)
+
+
 def test_the_users_examples_correct_a_calibration_that_is_too_sure(model):
     sure = replace(model.calibration, which=tuple(5 * weight for weight in model.calibration.which))
     asked = rows([30] * 12, start=30)

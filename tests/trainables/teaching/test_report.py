@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -102,6 +104,15 @@ def test_a_twin_relation_makes_its_twin_worse(model):
     assert (worst.relation, worst.examples, worst.lost_to) == (RELATIONS[2], 20, "twin")
     assert worst.right_before == taught.report().by_relation[RELATIONS[2]]["right"] > worst.right_now
     assert taught.report().worse_than(taught.report()) == []
+
+
+def test_it_counts_the_examples_that_the_threshold_rejects(model):
+    *weights, threshold = model.calibration.whether
+    counts = [
+        replace(model, calibration=replace(model.calibration, whether=whether)).teach(rows([10] * 3)).report().rejected
+        for whether in ((*weights, threshold - 50), (*weights, threshold + 50), None)
+    ]
+    assert counts == [30, 0, None]
 
 
 def test_one_example_each_gives_no_figures(model):

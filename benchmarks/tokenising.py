@@ -58,8 +58,9 @@ def tokenising(model: Annotated[Path, Option()], data: Annotated[Path, Option()]
     classifier, own = Classifier.load(model), read_corpus(data)
     table, split = as_table(own)
     started = time.process_time()
+    rows = sum(1 for _ in read_records(io.BytesIO(table)))
+    print(f"Streamed {rows / (time.process_time() - started):,.0f} rows a second of CPU time.")
     instances = [record.instance for record in read_records(io.BytesIO(table))]
-    print(f"Read and tokenised {len(own) / (time.process_time() - started):,.0f} rows a second of CPU time.")
     same = sum([*filter(str.strip, a.tokens)] == b.tokens for a, b in zip(own, instances, strict=True))
     print(f"{100 * same / len(own):.1f}% of {len(own):,} sentences get FewRel's tokens, blank ones aside.")
     forms = {

@@ -52,8 +52,10 @@ def letters(text: str) -> str:
 def tokenise(text: str) -> list[str]:
     tokens: list[str] = []
     for word in tidy(text).split():
-        if word.isalpha() or len(word) > _LONGEST_WORD:
+        if word.isalpha() or word.isdigit() or len(word) > _LONGEST_WORD:
             tokens.append(word)
+        elif word[-1] in ",)" and (stem := word[:-1]).isalpha():  # so common that it would crowd out the cache
+            tokens += (stem, word[-1])
         else:
             tokens += _split(word)
     return tokens

@@ -78,7 +78,7 @@ class Sentence:
 
     def check_name(self, entity: Entity, span: Span, shown: str, warnings: list[str]) -> None:
         """Offsets that miss a name which stands elsewhere in the sentence were miscounted. Else it may be an alias."""
-        if not entity.name:
+        if not entity.name or entity.name == shown:
             return
         name, held = _fold(letters(entity.name)), _fold(self.letters[span[0] : span[1]])
         if name == held or (name in held and not any(map(self.splits_word, span))):

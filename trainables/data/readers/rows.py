@@ -35,8 +35,8 @@ def parse_row(row: Mapping[str, Any], columns: Columns) -> Parsed:
         tokens, written = as_tokens(written), None
     text = as_text(written, "sentence")
     warnings: list[str] = []
-    marked = len(MARK.findall(text))
-    entities = [] if marked > 3 else [as_entity(row, layout, "head"), as_entity(row, layout, "tail")]
+    marked = len(MARK.findall(text))  # a lone one, beside names or offsets, is the sentence's own text
+    entities = [] if marked > 1 else [as_entity(row, layout, "head"), as_entity(row, layout, "tail")]
     if marked and not (entities and all(entity.name or entity.start is not None for entity in entities)):
         text, head, tail = unmark(text)
         located, tokens = _in_text(text, head, tail, warnings, counted=False), None
@@ -62,7 +62,7 @@ def _in_text(text: str, head: Entity, tail: Entity, warnings: list[str], counted
             continue
         held = text[place[0] : place[1]]
         start = len(letters(text[: place[0]]))
-        end = start + len(letters(entity.name)) if entity.end is None else len(letters(text[: place[1]]))
+        end = start + len(letters(entity.name if entity.end is None else held))
         if not start < end <= len(sentence.letters):
             raise InputError(f"the {entity.role} span [{place[0]}, {place[1]}) holds no word of its sentence")
         sentence.check_name(entity, (start, end), held, warnings)

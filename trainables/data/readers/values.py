@@ -15,6 +15,8 @@ from trainables.data.readers.source import MAX_NAME, MAX_SENTENCE
 from trainables.data.tokens import INVISIBLE
 from trainables.errors import InputError
 
+_LIST = (list, tuple)
+
 
 def cell(row: Mapping[str, Any], layout: Layout, role: str) -> Any:
     return row[layout[role]] if role in layout else None
@@ -63,7 +65,7 @@ def as_offset(value: Any, what: str) -> int | None:
 def as_tokens(value: Any) -> list[str] | None:
     """None if the value is no list, as in a column that counts tokens."""
     value = _unpacked(value)
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, _LIST):
         return None
     try:
         as_text("".join(value), "sentence")
@@ -76,17 +78,18 @@ def as_entity(row: Mapping[str, Any], layout: Layout, role: str) -> Entity:
     """From a name and offset columns, OpenNRE's object, `few_rel`'s object, FewRel's list or a [start, end] pair."""
     value = _unpacked(cell(row, layout, role))
     start, end = cell(row, layout, f"{role}_start"), cell(row, layout, f"{role}_end")
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         if value.get("indices") is not None:
             return _first_mention(role, value["indices"])
         place = value.get("pos") or (value.get("start", start), value.get("end", end))
-        if not isinstance(place, list | tuple) or len(place) != 2:
+        if not isinstance(place, _LIST) or len(place) != 2:
             raise InputError(f"the {role}'s pos must be [start, end], not {quote(place)}")
         value, (start, end) = value.get("name", value.get("text")), place
-    elif isinstance(value, list | tuple) and len(value) == 3:
+    elif isinstance(value, _LIST) and len(value) == 3:
         return _first_mention(role, value[2])
-    elif isinstance(value, list | tuple) and len(value) == 2:
-        value, start, end = None, value[0], value[1]
+    elif isinstance(value, _LIST) and len(value) == 2:
+        start, end = value
+        value = None
     name = as_text(value, role, MAX_NAME).strip()
     return Entity(role, name, as_offset(start, f"{role}'s start"), as_offset(end, f"{role}'s end"))
 

@@ -106,6 +106,7 @@ def test_doubtful_offsets_are_warned_of(caplog):
     [
         (TEXT, "No head is given"),
         ("<e1>Ana</e1> in <e2>1993", "lacks the mark </e2>"),
+        ({"text": "<e1>Ana</e1> in <e2>1993", "head": "Ana", "tail": "1993"}, "lacks the mark </e2>"),
         ("<e1>A</e1> <e1>B</e1> <e2>C</e2>", "<e1> appears twice"),
         ("</e1>Ana<e1> in <e2>1993</e2>", "enclose no head"),
         ("<e1> </e1> in <e2>1993</e2>", "holds no word"),

@@ -86,12 +86,12 @@ class Classifier:
                     module.weight = torch.empty(RESERVED + len(vocabulary), manifest["word_width"])
             method.load_state_dict(load_file(folder / "weights.safetensors"))
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
-            calibration = Calibration.from_json(manifest.get("calibration", asdict(Calibration())))
-            examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest.get("taught") else None
+            calibration = Calibration.from_json(manifest["calibration"])
+            examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest["taught"] else None
             return cls(
                 config, method.eval(), vocabulary, trained_on, manifest["origin"], calibration, examples or Examples()
             )
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
             raise InputError(f"Cannot load the model in {folder}: {error}") from None
 
     def save(self, folder: str | Path) -> None:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 LEAST_AT_ONCE_ON_A_CLUSTER = 4
 _WORKER_SETTINGS = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # or each report waits up to two seconds
-    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",  # or workers that are slow to start are thrown away, without end
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "604800",  # spot machines may be long in coming
 }
 
 
@@ -34,10 +34,10 @@ def cluster_address() -> str | None:
 
 
 @contextlib.contextmanager
-def ray_session(placement: Placement, storage: str | None = None) -> Iterator[None]:
+def ray_session(storage: str | None = None) -> Iterator[None]:
     handler = signal.getsignal(signal.SIGTERM)
     address = cluster_address()
-    with _joined(address) if address else _local(dashboard=placement.workers > 1, dns="://" in (storage or "")):
+    with _joined(address) if address else _local(dns="://" in (storage or "")):
         signal.signal(signal.SIGTERM, handler)  # Ray put its own in
         yield
 
@@ -55,8 +55,8 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _local(dashboard: bool, dns: bool) -> Iterator[None]:
-    """Ray on loopback only. Ray Train needs the dashboard to free the workers of a trial that was stopped."""
+def _local(dns: bool) -> Iterator[None]:
+    """Ray on loopback only. Its workers may look up names only with `dns`, which shared storage needs."""
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     sockets = {name: os.environ.get(name, loopback) for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME")}
     workers = {**_WORKER_SETTINGS, **sockets, "HOME": str(Path.home())}
@@ -71,7 +71,7 @@ def _local(dashboard: bool, dns: bool) -> Iterator[None]:
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         try:
             with mock.patch.dict(os.environ, HOME=folder, PYTHONUSERBASE=site.getuserbase()):
-                ray.init("local", include_dashboard=dashboard, runtime_env={"env_vars": workers}, _temp_dir=folder)
+                ray.init("local", include_dashboard=False, runtime_env={"env_vars": workers}, _temp_dir=folder)
                 settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
             os.environ.update(settings)
             yield

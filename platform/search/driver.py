@@ -50,7 +50,7 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
     with others_to(home / "ray.log"), contextlib.ExitStack() as stack:
         # Ray starts before anything is recorded, because it may yet refuse the placement.
         ray_stack = stack.enter_context(contextlib.ExitStack())
-        ray_stack.enter_context(ray_session(placement, request.storage))
+        ray_stack.enter_context(ray_session(request.storage))
         at_once = trials_at_once(placement, request.concurrent)
         folder = stack.enter_context(search.held(home))
         stack.enter_context(_resumable(search, home))

@@ -13,6 +13,7 @@ from ray.tune.search import Searcher
 from platform.search.journal import Journal, Trial
 from platform.search.scheduler import Halving
 from trainables.checkpoint import Checkpoints, StorageError, open_storage
+from trainables.launch.reservation import release
 from trainables.launch.trial import run_trial
 from trainables.launch.worker import RESTARTS, Placement
 from trainables.task import Task
@@ -52,7 +53,7 @@ def run_trials(
             storage_path=folder,
             storage_filesystem=files,
             failure_config=tune.FailureConfig(max_failures=RESTARTS),
-            callbacks=[_LostTrials(journal)],
+            callbacks=[_Endings(journal)],
             verbose=0,
         ),
     )
@@ -133,13 +134,17 @@ class _JournalScheduler(_Unsaved, FIFOScheduler):
                 self.kept.remove(number)
 
 
-class _LostTrials(_Unsaved, tune.Callback):
-    """Fails a trial that Tune has given up restarting."""
+class _Endings(_Unsaved, tune.Callback):
+    """Frees the workers of a trial that has ended, and fails one that Tune has given up restarting."""
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
 
+    def on_trial_complete(self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any) -> None:
+        release(trial.config["checkpoints"])
+
     def on_trial_error(self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any) -> None:
+        release(trial.config["checkpoints"])
         if self.journal.trials[trial.config["number"]].state == "running":
             cause = f"Its process died {trial.num_failures} times, perhaps out of memory: {trial.get_error()}"
             self.journal.finish(trial.config["number"], "failed", cause)

@@ -29,7 +29,7 @@ def train_on_workers(plan: Plan, placement: Placement, home: Path, storage: str 
         storage = inside(storage or folder, f"train-{uuid.uuid4().hex[:8]}")
         journal = Journal(Path(folder, "journal.log"), replace(plan.space, ranges={}), budget=1)
         journal.listeners.append(on_change)
-        with others_to(home / "ray.log"), ray_session(placement, storage):
+        with others_to(home / "ray.log"), ray_session(storage):
             run_trials(journal, plan.task, placement, trials_at_once(placement, 1), storage)
         checkpoint = checkpoints_of(storage, 0).load()
         Checkpoints(storage).delete()

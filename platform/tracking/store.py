@@ -7,6 +7,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import mlflow
 from filelock import FileLock
@@ -38,8 +39,9 @@ class Store:
         os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         # By default a client retries a dead server for four minutes. Callers that can wait retry for themselves.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        mlflow.set_tracking_uri(uri)
-        mlflow.set_registry_uri(uri)
+        with mock.patch.dict(os.environ):  # these also export the URI, which the next `open` would take for the user's
+            mlflow.set_tracking_uri(uri)
+            mlflow.set_registry_uri(uri)
         if not create:
             return cls(home, uri, MlflowClient(uri, uri))
         home.mkdir(parents=True, exist_ok=True)

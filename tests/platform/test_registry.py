@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import signal
 import socket
@@ -23,25 +22,10 @@ from trainables.data.corpus import Corpus, Instance
 MEASURED_ON = "2-way, leave-one-out on [bold]4[/bold] examples"
 
 
-def open_store(home):
-    """MLflow notes an opened store in the environment, where it would override the next home."""
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
-    store = Store.open(home)
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
-    return store
-
-
-@pytest.fixture(autouse=True)
-def no_tracking_uri():
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
-    yield
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
-
-
 @pytest.fixture(scope="module")
 def filled(model_folder, tmp_path_factory):
     """Four versions of `news`. The first is champion and has a review, and the last is challenger."""
-    store = open_store(tmp_path_factory.mktemp("filled"))
+    store = Store.open(tmp_path_factory.mktemp("filled"))
     store.client.create_registered_model("news")
     for _ in range(4):
         run = store.client.create_run(store.experiment()).info
@@ -57,7 +41,7 @@ def filled(model_folder, tmp_path_factory):
 
 @pytest.fixture
 def store(filled, tmp_path):
-    return open_store(shutil.copytree(filled.home, tmp_path / "home"))
+    return Store.open(shutil.copytree(filled.home, tmp_path / "home"))
 
 
 @pytest.fixture

@@ -8,12 +8,6 @@ from tests.lessons import MARKED, RELATIONS, rows, texts, write
 from trainables import Classifier
 
 
-@pytest.fixture(autouse=True)
-def own_store(monkeypatch):
-    """MLflow keeps the address of the last store in the environment."""
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
-
-
 def test_teach_saves_a_folder_and_reports(command, model_folder, tmp_path):
     file = write(tmp_path / "examples.csv", rows([10] * 4))
     done = command("teach", "--model", model_folder, "--examples", file, "--out", "taught", "--json")

@@ -8,13 +8,14 @@ import ray
 import torch
 from ray import train as ray_train
 from ray.exceptions import RayError
-from ray.train.torch import TorchTrainer, get_device
+from ray.train.torch import get_device
 from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from trainables.checkpoint import Checkpoints, Point, open_storage
 from trainables.config import Config
 from trainables.errors import RunError
+from trainables.launch.reservation import ReservingTrainer
 from trainables.loop import train
 from trainables.task import Task
 from trainables.team import Team, TeamError
@@ -65,14 +66,18 @@ def train_team(
             name=f"train-{uuid.uuid4().hex[:8]}",
             storage_path=folder,
             storage_filesystem=files,
+            # Train's own retries would reserve workers anew after the search has ended, and nothing would free them.
+            failure_config=ray_train.FailureConfig(controller_failure_limit=0),
             callbacks=[TuneReportCallback()],  # type: ignore[list-item]
         )
         try:
-            TorchTrainer(work, scaling_config=scaling, run_config=run).fit()
+            ReservingTrainer(work, scaling_config=scaling, run_config=run).fit_as(checkpoints)
             return
         except ray_train.WorkerGroupError as failed:
             for error in failed.worker_failures.values():
                 if not isinstance(error, TeamError | RayError | WorkerHealthCheckFailedError):
                     raise error from None
             log.warning("A worker was lost, so the trial goes back to its checkpoint: %s", failed)
-    raise RunError(f"Its workers died {RESTARTS + 1} times. They may be running out of memory.")
+        except ray_train.ControllerError as failed:
+            log.warning("The workers did not start, so the trial asks for them again: %s", failed)
+    raise RunError(f"Its workers were lost {RESTARTS + 1} times, perhaps for want of memory. See ray.log.")

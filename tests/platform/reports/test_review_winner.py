@@ -2,10 +2,8 @@
 
 import html
 import json
-import os
 import re
 import shlex
-from unittest import mock
 
 import pytest
 
@@ -28,9 +26,7 @@ def outcome(plan, checkpoint):
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    with mock.patch.dict(os.environ):  # where MLflow notes an opened store
-        os.environ.pop("MLFLOW_TRACKING_URI", None)
-        yield Store.open(tmp_path_factory.mktemp("it's home"))
+    return Store.open(tmp_path_factory.mktemp("it's home"))
 
 
 @pytest.fixture

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import psutil
 import pytest
+import ray
 from torch.testing import assert_close
 
 from platform.search.cluster import ray_session
 from platform.search.journal import Journal
 from platform.search.tuner import checkpoints_of, run_trials
 from search_spaces import Choice
+from tests.platform.search.searching import wait_for
 from trainables.launch.worker import Placement
 from trainables.loop import train
 
@@ -18,7 +20,7 @@ from trainables.loop import train
 def two_cpus():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
-        with ray_session(Placement(workers=2)):
+        with ray_session():
             yield
 
 
@@ -34,14 +36,17 @@ def journal_of(plan, folder, later_trials, **changes):
     return journal
 
 
+def titled(title):
+    ours = {process.pid for process in psutil.Process().children(recursive=True)}
+    return [p for p in psutil.process_iter(["cmdline"]) if p.pid in ours and title in " ".join(p.info["cmdline"] or ())]
+
+
 def kill_at(journal, plans):
     """When trial 0 reaches each number of validations, kill a process of ours with the given title."""
 
     def listener(trial):
         if trial.number == 0 and plans and len(trial.history) >= min(plans):
-            title = plans.pop(min(plans))
-            ours = [process for process in psutil.Process().children(recursive=True) if process.status() != "zombie"]
-            next(process for process in ours if title in " ".join(process.cmdline())).kill()
+            titled(plans.pop(min(plans)))[0].kill()
 
     journal.listeners.append(listener)
 
@@ -65,7 +70,7 @@ def test_a_killed_trial_goes_on_and_failed_ones_give_their_cause(plan, checkpoin
 
 
 def test_a_team_outlasts_a_killed_worker_and_driver_and_a_stopped_one_frees_its_cpus(plan, tmp_path):
-    changes = {"training.steps": 400, "training.validations": 16}
+    changes = {"training.steps": 240, "training.validations": 16}
     journal = journal_of(plan, tmp_path, [{"optimizer.lr": 1e-3}, {"optimizer.lr": 1e30}], **changes)
     kill_at(journal, kills := {1: "ray::RayTrainWorker", 6: "ray::ImplicitFunc"})
     run_trials(journal, plan.task, Placement(workers=2), 1, str(tmp_path))
@@ -74,6 +79,7 @@ def test_a_team_outlasts_a_killed_worker_and_driver_and_a_stopped_one_frees_its_
     assert not kills and [trial.state for trial in journal.trials.values()] == ["complete", "stopped", "failed"]
     assert len(weak.history) < 16 and nan.note.startswith("NaN")  # the third could only start on the second's CPUs
     assert checkpoints_of(str(tmp_path), 0).load().history == killed.history
+    wait_for(lambda: ray.available_resources().get("CPU") == 2 and not titled("ray::TrainController"))
     alone = train(journal.space.defaults, plan.task, lambda history: None)
     for ours, theirs in zip(killed.history, alone.history, strict=True):
         assert ours.metrics["loss"] == pytest.approx(theirs.metrics["loss"], rel=0.01)

@@ -54,10 +54,8 @@ def environment_with(requirements, folder):
 @pytest.fixture(scope="module")
 def deployed(model_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("serving")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MLFLOW_TRACKING_URI", "")  # MLflow keeps the address of the last store there
-        teach(str(model_folder), write(folder / "examples.csv", rows([8] * 4)), name="mine", home=folder / "home")
-        store = Store.open(folder / "home")
+    teach(str(model_folder), write(folder / "examples.csv", rows([8] * 4)), name="mine", home=folder / "home")
+    store = Store.open(folder / "home")
     saved = Path(store.client.download_artifacts(store.client.get_model_version("mine", "1").run_id, "model", folder))
     scripts = environment_with((saved / "requirements.txt").read_text().split(), folder / "environment")
     variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}

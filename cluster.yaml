@@ -60,10 +60,18 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
       <<: *machine
 
+# Not the whole checkout: `ray up` reads every file that it mounts, and would read .venv.
 file_mounts:
-  ~/relatune: .
-rsync_exclude: ["**/.git", "**/.git/**"]
-rsync_filter: [.gitignore]
+  ~/relatune/platform: platform
+  ~/relatune/search_spaces: search_spaces
+  ~/relatune/trainables: trainables
+  ~/relatune/cluster: cluster
+  ~/relatune/pyproject.toml: pyproject.toml
+  ~/relatune/constraints.txt: constraints.txt
+  ~/relatune/zz_relatune.pth: zz_relatune.pth
+  ~/relatune/README.md: README.md
+rsync_exclude: ["**/__pycache__"]
+rsync_filter: []
 
 # On the host. The file system holds the registry and the journals, and outlives the cluster.
 initialization_commands:

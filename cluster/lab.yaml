@@ -11,10 +11,18 @@ auth:
   ssh_user: CHANGE-ME-User
   ssh_private_key: ~/.ssh/id_ed25519
 
+# Not the whole checkout: `ray up` reads every file that it mounts, and would read .venv.
 file_mounts:
-  ~/relatune: .
-rsync_exclude: ["**/.git", "**/.git/**"]
-rsync_filter: [.gitignore]
+  ~/relatune/platform: platform
+  ~/relatune/search_spaces: search_spaces
+  ~/relatune/trainables: trainables
+  ~/relatune/cluster: cluster
+  ~/relatune/pyproject.toml: pyproject.toml
+  ~/relatune/constraints.txt: constraints.txt
+  ~/relatune/zz_relatune.pth: zz_relatune.pth
+  ~/relatune/README.md: README.md
+rsync_exclude: ["**/__pycache__"]
+rsync_filter: []
 
 setup_commands:
   - >-

@@ -23,15 +23,17 @@ def submit_and_follow(server: str, arguments: Sequence[str], home: Path) -> int:
     job = f"relatune-{uuid.uuid4().hex[:8]}"
     result = home / "jobs" / f"{job}.out"  # a job's log mixes its two streams, so standard output goes here
     result.parent.mkdir(parents=True, exist_ok=True)
-    command = shlex.join([sys.executable, "-m", "platform.tune", *arguments])
-    settings = {name: value for name, value in os.environ.items() if name.startswith(("RELATUNE_", "MLFLOW_"))}
+    # The job's shell may read ~/.bashrc, and would then submit the search again. So our settings are set after it.
+    ours = [f"{name}={value}" for name, value in os.environ.items() if name.startswith("RELATUNE_")]
+    command = shlex.join(["env", *ours, f"{JOB_SERVER}=", sys.executable, "-m", "platform.tune", *arguments])
+    mlflow = {name: value for name, value in os.environ.items() if name.startswith("MLFLOW_")}  # may hold a password
     os.environ.pop("RAY_ADDRESS", None)  # it would override `server`
     try:
         client = JobSubmissionClient(server)
         client.submit_job(
             submission_id=job,
             entrypoint=f"cd {shlex.quote(os.getcwd())} && exec {command} > {shlex.quote(str(result))}",
-            runtime_env={"env_vars": settings | {JOB_SERVER: "", "RAY_JOB_STOP_WAIT_TIME_S": "9"}},
+            runtime_env={"env_vars": mlflow | {"RAY_JOB_STOP_WAIT_TIME_S": "9"}},
         )
     except (ConnectionError, RuntimeError) as error:
         raise RunError(f"Cannot submit a Ray job to {JOB_SERVER}={server}: {error}") from None
@@ -43,7 +45,8 @@ def submit_and_follow(server: str, arguments: Sequence[str], home: Path) -> int:
             info = client.get_job_info(job)
             lines = client.get_job_logs(job).split("\n")[:-1]
             for line in lines[shown:]:
-                log.info("%s", line)
+                if not line.startswith("Running entrypoint") and "job_manager.py" not in line:  # Ray's own
+                    log.info("%s", line)
             shown = max(shown, len(lines))
             if info.status.is_terminal():
                 break

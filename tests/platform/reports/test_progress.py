@@ -1,15 +1,18 @@
 import io
 import time
+from dataclasses import replace
 
 from rich.console import Console
 
 from platform.reports.progress import table
 from platform.search.journal import Journal
+from search_spaces import SPACES
 from trainables.checkpoint import Point
 
 
-def test_a_long_search_shows_its_best_running_and_newest_trials_in_80_columns(plan, tmp_path):
-    journal = Journal(tmp_path / "journal.log", plan.space, 40)
+def test_a_long_search_shows_its_best_running_and_newest_trials_in_80_columns(tmp_path):
+    space = replace(SPACES["apn_lw_jrl"], defaults=SPACES["apn_lw_jrl"].defaults.set({"training.validations": 3}))
+    journal = Journal(tmp_path / "journal.log", space, 40)
     for number in range(9):
         journal.record(
             journal.start_next().number, [Point(20, 8000, 45, time.time() + 0.9, 90 if number == 1 else 60, 0.5, {})]

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+import tomllib
 import urllib.request
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def cluster(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("head")
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks cloud metadata addresses
     settings = {"HOME": home, "GLOO_SOCKET_IFNAME": "lo", "RAY_AUTH_MODE": "token", "no_proxy": "127.0.0.1"}
-    for name, value in settings.items():
+    for name, value in (settings | {"RES_OPTIONS": "attempts:0"}).items():  # no name server is asked
         monkeypatch.setenv(name, str(value))
     os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(16).hex())  # a process reads it only once
     others = set(psutil.Process().children(recursive=True))
@@ -171,7 +172,9 @@ def test_on_the_head_the_bare_command_is_a_job_that_asks_for_pairs_of_gpus(clust
 def test_ray_accepts_the_cluster_file(name):
     config = prepare_config(yaml.safe_load((ROOT / name).read_text()))
     validate_config(config)
-    assert all((ROOT / source / "pyproject.toml").exists() for source in config["file_mounts"].values())
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    mounted = set(config["file_mounts"].values())
+    assert {*wheel["packages"], *wheel["force-include"]} < mounted <= {path.name for path in ROOT.iterdir()}
     assert not any(
         "ray-wheels" in command or "0.0.0.0" in command
         for key in config

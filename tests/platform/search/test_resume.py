@@ -30,6 +30,7 @@ def assert_whole(home, trials):
 def test_six_trials_outlast_ctrl_c_sigterm_and_two_kills(tmp_path):
     home = tmp_path / "runs"
     first = [*SEARCH, "--trials", 6, "--steps", 100, "--concurrent", 1]
+    first += ["--set", "evaluation.final_episodes=6000"]  # so that the gate lasts long enough to be killed in
     for arguments, moment, number in (
         (first, "trial 2 started", signal.SIGINT),
         (RESUME, "trial 3 started", signal.SIGTERM),

@@ -48,7 +48,8 @@ def evaluate(
         if none_rate is None
         else score_with_none(classifier, corpus, pool, shape, none_rate, episodes, seed)
     )
-    show_result(as_json, {**asdict(score), "split": split_name}, [score.describe(split_name)])
+    result = {key: value for key, value in asdict(score).items() if key != "sameness"}
+    show_result(as_json, {**result, "split": split_name}, [score.describe(split_name)])
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ class Score:
     accuracy: float
     ci95: float
     by_relation: dict[str, float]
-    spread: float  # the mean gap between a query's best and worst logit; zero once vectors have collapsed
+    sameness: float  # the share of queries answered as their episode's first is: 1 after a collapse, NaN after a NaN
 
     @property
     def key(self) -> str:
@@ -82,20 +82,20 @@ class Evaluator:
     def score(self, way: int, shot: int, queries: int, episodes: int, seed: int = SEED) -> Score:
         names = self.pool.names
         totals = torch.zeros(2 * len(names) + 2, dtype=torch.float64, device=self.device)
-        right, asked, (squares, spread) = totals[: len(names)], totals[len(names) : -2], totals[-2:]
+        right, asked, (squares, same) = totals[: len(names)], totals[len(names) : -2], totals[-2:]
         for group, logits in self.logits(way, shot, queries, episodes, seed):
             best = logits.max(dim=-1)
             hits = (best.indices == group.targets).view(-1, way, queries).sum(dim=-1).double() / queries
             right.index_add_(0, group.relations.flatten(), hits.flatten())
             asked.index_add_(0, group.relations.flatten(), torch.ones_like(hits).flatten())
             squares += hits.mean(dim=1).square().sum()
-            spread += (best.values[:, 0] - logits[:, 0].amin(dim=-1)).sum()
+            same += ((best.indices == best.indices[:, :1]) + 0 * best.values).mean(dim=1).sum()
         self.team.sum(totals)
         mean = float(right.sum() / asked.sum())
         ci95 = 1.96 * math.sqrt(max(0.0, float(squares) / episodes - mean**2) / max(1, episodes - 1))
         pairs = zip(names, right.tolist(), asked.tolist(), strict=True)
         by_relation = {name: 100 * hits / count for name, hits, count in pairs if count}
-        return Score(way, shot, self.pool.name, episodes, 100 * mean, 100 * ci95, by_relation, float(spread) / episodes)
+        return Score(way, shot, self.pool.name, episodes, 100 * mean, 100 * ci95, by_relation, float(same) / episodes)
 
     def scores(self, config: EvaluationConfig, episodes: int) -> list[Score]:
         return [self.score(way, shot, config.queries, episodes) for way, shot in config.settings]

@@ -83,10 +83,10 @@ def train(
 
 def _check_health(config: Config, history: list[Point], scores: list[Score]) -> None:
     now, best = history[-1], best_point(history)
-    if not all(math.isfinite(value) for value in (now.metrics["loss"], *(score.spread for score in scores))):
+    if not all(math.isfinite(value) for value in (now.metrics["loss"], *(score.sameness for score in scores))):
         raise DivergedError(f"NaN: the loss or the scores stopped being finite by step {now.step}. Lower optimizer.lr.")
-    if max(score.spread for score in scores) < 1e-6:
-        raise DivergedError(f"Collapsed: every sentence had the same vector by step {now.step}.")
+    if min(score.sameness for score in scores) > 0.95:
+        raise DivergedError(f"Collapsed: nearly every query got the same answer by step {now.step}.")
     chance = sum(100 / score.way for score in scores) / len(scores)
     if 2 * now.step >= config.training.steps and best.accuracy < chance + max(2.0, 2 * best.ci95):
         raise DivergedError(f"Stuck at chance: validation accuracy had not left {chance:.1f}% by step {now.step}.")

@@ -49,6 +49,7 @@ def test_a_stopped_run_goes_on_exactly_even_if_its_last_checkpoint_is_cut(plan, 
     [
         ({"optimizer.lr": 1e30, "optimizer.clip": 0, "optimizer.weight_decay": 1}, "NaN"),
         ({"optimizer.lr": 1, "optimizer.weight_decay": 1, "method.label": "none"}, "Collapsed"),
+        ({"optimizer.lr": 1, "loss.alpha": 4, "loss.triplet_distance": "squared"}, "Collapsed"),  # labels still differ
     ],
 )
 def test_a_diverged_run_is_stopped_and_not_saved(plan, tmp_path, changes, cause):

@@ -42,7 +42,7 @@ def test_the_higher_score_wins_among_models_on_the_same_terms(plan, model_folder
 
 
 def test_a_gain_that_one_relation_carries_is_within_noise():
-    theirs = Score(5, 1, "val-gate", 100, 50, 1, dict.fromkeys("abcdefgh", 50.0), 1)
+    theirs = Score(5, 1, "val-gate", 100, 50, 1, dict.fromkeys("abcdefgh", 50.0), 0.2)
     one, every = theirs.by_relation | {"a": 90.0}, dict.fromkeys("abcdefgh", 55.0)
     assert gain_interval([replace(theirs, by_relation=one)], [theirs]) == pytest.approx((0, 15))
     assert gain_interval([replace(theirs, by_relation=every)], [theirs]) == pytest.approx((5, 5))

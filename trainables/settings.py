@@ -30,12 +30,13 @@ class Settings:
     section: ClassVar[str]
 
     def __post_init__(self) -> None:
-        for name, hint in _hints(type(self)).items():
+        kind: type = type(self)
+        for name, hint in _hints(kind).items():
             object.__setattr__(self, name, _parse(f"{self.section}.{name}", hint, getattr(self, name)))
 
 
 @cache
-def _hints(settings: Any) -> dict[str, Any]:
+def _hints(settings: type) -> dict[str, Any]:
     hints = get_type_hints(settings, include_extras=True)
     return {field.name: hints[field.name] for field in fields(settings)}
 

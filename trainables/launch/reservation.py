@@ -10,10 +10,10 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
-from ray.train.torch import TorchTrainer
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.train.v2._internal.execution.worker_group import worker_group
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 from ray.util import get_placement_group, placement_group, remove_placement_group
 
 

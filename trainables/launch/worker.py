@@ -10,6 +10,7 @@ from ray import train as ray_train
 from ray.exceptions import RayError
 from ray.train.torch import get_device
 from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
+from ray.train.v2.api.config import FailureConfig, RunConfig
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from trainables.checkpoint import Checkpoints, Point, open_storage
@@ -62,13 +63,13 @@ def train_team(
         resources_per_worker=placement.worker_resources,
     )
     for _ in range(RESTARTS + 1):
-        run = ray_train.RunConfig(
+        run = RunConfig(
             name=f"train-{uuid.uuid4().hex[:8]}",
             storage_path=folder,
             storage_filesystem=files,
             # Train's own retries would reserve workers anew after the search has ended, and nothing would free them.
-            failure_config=ray_train.FailureConfig(controller_failure_limit=0),
-            callbacks=[TuneReportCallback()],  # type: ignore[list-item]
+            failure_config=FailureConfig(controller_failure_limit=0),
+            callbacks=[TuneReportCallback()],
         )
         try:
             ReservingTrainer(work, scaling_config=scaling, run_config=run).fit_as(checkpoints)

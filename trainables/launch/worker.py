@@ -10,7 +10,7 @@ from ray import train as ray_train
 from ray.exceptions import RayError
 from ray.train.torch import get_device
 from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
-from ray.train.v2.api.config import FailureConfig, RunConfig
+from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from trainables.checkpoint import Checkpoints, Point, open_storage
@@ -57,7 +57,7 @@ def train_team(
         train(config, ray.get(task), report, Checkpoints(checkpoints), Team.current(), get_device())
 
     files, folder = open_storage(ray_folder)
-    scaling = ray_train.ScalingConfig(
+    scaling = ScalingConfig(
         num_workers=placement.workers,
         use_gpu=placement.gpus_per_worker > 0,  # and so NCCL
         resources_per_worker=placement.worker_resources,

@@ -44,7 +44,7 @@ def test_gzip_and_the_official_zip_give_the_same_table(tmp_path):
         ("v.txt", FIVE.replace("3e-1", "nan").encode(), "row 4: a value is not finite"),
         ("v.txt", b"", "is empty"),
         ("v.txt", b"\xff\xfe\x00", "Cannot read"),
-        ("v.gz", gzip.compress(FIVE.encode())[:-12], "ended before"),
+        ("v.gz", gzip.compress(FIVE.encode(), mtime=0)[:-12], "ended before"),
         ("v.zip", b"PK", "not a zip file"),
     ],
 )

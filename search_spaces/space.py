@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 from trainables.config import Config
 from trainables.errors import InputError
+from trainables.methods.outside import Source
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,19 @@ class Space:
     name: str
     defaults: Config
     ranges: Mapping[str, Range | Choice]
+    source: Source | None = None  # the user's file that it comes from
 
     def __post_init__(self) -> None:
+        self.defaults.check()
+        fixed = [f"encoder.{name}" for name in ("kind", *self.defaults.encoder.feature_settings)]
+        fixed += [f"episodes.{name}" for name in self.defaults.method.tied_to]
         for key, span in self.ranges.items():
-            if key in self.defaults.encoder.feature_settings or key.startswith(("training.", "evaluation.")):
+            if key in fixed or key.startswith(("training.", "evaluation.")):
                 raise InputError(f"{key} cannot be searched: it must be the same in every trial.")
             if isinstance(span, Range) and (span.low > span.high or (span.log and span.low <= 0)):
                 raise InputError(f"The range of {key} must rise, and a log range must be above 0: {span}.")
             for value in span.values:
-                self.defaults.set({key: value})
+                self.defaults.set({key: value}).check()
             default = self.defaults.flat()[key]
             if not (span.low <= default <= span.high if isinstance(span, Range) else default in span.values):
                 raise InputError(f"The default of {key}, {default}, lies outside its range {span}.")

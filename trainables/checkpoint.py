@@ -4,20 +4,20 @@ import contextlib
 import json
 import logging
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pyarrow import fs
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import Tensor, frombuffer, uint8
+from torch import frombuffer, uint8
 
 from trainables.errors import InputError, RunError
+from trainables.methods.base import Weights
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-Weights = dict[str, Tensor]
 
 
 class StorageError(RunError):
@@ -47,6 +47,7 @@ class Checkpoint:
     history: list[Point]
     latest: Weights
     best: Weights
+    moments: Weights = field(default_factory=dict)  # the optimizer's, while the run has steps left
 
 
 def open_storage(location: str) -> tuple[fs.FileSystem, str]:
@@ -74,7 +75,7 @@ class Checkpoints:
     def save(self, checkpoint: Checkpoint) -> None:
         record = json.dumps({"format": FORMAT, "history": [asdict(point) for point in checkpoint.history]})
         tensors = {"record": frombuffer(bytearray(record.encode()), dtype=uint8)}
-        for part in ("latest",) if checkpoint.best is checkpoint.latest else ("latest", "best"):
+        for part in ("latest", "moments") if checkpoint.best is checkpoint.latest else ("latest", "moments", "best"):
             tensors |= {f"{part}/{name}": tensor for name, tensor in getattr(checkpoint, part).items()}
         path = f"{self.folder}/{checkpoint.history[-1].step:09}.safetensors"
         # An object store shows a file only once it is whole. On a disk, a rename does that.
@@ -104,11 +105,11 @@ class Checkpoints:
             record = json.loads(tensors.pop("record").numpy().tobytes())
             if record["format"] != FORMAT:
                 raise RunError(f"{path} has checkpoint format {record['format']}. Upgrade Relatune to read it.")
-            latest, best = (
+            latest, best, moments = (
                 {name.removeprefix(part): tensor for name, tensor in tensors.items() if name.startswith(part)}
-                for part in ("latest/", "best/")
+                for part in ("latest/", "best/", "moments/")
             )
-            return Checkpoint([Point(**point) for point in record["history"]], latest, best or latest)
+            return Checkpoint([Point(**point) for point in record["history"]], latest, best or latest, moments)
         return None
 
     def delete(self) -> None:

@@ -1,6 +1,7 @@
 """A trained model as one self-contained folder."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,21 +10,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from trainables.checkpoint import Weights
 from trainables.config import Config, read_settings
 from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.data.featurizer import RESERVED, Featurizer
+from trainables.data.features import Featurizer, Pretrained
+from trainables.data.featurizer import RESERVED
 from trainables.data.vectors import Vectors
 from trainables.encoders.rows import RowTable
 from trainables.errors import InputError
 from trainables.evaluation import Evaluator
-from trainables.methods.base import Method
+from trainables.methods import METHODS
+from trainables.methods.base import Method, Weights
+from trainables.methods.outside import Source
 from trainables.task import featurize
 from trainables.teaching.calibration import NO_THRESHOLD, Calibration
 from trainables.teaching.cues import SENTENCES_AT_ONCE
@@ -33,15 +35,20 @@ from trainables.teaching.report import Report
 
 FORMAT = 1
 MANIFEST = "classifier.json"
+METHOD_FILE = "RELATUNE_METHOD_FILE"
+
+
+class OutsideMethodError(InputError):
+    """A saved model's method is not built in, and the user has not named the file that defines it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A method with its weights and vocabulary. Loading one runs no saved code and no pickle."""
+    """A method with its weights and its vocabulary or tokenizer. Loading one runs no saved code and no pickle."""
 
     config: Config
     method: Method
-    vocabulary: Sequence[str]
+    pretrained: Pretrained
     trained_on: Mapping[str, Label]
     origin: Mapping[str, Any]  # the data, split and scores of the run that made it
     calibration: Calibration = field(default_factory=Calibration)
@@ -52,25 +59,25 @@ class Classifier:
         cls,
         config: Config,
         weights: Weights,
-        used: Vectors,
-        whole: Vectors,
+        used: Pretrained,
+        whole: Pretrained,
         trained_on: Mapping[str, Label],
         origin: Mapping[str, Any],
     ) -> "Classifier":
         """Put weights that were trained over the `used` words into a model over the `whole` vocabulary."""
-        method = config.build(whole.table)
-        index = config.encoder.featurizer(whole.words).index
-        rows = torch.tensor([*range(RESERVED), *(index[word] for word in used.words)])
-        tables = {
-            f"{name}.weight": module.weight.index_copy_(0, rows, weights[f"{name}.weight"])
-            for name, module in method.named_modules()
-            if isinstance(module, RowTable)
-        }
-        method.load_state_dict(weights | tables)
-        return cls(config, method.eval(), whole.words, trained_on, origin)
+        method, weights = config.build(whole), dict(weights)
+        if isinstance(used, Vectors) and isinstance(whole, Vectors):
+            index = {word: row for row, word in enumerate(whole.words, start=RESERVED)}
+            rows = torch.tensor([*range(RESERVED), *(index[word] for word in used.words)])
+            for name, module in method.named_modules():
+                if isinstance(module, RowTable):
+                    weights[f"{name}.weight"] = module.weight.index_copy_(0, rows, weights[f"{name}.weight"])
+        method.restore(weights)
+        return cls(config, method.eval(), whole, trained_on, origin)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Classifier":
+    def load(cls, folder: str | Path, method_file: str | Path | None = None) -> "Classifier":
+        """A model of a method that is not built in needs the Python file that defines it, which is then run."""
         folder = Path(folder).expanduser()
         if not (folder / MANIFEST).is_file():
             raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
@@ -78,19 +85,20 @@ class Classifier:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["format"] != FORMAT:
                 raise InputError(f"its format is {manifest['format']}, and this release reads {FORMAT}")
-            config = Config().set(read_settings(folder / "config.json"))
-            vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
-            method = config.build(np.zeros((0, manifest["word_width"]), dtype=np.float32))
-            for module in method.modules():
-                if isinstance(module, RowTable):
-                    module.weight = torch.empty(RESERVED + len(vocabulary), manifest["word_width"])
+            settings = read_settings(folder / "config.json")
+            _find_method(settings["method.kind"], method_file)
+            config = Config().set(settings)
+            pretrained = config.encoder.read(folder)
+            method = config.build(pretrained)
             method.load_state_dict(load_file(folder / "weights.safetensors"))
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])
             examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest["taught"] else None
             return cls(
-                config, method.eval(), vocabulary, trained_on, manifest["origin"], calibration, examples or Examples()
+                config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples or Examples()
             )
+        except OutsideMethodError:
+            raise
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
             raise InputError(f"Cannot load the model in {folder}: {error}") from None
 
@@ -98,10 +106,8 @@ class Classifier:
         """Write the whole folder or nothing. It may replace a saved model, but nothing else."""
         folder = Path(folder).expanduser().resolve()
         check_destination(folder)
-        table = next(module for module in self.method.modules() if isinstance(module, RowTable))
         manifest = {
             "format": FORMAT,
-            "word_width": table.weight.shape[1],
             "trained_on": dict(self.trained_on),
             "origin": dict(self.origin),
             "calibration": asdict(self.calibration),
@@ -110,8 +116,10 @@ class Classifier:
         partial = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
         partial.mkdir(parents=True)
         try:
-            (partial / "weights.safetensors").write_bytes(save(self.method.state_dict()))
-            (partial / "vocabulary.json").write_text(json.dumps(list(self.vocabulary)))
+            (partial / "weights.safetensors").write_bytes(
+                save({name: tensor.contiguous() for name, tensor in self.method.state_dict().items()})
+            )
+            self.pretrained.write(partial)
             (partial / "config.json").write_text(self.config.to_json())
             (partial / "support.json").write_text(self.examples.to_json())
             (partial / MANIFEST).write_text(json.dumps(manifest, indent=2))
@@ -169,12 +177,22 @@ class Classifier:
 
     @cached_property
     def featurizer(self) -> Featurizer:
-        return self.config.encoder.featurizer(self.vocabulary)
+        return self.config.encoder.featurizer(self.pretrained)
 
     def evaluator(self, corpus: Corpus, pool: Pool | None = None) -> Evaluator:
         """Scores episodes from a pool of the corpus, by default all of it."""
         pool = pool or Pool.of("all", corpus, rows_by_relation(corpus, corpus.relations))
         return Evaluator(self.method, featurize(corpus, self.featurizer), pool)
+
+
+def _find_method(kind: str, file: str | Path | None) -> None:
+    if kind not in METHODS and (file := file or os.environ.get(METHOD_FILE)):
+        Source.read(file).run()
+    if kind not in METHODS:
+        raise OutsideMethodError(
+            f"The model's method, {kind!r}, is not built in. Name the Python file that defines it, "
+            f"with --method-file or {METHOD_FILE}."
+        )
 
 
 def check_destination(folder: Path) -> None:

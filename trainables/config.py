@@ -6,27 +6,34 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-import numpy as np
 import torch
 
 from trainables.data.episodes import EpisodeConfig, Way
+from trainables.data.features import Pretrained
+from trainables.encoders import ENCODERS
+from trainables.encoders.base import EncoderConfig
 from trainables.encoders.cnn import CnnConfig
 from trainables.errors import InputError, unknown
 from trainables.methods import METHODS
-from trainables.methods.base import LossConfig, Method, MethodConfig
+from trainables.methods.base import LossConfig, Method, MethodConfig, Parts
+from trainables.methods.limits import Limits
 from trainables.methods.prototypical import PrototypicalConfig
 from trainables.settings import Between, Count, Settings
 
 FORMAT = 1
+_KINDS: dict[str, Mapping[str, Any]] = {"method": METHODS, "encoder": ENCODERS}
 
 
 @dataclass(frozen=True)
 class OptimizerConfig(Settings):
-    """SGD. The `step` schedule cuts the rate tenfold after two thirds of the run; `linear` takes it to zero."""
+    """The `step` schedule cuts the rate tenfold after two thirds of the run; `linear` takes it to zero."""
 
     section: ClassVar[str] = "optimizer"
+    kind: Literal["sgd", "adamw"] = "sgd"
     lr: Annotated[float, Between(1e-9)] = 0.1
     schedule: Literal["step", "linear"] = "linear"
+    warmup: Annotated[float, Between(0, 1)] = 0.0  # the share of the run over which the rate rises from zero
+    backbone_factor: Annotated[float, Between(0)] = 1.0  # a pretrained transformer's rate, as a multiple of `lr`
     weight_decay: Annotated[float, Between(0, 1)] = 1e-5
     clip: Annotated[float, Between(0)] = 10.0  # the gradient's greatest norm; 0 for no limit
 
@@ -49,6 +56,7 @@ class EvaluationConfig(Settings):
     queries: Count = 5
     episodes: Annotated[int, Between(2)] = 1000
     final_episodes: Annotated[int, Between(2)] = 10000
+    sentences: Annotated[int, Between(0)] = 0  # of each relation, at most, while training; 0 for no limit
 
     @property
     def settings(self) -> list[tuple[int, int]]:
@@ -58,7 +66,7 @@ class EvaluationConfig(Settings):
 @dataclass(frozen=True)
 class Config:
     method: MethodConfig = field(default_factory=PrototypicalConfig)
-    encoder: CnnConfig = field(default_factory=CnnConfig)
+    encoder: EncoderConfig = field(default_factory=CnnConfig)
     loss: LossConfig = field(default_factory=LossConfig)
     episodes: EpisodeConfig = field(default_factory=EpisodeConfig)
     optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
@@ -69,21 +77,23 @@ class Config:
         """Every setting under its dotted name, as JSON would give it back."""
         sections = {part.name: asdict(getattr(self, part.name)) for part in fields(self)}
         named = {f"{section}.{name}": value for section, values in sections.items() for name, value in values.items()}
-        return json.loads(json.dumps({"method.kind": self.method.kind, **named}))
+        return json.loads(json.dumps({"method.kind": self.method.kind, "encoder.kind": self.encoder.kind, **named}))
 
     def set(self, changes: Mapping[str, Any]) -> "Config":
-        """A copy with the named settings changed."""
-        config, kind = self, changes.get("method.kind", self.method.kind)
-        if kind != self.method.kind:
-            if kind not in METHODS:
-                raise unknown("method", str(kind), METHODS)
-            config = replace(self, method=METHODS[kind]())
+        """A copy with the named settings changed. Another kind of method or encoder starts from its own defaults."""
+        config = self
+        for section, kinds in _KINDS.items():
+            now = getattr(self, section).kind
+            if (kind := changes.get(f"{section}.kind", now)) != now:
+                if kind not in kinds:
+                    raise unknown(section, str(kind), kinds)
+                config = replace(config, **{section: kinds[kind]()})
         known = config.flat()
         sections: dict[str, dict[str, Any]] = {}
         for key, value in changes.items():
             if key not in known:
                 raise unknown("setting", key, known)
-            if key != "method.kind":
+            if key not in ("method.kind", "encoder.kind"):
                 section, name = key.split(".")
                 sections.setdefault(section, {})[name] = value
         return replace(config, **{name: replace(getattr(config, name), **values) for name, values in sections.items()})
@@ -91,11 +101,28 @@ class Config:
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, "settings": self.flat()}, indent=2)
 
-    def build(self, vectors: np.ndarray) -> Method:
-        """The untrained method over (words, width) vectors. Its weights depend on the seed alone."""
+    @property
+    def limits(self) -> Limits:
+        tied = {name: getattr(self.episodes, name) for name in self.method.tied_to}
+        return Limits(self.method.kind, reads_labels=self.method.reads_labels, **tied)
+
+    def check(self) -> None:
+        """Refuse sections that do not go together."""
+        method = self.method
+        if method.encoders and self.encoder.kind not in method.encoders:
+            raise InputError(f"{method.kind} needs a {' or '.join(method.encoders)} encoder, not {self.encoder.kind}.")
+        if self.loss != LossConfig() and not method.uses_loss_settings:
+            raise InputError(f"{method.kind} has no triplet term, so the loss settings would do nothing.")
+        for way, shot in self.evaluation.settings:
+            self.limits.check(way, shot)
+
+    def build(self, pretrained: Pretrained) -> Method:
+        """The untrained method. Its new weights depend on the seed alone."""
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.training.seed)
-            return self.method.build(self.encoder, self.loss, vectors)
+            method = self.method.build(Parts(self.encoder, pretrained, self.episodes, self.loss))
+        method.limits = self.limits
+        return method
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -67,6 +67,7 @@ class Evaluator:
         self, way: int, shot: int, queries: int, episodes: int, seed: int = SEED
     ) -> Iterator[tuple[Episodes, Tensor]]:
         """This worker's episodes in groups, each with its (E, N·Q, N) logits."""
+        self.method.limits.check(way, shot)
         self.pool.check(way, shot, queries)
         first = (way * 2**12 + shot) * 2**32  # so that no two settings share an episode
         size = max(1, _SCORED_AT_ONCE[self.device.type] // (way * (shot + queries)))

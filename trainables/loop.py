@@ -49,16 +49,18 @@ def train(
     check_workers(config, team.size)
     task.train.check(config.episodes.way, config.episodes.shot, config.episodes.queries)
     task = task.to(device)
-    method = config.build(task.vectors.table).to(device)
+    method = config.build(task.pretrained).to(device)
     state = checkpoints.load() if checkpoints else None
     if state:
-        method.load_state_dict(state.latest)
+        method.restore(state.latest)
         report(state.history)
     history = state.history if state else []
     done, seconds = (history[-1].step, history[-1].seconds) if history else (0, 0.0)
     started = time.perf_counter() - seconds
     step = Step(method.train(), config, task.texts, task.train, team, done)
-    take_step = step.captured() if device.type == "cuda" else step
+    for name, moments in state.moments.items() if state else ():
+        step.optimizer.state[name].copy_(moments)
+    take_step = step.captured() if device.type == "cuda" and method.fixed_shapes else step
 
     for stop in (stop for stop in validation_steps(config) if stop > done):
         method.train()
@@ -72,8 +74,10 @@ def train(
         history = [*history, Point(done, sentences, seconds, time.time(), *mean_accuracy(scores), metrics)]
         _check_health(config, history, scores)
 
-        latest = {name: tensor.to(CPU, copy=True).contiguous() for name, tensor in method.state_dict().items()}
-        state = Checkpoint(history, latest, state.best if state and best_point(history).step < done else latest)
+        latest = method.learned()
+        best = state.best if state and best_point(history).step < done else latest
+        moments = step.optimizer.state if done < config.training.steps else {}
+        state = Checkpoint(history, latest, best, {name: tensor.to(CPU) for name, tensor in moments.items()})
         if checkpoints and team.rank == 0:
             checkpoints.save(state)
         report(history)

@@ -1,4 +1,4 @@
-"""SGD that averages gradients over a team, and touches only the word rows that a step used."""
+"""SGD and AdamW that average gradients over a team, and touch only the word rows that a step used."""
 
 import torch
 from torch import Tensor, nn
@@ -7,46 +7,64 @@ from trainables.config import OptimizerConfig
 from trainables.encoders.rows import RowTable
 from trainables.team import Team
 
+BETAS, EPSILON = (0.9, 0.999), 1e-8
 
-class Sgd:
-    """It keeps no state between steps. With `fixed_shapes`, no value is read on the host, so it can be captured."""
+
+class Optimizer:
+    """With `fixed_shapes`, no value is read on the host, so it can be captured."""
 
     def __init__(self, model: nn.Module, config: OptimizerConfig, team: Team, fixed_shapes: bool) -> None:
         self.config, self.team, self.fixed_shapes = config, team, fixed_shapes
-        self.parameters = list(model.parameters())
+        trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        self.parameters = list(trained.values())
+        self.factors = [config.backbone_factor if "backbone" in name.split(".") else 1 for name in trained]
         self.tables = [module for module in model.modules() if isinstance(module, RowTable) and module.trained]
         self.scratch = [torch.zeros_like(table.weight) for table in self.tables]  # zero between steps
+        self.state: dict[str, Tensor] = {}  # AdamW's two moments: of all parameters end to end, and of each table
+        if config.kind == "adamw":
+            shapes = {str(number): table.weight.shape for number, table in enumerate(self.tables)}
+            shapes["dense"] = torch.Size([sum(parameter.numel() for parameter in self.parameters)])
+            self.state = {name: self.parameters[0].new_zeros(2, *shape) for name, shape in shapes.items()}
 
     def rate(self, progress: Tensor) -> Tensor:
         """The learning rate after the given share of the run."""
-        if self.config.schedule == "linear":
-            return self.config.lr * (1 - progress)
-        return self.config.lr * torch.where(progress < 2 / 3, 1.0, 0.1)
+        config = self.config
+        share = 1 - progress if config.schedule == "linear" else torch.where(progress < 2 / 3, 1.0, 0.1)
+        return config.lr * (share * (progress / config.warmup).clamp(max=1) if config.warmup else share)
 
     @torch.no_grad()
-    def step(self, progress: Tensor) -> None:
+    def step(self, done: Tensor, steps: int) -> None:
         """Apply and clear the gradients. Each worker's loss must already be divided by the team's size."""
-        dense = self.team.sum(torch.cat([parameter.grad.flatten() for parameter in self.parameters]))  # type: ignore[union-attr]
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+        dense = self.team.sum(torch.cat([gradient.flatten() for gradient in gradients]))
         squared_norm = dense @ dense
         touched = []
         for table, scratch in zip(self.tables, self.scratch, strict=True):
-            indices, gradients = self._exchange(*table.take_gradient())
+            indices, rows = self._exchange(*table.take_gradient())
             # An index may repeat. Each repeat gets the row's total, and so writes the same new row below.
-            totals = _add_rows(scratch, indices, gradients).index_select(0, indices)
+            totals = _add_rows(scratch, indices, rows).index_select(0, indices)
             scratch.index_fill_(0, indices, 0)
-            squared_norm += gradients.flatten() @ totals.flatten()
+            squared_norm += rows.flatten() @ totals.flatten()
             touched.append((table.weight, indices, totals))
 
-        rate = self.rate(progress)
-        shrink = 1 - rate * self.config.weight_decay
-        if self.config.clip:
-            rate = rate * (self.config.clip / (squared_norm.abs().sqrt() + 1e-6)).clamp(max=1)
-        updates = dense.mul_(rate).split([parameter.numel() for parameter in self.parameters])
-        for parameter, update in zip(self.parameters, updates, strict=True):
-            parameter.mul_(shrink).sub_(update.view_as(parameter))
+        rate, decay = self.rate(done / steps), self.config.weight_decay
+        clipped = (self.config.clip / (squared_norm.abs().sqrt() + 1e-6)).clamp(max=1) if self.config.clip else 1
+
+        def update(gradient: Tensor, moments: Tensor | None) -> Tensor:
+            if moments is None:
+                return gradient.mul_(rate * clipped)
+            return _adam(gradient.mul_(clipped), moments, done + 1).mul_(rate)
+
+        updates = update(dense, self.state.get("dense")).split([parameter.numel() for parameter in self.parameters])
+        for parameter, factor, change in zip(self.parameters, self.factors, updates, strict=True):
+            parameter.mul_(1 - rate * (factor * decay)).sub_(change.view_as(parameter), alpha=factor)
             parameter.grad = None
-        for weight, indices, totals in touched:
-            weight.index_copy_(0, indices, weight.index_select(0, indices).mul_(shrink).sub_(totals.mul_(rate)))
+        for number, (weight, indices, totals) in enumerate(touched):
+            moments = self.state[str(number)].index_select(1, indices) if self.state else None
+            change = update(totals, moments)
+            weight.index_copy_(0, indices, weight.index_select(0, indices).mul_(1 - rate * decay).sub_(change))
+            if moments is not None:
+                self.state[str(number)].index_copy_(1, indices, moments)
 
     def reset(self) -> None:
         """Forget a step that was cut short."""
@@ -63,6 +81,15 @@ class Sgd:
         rows = torch.cat([indices.int().view(torch.float32)[:, None], gradients], dim=1)
         rows = self.team.join(rows, [len(rows)] * self.team.size if self.fixed_shapes else None)
         return rows[:, 0].contiguous().view(torch.int32).long(), rows[:, 1:].contiguous()
+
+
+def _adam(gradient: Tensor, moments: Tensor, count: Tensor) -> Tensor:
+    """Move the moments on, and overwrite the gradient with the direction of step number `count`."""
+    mean, square = moments
+    mean.lerp_(gradient, 1 - BETAS[0])
+    square.mul_(BETAS[1]).addcmul_(gradient, gradient, value=1 - BETAS[1])
+    spread = torch.div(square, 1 - BETAS[1] ** count, out=gradient).sqrt_().add_(EPSILON).mul_(1 - BETAS[0] ** count)
+    return torch.div(mean, spread, out=gradient)
 
 
 def _add_rows(table: Tensor, indices: Tensor, rows: Tensor) -> Tensor:

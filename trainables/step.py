@@ -10,7 +10,7 @@ from trainables.config import Config
 from trainables.data.episodes import Pool, Texts
 from trainables.data.noise import Noise
 from trainables.methods.base import Method
-from trainables.optimizer import Sgd
+from trainables.optimizer import Optimizer
 from trainables.team import ALONE, Team
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,10 @@ class Step:
     ) -> None:
         self.method, self.config, self.texts, self.pool, self.team = method, config, texts, pool, team
         self.device = texts.sentences.device
-        fixed_shapes = self.device.type == "cuda" or config.encoder.kernel == "plain"
-        self.optimizer = Sgd(method, config.optimizer, team, fixed_shapes)
+        fixed_shapes = method.fixed_shapes and (
+            self.device.type == "cuda" or config.flat().get("encoder.kernel") == "plain"
+        )
+        self.optimizer = Optimizer(method, config.optimizer, team, fixed_shapes)
         self.done = torch.tensor(done, device=self.device)
         self.share = team.share(torch.arange(config.episodes.batch, device=self.device))
         self.totals: dict[str, Tensor] = {}
@@ -33,15 +35,16 @@ class Step:
     def __call__(self) -> None:
         shape, training = self.config.episodes, self.config.training
         noise = Noise(training.seed, self.done * shape.batch + self.share)
-        episodes = self.pool.draw(noise, shape.way, shape.shot, shape.queries)
-        values = self.method.loss(self.texts, episodes, noise)
-        (values["loss"] / self.team.size).backward()
-        self.optimizer.step(self.done / training.steps)
+        for group in noise.split(shape.at_once or shape.batch):
+            episodes = self.pool.draw(group, shape.way, shape.shot, shape.queries)
+            values, weight = self.method.loss(self.texts, episodes, group), len(group.episodes) / len(self.share)
+            (values["loss"] * (weight / self.team.size)).backward()
+            for name, value in values.items():
+                if name not in self.totals:
+                    self.totals[name] = torch.zeros((), device=self.device)
+                self.totals[name].add_(value.detach(), alpha=weight)
+        self.optimizer.step(self.done, training.steps)
         self.done += 1
-        for name, value in values.items():
-            if name not in self.totals:
-                self.totals[name] = torch.zeros((), device=self.device)
-            self.totals[name] += value.detach()
 
     def take_means(self, steps: int) -> dict[str, float]:
         """The team's mean of each logged value over the `steps` since the last call."""
@@ -52,7 +55,7 @@ class Step:
 
     def captured(self) -> Callable[[], None]:
         """The same step as one graph launch or, with a warning, the eager step if capture fails."""
-        state = [*self.method.state_dict().values(), self.done]
+        state = [*self.method.state_dict().values(), *self.optimizer.state.values(), self.done]
         before = [tensor.clone() for tensor in state]
         try:
             return record_graph(self)

@@ -9,17 +9,15 @@ from trainables.config import Config
 from trainables.data.cache import cached
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, Texts, rows_by_relation
-from trainables.data.features import Features
-from trainables.data.featurizer import Featurizer, corpus_words
+from trainables.data.features import Features, Featurizer, Pretrained
 from trainables.data.splits import Split
-from trainables.data.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     """Checkpoints and trials are chosen on `select`."""
 
-    vectors: Vectors  # only the words that the corpus uses
+    pretrained: Pretrained  # only as much as the corpus needs
     texts: Texts
     train: Pool
     select: Pool
@@ -30,12 +28,12 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A corpus under a split, with the word vectors to start from."""
+    """A corpus under a split, with what the encoder starts from."""
 
     name: str
     corpus: Corpus
     split: Split
-    vectors: Vectors
+    pretrained: Pretrained
 
     def pool(self, part: str) -> Pool:
         """All sentences of the `train`, `val` or `test` relations."""
@@ -51,19 +49,22 @@ class Dataset:
         for relation, rows in groups.items():
             kept = np.arange(len(rows)) % 3 == 2
             select[relation], gate[relation] = rows[~kept], rows[kept]
-        if min(map(len, gate.values())) < max(config.evaluation.shots) + config.evaluation.queries:
+        needed = max(config.evaluation.shots) + config.evaluation.queries
+        if min(map(len, gate.values())) < needed:
             select = gate = groups
-        return Pool.of("val-select", self.corpus, select), Pool.of("val-gate", self.corpus, gate)
+        most = max(config.evaluation.sentences or len(self.corpus), needed)
+        return Pool.of("val-select", self.corpus, select).first(most), Pool.of("val-gate", self.corpus, gate)
 
     def task(self, config: Config) -> Task:
         """Check that the data can fill the config's episodes, and build the features."""
+        config.check()
         train, evaluation = self.pool("train"), config.evaluation
         train.check(config.episodes.way, config.episodes.shot, config.episodes.queries)
         for part in ("val", "test") if self.split.test else ("val",):
             self.pool(part).check(max(evaluation.ways), max(evaluation.shots), evaluation.queries)
-        vectors = self.vectors.only(corpus_words(self.corpus))
-        texts = featurize(self.corpus, config.encoder.featurizer(vectors.words))
-        return Task(vectors, texts, train, self.validation_pools(config)[0])
+        pretrained = self.pretrained.needed_for(self.corpus)
+        texts = featurize(self.corpus, config.encoder.featurizer(pretrained))
+        return Task(pretrained, texts, train, self.validation_pools(config)[0])
 
 
 def featurize(corpus: Corpus, featurizer: Featurizer) -> Texts:

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 
 FORMAT = 1
 
@@ -22,6 +20,9 @@ def cache_folder() -> Path:
 
 def cached(kind: str, key: str, compute: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     """What `compute` returns, kept under a key that covers everything it depends on."""
+    from safetensors import SafetensorError  # a training step needs only torch and NumPy
+    from safetensors.numpy import load_file, save
+
     path = cache_folder() / f"{kind}-v{FORMAT}" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
     with contextlib.suppress(OSError, SafetensorError):
         return load_file(path)

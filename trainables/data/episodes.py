@@ -1,6 +1,6 @@
 """Episodes: N relations, with K support and Q query sentences of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.features import Features
+from trainables.data.features import Features, Support
 from trainables.data.noise import Noise
 from trainables.errors import InputError, some
 from trainables.settings import Between, Count, Settings
@@ -28,6 +28,7 @@ class EpisodeConfig(Settings):
     shot: Count = 5
     queries: Count = 5
     batch: Count = 4
+    at_once: Annotated[int, Between(0)] = 0  # a worker adds up the gradients of groups of this many; 0 for one group
 
     @property
     def sentences(self) -> int:
@@ -53,6 +54,18 @@ class Episodes:
         count, way, drawn = self.rows.shape
         classes = torch.arange(way, device=self.rows.device)
         return classes[None, :, None].expand(count, way, drawn - self.shot).flatten(1)
+
+    def split(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """(E, N, K + Q, …) values as the support's (E, N, K, …) and the queries' (E, N·Q, …)."""
+        support, queries = values.split([self.shot, values.shape[2] - self.shot], dim=2)
+        return support, queries.flatten(1, 2)
+
+    def each(self, texts: "Texts") -> Iterator[tuple[Support, Features]]:
+        """Each episode's support set and queries."""
+        classes = torch.arange(self.rows.shape[1], device=self.rows.device).repeat_interleave(self.shot)
+        for relations, examples, queries in zip(self.relations, *self.split(self.rows), strict=True):
+            support = Support(texts.sentences.take(examples), classes, texts.labels.take(relations))
+            yield support, texts.sentences.take(queries)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +105,12 @@ class Pool:
         chosen = noise.choose("relations", torch.full_like(noise.episodes, len(self.names)), way)
         picks = noise.choose("sentences", self.counts[chosen], shot + queries)
         return Episodes(self.relations[chosen], self.rows[self.starts[chosen][..., None] + picks], shot)
+
+    def first(self, most: int) -> "Pool":
+        """With only the first sentences of each relation."""
+        groups, counts = self.rows.split(self.counts.tolist()), self.counts.clamp(max=most)
+        rows = torch.cat([group[:most] for group in groups])
+        return replace(self, counts=counts, starts=counts.cumsum(0) - counts, rows=rows)
 
     def to(self, device: torch.device) -> "Pool":
         return replace(

@@ -1,11 +1,16 @@
-"""The arrays that a featurizer makes from text, and a support set made of them."""
+"""The arrays that a featurizer makes from text, what makes them, and a support set made of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+if TYPE_CHECKING:  # a training step needs no PyArrow
+    from trainables.data.corpus import Corpus, Label
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +53,37 @@ class Support:
     sentences: Features
     classes: Tensor
     labels: Features
+
+    def grouped(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """(S, …) values of the sentences as (N, K, …), zero beyond each relation's examples; and their (N,) counts."""
+        shots = self.classes.bincount(minlength=len(self.labels))
+        groups = values[self.classes.argsort(stable=True)].split(shots.tolist())
+        return nn.utils.rnn.pad_sequence(list(groups), batch_first=True), shots
+
+
+class Featurizer(Protocol):
+    @property
+    def hash(self) -> str:
+        """Covers all that the features depend on but the text."""
+
+    def sentences(self, corpus: "Corpus") -> Features: ...
+
+    def labels(self, labels: Iterable["Label"]) -> Features:
+        """Each as a sentence with no entity. `named` and `described` say whether it has a name and a text to read."""
+
+
+class Pretrained(Protocol):
+    """What an encoder starts from: word vectors, or a transformer. It is plain data, which Ray hands to workers."""
+
+    @property
+    def hash(self) -> str: ...
+
+    @property
+    def summary(self) -> str:
+        """A few words for a model card."""
+
+    def needed_for(self, corpus: "Corpus") -> "Pretrained":
+        """The part that training on the corpus uses."""
+
+    def write(self, folder: Path) -> None:
+        """Save what a trained model needs besides its own weights."""

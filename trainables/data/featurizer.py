@@ -43,7 +43,7 @@ def corpus_words(corpus: "Corpus") -> set[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Featurizer:
+class WordFeaturizer:
     """Gives each text `words`, `head` and `tail` of shape (max_length,), and its `length`."""
 
     vocabulary: Sequence[str]
@@ -64,15 +64,15 @@ class Featurizer:
         lengths, spans = corpus.lengths, corpus.spans
         kept = np.tile(np.arange(self.max_length, dtype=np.int32), (len(corpus), 1))
         for row in np.flatnonzero(lengths > self.max_length):
-            kept[row] = _window(lengths[row], spans[row], self.max_length)
+            kept[row] = window(lengths[row], spans[row], self.max_length)
         real = kept < lengths[:, None]
         arrays = {"words": tokens[((np.cumsum(lengths) - lengths)[:, None] + kept) * real]}
         reach = self.max_length - 1
         for role, (start, end) in {"head": spans.T[:2, :, None], "tail": spans.T[2:, :, None]}.items():
             distance = kept - np.clip(kept, start, end - 1 if self.to_span else start)
             arrays[role] = np.clip(distance, -reach, reach) + reach + RESERVED
-        padded = {name: np.where(real, array, PADDING).astype(np.int32) for name, array in arrays.items()}
-        return Features.from_numpy({**padded, "length": real.sum(axis=1, dtype=np.int32)})
+        masked = {name: np.where(real, array, PADDING).astype(np.int32) for name, array in arrays.items()}
+        return Features.from_numpy({**masked, "length": real.sum(axis=1, dtype=np.int32)})
 
     def labels(self, labels: Iterable["Label"]) -> Features:
         """Each description as a sentence with no entity, and `name`: the words of the name that have a vector."""
@@ -83,7 +83,7 @@ class Featurizer:
                 "No word of these relations' names has a vector, so the names are not used: %s.", some(wordless)
             )
         descriptions = [self._lookup(description_words(label)) or [UNKNOWN] for label in labels]
-        words = _padded(descriptions, self.max_length)
+        words = padded(descriptions, self.max_length)
         positions = np.where(words == PADDING, PADDING, NO_ENTITY).astype(np.int32)
         length = positions.sum(axis=1, dtype=np.int32)
         return Features.from_numpy(
@@ -92,7 +92,9 @@ class Featurizer:
                 "head": positions,
                 "tail": positions,
                 "length": length,
-                "name": _padded(names, NAME_LENGTH),
+                "name": padded(names, NAME_LENGTH),
+                "named": np.array([bool(name) for name in names]),
+                "described": (words > UNKNOWN).any(axis=1),
             }
         )
 
@@ -105,7 +107,7 @@ def position_count(max_length: int) -> int:
     return RESERVED + 2 * max_length - 1
 
 
-def _window(length: int, spans: np.ndarray, size: int) -> np.ndarray:
+def window(length: int, spans: np.ndarray, size: int) -> np.ndarray:
     """The `size` tokens nearest to either entity, in order. Overlong entities both keep their first tokens."""
     token = np.arange(length)
     start, end = spans.reshape(2, 2, 1).transpose(1, 0, 2)
@@ -114,5 +116,5 @@ def _window(length: int, spans: np.ndarray, size: int) -> np.ndarray:
     return np.sort(np.argsort(cost, kind="stable")[:size])
 
 
-def _padded(rows: list[list[int]], size: int) -> np.ndarray:
+def padded(rows: list[list[int]], size: int) -> np.ndarray:
     return np.array([(row + [PADDING] * size)[:size] for row in rows], dtype=np.int32).reshape(-1, size)

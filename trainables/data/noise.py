@@ -29,6 +29,10 @@ class Noise:
     seed: int
     episodes: Tensor
 
+    def split(self, size: int) -> list["Noise"]:
+        """The same episodes, in groups of at most `size`."""
+        return [Noise(self.seed, part) for part in self.episodes.split(size)]
+
     def bits(self, purpose: str, count: int) -> Tensor:
         """(E, count) uniform 64-bit integers."""
         stream = (self.seed << 32) + zlib.crc32(purpose.encode())

@@ -8,13 +8,17 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
 from trainables.data.cache import cached
 from trainables.data.downloads import GLOVE, GLOVE_ZIP, fetch
+from trainables.data.featurizer import corpus_words
 from trainables.errors import InputError
+
+if TYPE_CHECKING:
+    from trainables.data.corpus import Corpus
 
 RANDOM_WIDTH = 50
 ZIP_MEMBER = "glove.6B.50d.txt"
@@ -31,6 +35,22 @@ class Vectors:
     def only(self, wanted: set[str]) -> "Vectors":
         rows = [row for row, word in enumerate(self.words) if word in wanted]
         return Vectors([self.words[row] for row in rows], self.table[rows], self.hash)
+
+    def needed_for(self, corpus: "Corpus") -> "Vectors":
+        return self.only(corpus_words(corpus))
+
+    @property
+    def summary(self) -> str:
+        return f"vectors of {len(self.words):,} words"
+
+    def write(self, folder: Path) -> None:
+        (folder / "vocabulary.json").write_text(json.dumps({"width": self.table.shape[1], "words": self.words}))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Vectors":
+        """The words, with a table of zeros for the model's weights to replace."""
+        saved = json.loads((folder / "vocabulary.json").read_bytes())
+        return cls(saved["words"], np.zeros((len(saved["words"]), saved["width"]), np.float32), "saved")
 
 
 def load_vectors(source: str, words: Iterable[str]) -> Vectors:

@@ -1,1 +1,6 @@
 """Encoders turn a sentence and its entity pair into a vector."""
+
+from trainables.encoders.base import EncoderConfig
+from trainables.encoders.cnn import CnnConfig
+
+ENCODERS: dict[str, type[EncoderConfig]] = {encoder.kind: encoder for encoder in (CnnConfig,)}

@@ -1,9 +1,9 @@
 """The FewRel CNN: word and position vectors, a width-3 convolution, and the maximum over tokens."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Annotated, ClassVar, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -11,20 +11,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainables.data.features import Features
-from trainables.data.featurizer import PADDING, RESERVED, Featurizer, position_count
+from trainables.data.featurizer import PADDING, RESERVED, WordFeaturizer, corpus_words, position_count
+from trainables.data.vectors import Vectors, load_vectors
+from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.encoders.rows import RowTable
-from trainables.settings import Between, Count, Settings
+from trainables.settings import Between, Count
+
+if TYPE_CHECKING:
+    from trainables.data.corpus import Corpus
 
 HAS_NUMBA = find_spec("numba") is not None
 
 
 @dataclass(frozen=True)
-class CnnConfig(Settings):
-    section: ClassVar[str] = "encoder"
-    # A search builds its features once, so it cannot vary these.
-    feature_settings: ClassVar[tuple[str, ...]] = ("encoder.max_length", "encoder.distance")
+class CnnConfig(EncoderConfig):
+    kind: ClassVar[str] = "cnn"
+    feature_settings = ("max_length", "distance")
 
-    kind: Literal["cnn"] = "cnn"
     filters: Count = 230
     position_width: Count = 5
     max_length: Annotated[int, Between(2, 512)] = 40
@@ -35,24 +38,33 @@ class CnnConfig(Settings):
     kernel: Literal["auto", "plain"] = "auto"
     precision: Literal["float32", "bf16"] = "float32"
 
-    def featurizer(self, vocabulary: Sequence[str]) -> Featurizer:
-        return Featurizer(vocabulary, self.max_length, self.distance == "span")
+    def fetch(self, vectors: str, corpus: "Corpus") -> Vectors:
+        return load_vectors(vectors, corpus_words(corpus))
+
+    def read(self, folder: Path) -> Vectors:
+        return Vectors.read(folder)
+
+    def featurizer(self, pretrained: Vectors) -> WordFeaturizer:
+        return WordFeaturizer(pretrained.words, self.max_length, self.distance == "span")
+
+    def build(self, pretrained: Vectors) -> "CnnEncoder":
+        return CnnEncoder(self, pretrained.table)
 
 
-class CnnEncoder(nn.Module):
-    """Features of S sentences to (S, filters) vectors."""
+class CnnEncoder(Encoder):
+    fixed_shapes = True
 
     def __init__(self, config: CnnConfig, vectors: np.ndarray) -> None:
         super().__init__()
         self.config = config
-        self.width, self.word_width = config.filters, vectors.shape[1]
+        self.width, self.name_width = config.filters, vectors.shape[1]
         table = torch.from_numpy(np.pad(vectors, ((RESERVED, 0), (0, 0))))
         if config.vector_length:
             functional.normalize(table, dim=1, out=table).mul_(config.vector_length)
         self.words = RowTable(table, config.train_vectors)
         positions = torch.randn(2, position_count(config.max_length), config.position_width) * config.position_scale
         self.head, self.tail = (nn.Parameter(table.clone()) for table in positions)
-        self.conv = nn.Conv1d(self.word_width + 2 * config.position_width, config.filters, kernel_size=3, padding=1)
+        self.conv = nn.Conv1d(self.name_width + 2 * config.position_width, config.filters, kernel_size=3, padding=1)
 
     def forward(self, sentences: Features) -> Tensor:
         if self.training and self.config.precision == "bf16":
@@ -64,15 +76,25 @@ class CnnEncoder(nn.Module):
 
     def plain(self, sentences: Features) -> Tensor:
         """The definition. Its shapes do not depend on the data, which makes it the GPU path too."""
+        states, real = self.states(sentences)
+        return states.masked_fill(~real[..., None], -torch.inf).max(dim=1).values.relu()
+
+    def tokens(self, sentences: Features) -> tuple[Tensor, Tensor]:
+        """(S, T, C) word and position vectors, and (S, T) which of them are not padding."""
         words = sentences["words"]
-        real = (words != PADDING)[..., None]
-        head, tail = (
-            functional.embedding(sentences["head"], self.head),
-            functional.embedding(sentences["tail"], self.tail),
-        )
-        tokens = torch.cat([self.words(words), head, tail], dim=-1) * real
-        states = self.conv(tokens.mT).masked_fill(~real.mT, -torch.inf)
-        return states.max(dim=-1).values.relu()
+        head, tail = (functional.embedding(sentences[role], getattr(self, role)) for role in ("head", "tail"))
+        real = words != PADDING
+        return torch.cat([self.words(words), head, tail], dim=-1) * real[..., None], real
+
+    def states(self, sentences: Features) -> tuple[Tensor, Tensor]:
+        """The same for the convolution's (S, T, filters) outputs."""
+        tokens, real = self.tokens(sentences)
+        return self.conv(tokens.mT).mT, real
+
+    def windows(self, sentences: Features) -> tuple[Tensor, Tensor]:
+        """The same for its (S, T, 3·C) inputs, ordered as a flattened filter is."""
+        tokens, real = self.tokens(sentences)
+        return functional.pad(tokens, (0, 0, 1, 1)).unfold(1, 3, 1).flatten(2), real
 
     def packed(self, sentences: Features) -> Tensor:
         """The same function and gradients, several times faster on a CPU."""
@@ -82,7 +104,7 @@ class CnnEncoder(nn.Module):
         tables = self.words(distinct), self.head, self.tail
         return PackedConvolution.apply(tokens, lengths, self.conv.weight, self.conv.bias, *tables)
 
-    def mean_word(self, words: Tensor) -> Tensor:
-        """(R, T) padded word indices to the (R, word_width) mean of their vectors; zero where there are none."""
+    def names(self, labels: Features) -> Tensor:
+        words = labels["name"]
         real = (words != PADDING)[..., None]
         return (self.words(words) * real).sum(dim=1) / real.sum(dim=1).clamp(min=1)

@@ -3,35 +3,38 @@
 from typing import Any
 
 import ray
-import torch
 from ray import tune
 
 from trainables.checkpoint import Checkpoints, Point, StorageError
-from trainables.config import Config
 from trainables.errors import RunError
-from trainables.launch.worker import Placement, train_team
+from trainables.launch.worker import Placement, config_of, train_team
 from trainables.loop import train
+from trainables.methods.outside import Source
 from trainables.task import Task
 
 
-def run_trial(trial: dict[str, Any], task: "list[ray.ObjectRef[Task]]", placement: Placement, ray_folder: str) -> None:
+def run_trial(
+    trial: dict[str, Any],
+    task: "list[ray.ObjectRef[Task]]",
+    source: Source | None,
+    placement: Placement,
+    ray_folder: str,
+) -> None:
     """Train `trial["settings"]` from the checkpoints in `trial["checkpoints"]`, if there are any.
 
     Each report holds the whole `history`, so none is missed across a restart. An error is reported as `failure`
     before it is raised: Tune restarts a trial that ends without one, since then its process was lost.
     """
-    config, checkpoints = Config().set(trial["settings"]), Checkpoints(trial["checkpoints"])
+    settings, checkpoints = trial["settings"], Checkpoints(trial["checkpoints"])
 
     def report(history: list[Point]) -> None:
         tune.report({"history": history})
 
     try:
         if placement.workers == 1:
-            torch.set_num_threads(placement.threads)
-            device = torch.device("cuda" if placement.gpus_per_worker else "cpu")
-            train(config, ray.get(task[0]), report, checkpoints, device=device)
+            train(config_of(settings, source), ray.get(task[0]), report, checkpoints, device=placement.enter())
         else:
-            train_team(config, task[0], trial["checkpoints"], placement, ray_folder)
+            train_team(settings, source, task[0], trial["checkpoints"], placement, ray_folder)
             if last := checkpoints.load():  # the workers' last report may still be on its way
                 report(last.history)
     except Exception as error:

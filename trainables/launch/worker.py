@@ -3,6 +3,7 @@
 import logging
 import uuid
 from dataclasses import dataclass
+from typing import Any
 
 import ray
 import torch
@@ -18,6 +19,7 @@ from trainables.config import Config
 from trainables.errors import RunError
 from trainables.launch.reservation import ReservingTrainer
 from trainables.loop import train
+from trainables.methods.outside import Source
 from trainables.task import Task
 from trainables.team import Team, TeamError
 
@@ -34,6 +36,11 @@ class Placement:
     gpus_per_worker: float = 0
     threads: int = 1
 
+    def enter(self) -> torch.device:
+        """Set up a process that trains alone, and give its device."""
+        torch.set_num_threads(self.threads)
+        return torch.device("cuda" if self.gpus_per_worker else "cpu")
+
     @property
     def worker_resources(self) -> dict[str, float]:
         return {"CPU": self.threads} | ({"GPU": self.gpus_per_worker} if self.gpus_per_worker else {})
@@ -44,8 +51,20 @@ class Placement:
         return self.worker_resources if self.workers == 1 else {"node:__internal_head__": 0.001}
 
 
+def config_of(settings: dict[str, Any], source: Source | None) -> Config:
+    """Settings travel as plain values, with the text of the user's file that may define their method."""
+    if source:
+        source.run()
+    return Config().set(settings)
+
+
 def train_team(
-    config: Config, task: "ray.ObjectRef[Task]", checkpoints: str, placement: Placement, ray_folder: str
+    settings: dict[str, Any],
+    source: Source | None,
+    task: "ray.ObjectRef[Task]",
+    checkpoints: str,
+    placement: Placement,
+    ray_folder: str,
 ) -> None:
     """From a Tune trial, run a `TorchTrainer`. Lost workers are replaced; an error of the run itself is raised."""
 
@@ -54,7 +73,9 @@ def train_team(
             ray_train.report({"history": history})
 
         torch.set_num_threads(placement.threads)
-        train(config, ray.get(task), report, Checkpoints(checkpoints), Team.current(), get_device())
+        train(
+            config_of(settings, source), ray.get(task), report, Checkpoints(checkpoints), Team.current(), get_device()
+        )
 
     files, folder = open_storage(ray_folder)
     scaling = ScalingConfig(

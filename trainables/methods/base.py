@@ -4,15 +4,18 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features, Support
+from trainables.data.episodes import EpisodeConfig, Episodes, Texts
+from trainables.data.features import Features, Pretrained, Support
 from trainables.data.noise import Noise
-from trainables.encoders.cnn import CnnConfig, CnnEncoder
+from trainables.encoders.base import Encoder, EncoderConfig
+from trainables.methods.limits import Limits
 from trainables.settings import Between, Settings
+
+Weights = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,48 @@ class LossConfig(Settings):
     reduction: Literal["mean", "sum"] = "mean"
 
 
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """What a method is built from."""
+
+    encoder: EncoderConfig
+    pretrained: Pretrained
+    episodes: EpisodeConfig
+    loss: LossConfig
+
+    def new_encoder(self) -> Any:
+        """Each call gives another, with weights of its own."""
+        return self.encoder.build(self.pretrained)
+
+
 @dataclass(frozen=True)
 class MethodConfig(Settings, ABC):
-    """A method's own settings. `kind` names the method in a saved config."""
+    """A method's own settings, and its limits. `kind` names the method in a saved config."""
 
     section: ClassVar[str] = "method"
     kind: ClassVar[str]
+    tied_to: ClassVar[tuple[Literal["way", "shot"], ...]] = ()  # it answers only those that it trained with
+    encoders: ClassVar[tuple[str, ...]] = ()  # the kinds that it works with, if not all
+    uses_loss_settings: ClassVar[bool] = False
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether it can answer from the relations' names alone."""
+        return False
 
     @abstractmethod
-    def build(self, encoder: CnnConfig, loss: LossConfig, vectors: np.ndarray) -> "Method": ...
+    def build(self, parts: Parts) -> "Method": ...
 
 
 class Method(nn.Module, ABC):
-    """Scores queries against a support set. A query's scores never depend on the other queries."""
+    """Scores queries against a support set. A query's scores never depend on the other queries.
+
+    `prepare` and `score` are enough. The rest may be overridden to do the same faster, or to add to the loss.
+    """
+
+    limits = Limits()
+    costly = False  # whether each query takes a network pass for each example, so that few episodes can be afforded
+    fixed_shapes = False  # whether `loss` reads no value on the host, so that a CUDA graph can hold it
 
     @abstractmethod
     def prepare(self, support: Support) -> Any:
@@ -49,29 +81,47 @@ class Method(nn.Module, ABC):
     def score(self, prepared: Any, queries: Features) -> Tensor:
         """(Q, N) logits."""
 
-    @abstractmethod
     def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
         """Scalars, each a mean over the episodes: `loss` to minimise, and any others to log."""
+        logits = [self.score(self.prepare(support), queries) for support, queries in episodes.each(texts)]
+        return {"loss": query_loss(torch.stack(logits), episodes)}
 
-    @abstractmethod
     def precompute(self, sentences: Features) -> Features:
         """All that can be known of each sentence alone, so that evaluation works it out once."""
+        return sentences
 
-    @abstractmethod
     def precompute_labels(self, labels: Features) -> Features:
         """The same for each relation's label."""
+        return labels
 
-    @abstractmethod
     def score_episodes(self, precomputed: Texts, episodes: Episodes) -> Tensor:
         """(E, N·Q, N) logits, equal to those of `prepare` and `score` on each episode."""
+        return torch.stack(
+            [self.score(self.prepare(support), queries) for support, queries in episodes.each(precomputed)]
+        )
+
+    def likeness(self, queries: Features, examples: Features, label: Features) -> Tensor:
+        """(Q, S) how like each precomputed example of one relation each precomputed query is."""
+        each = torch.arange(len(examples), device=examples.device)
+        return self.score(self.prepare(Support(examples, each, label.take(each * 0))), queries)
+
+    def learned(self) -> Weights:
+        """A copy on the CPU of the weights that training may change."""
+        frozen = {name for name, parameter in self.named_parameters() if not parameter.requires_grad}
+        kept = {name: tensor for name, tensor in self.state_dict().items() if name not in frozen}
+        return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in kept.items()}
+
+    def restore(self, learned: Weights) -> None:
+        frozen = {name: parameter for name, parameter in self.named_parameters() if not parameter.requires_grad}
+        self.load_state_dict(frozen | learned)
 
 
 class VectorMethod(Method):
-    """A method that sees each sentence as one vector of width H."""
+    """A method that sees each sentence as one vector of width H. It needs `summarise` and `compare`."""
 
-    def __init__(self, encoder: CnnEncoder) -> None:
+    def __init__(self, encoder: Encoder, dropout: float = 0) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.dropout = encoder, dropout
 
     @abstractmethod
     def summarise(self, support: Tensor, shots: Tensor, labels: Features) -> Any:
@@ -82,14 +132,21 @@ class VectorMethod(Method):
         """(E, Q, H) vectors to (E, Q, N) logits."""
 
     def prepare(self, support: Support) -> Any:
-        vectors = self.encoder(support.sentences)
-        groups = [vectors[support.classes == relation] for relation in range(len(support.labels))]
-        shots = torch.tensor([[len(group) for group in groups]], device=vectors.device)
-        padded = nn.utils.rnn.pad_sequence(groups, batch_first=True)[None]
-        return self.summarise(padded, shots, self.precompute_labels(support.labels))
+        padded, shots = support.grouped(self.encoder(support.sentences))
+        return self.summarise(padded[None], shots[None], self.precompute_labels(support.labels))
 
     def score(self, prepared: Any, queries: Features) -> Tensor:
         return self.compare(prepared, self.encoder(queries)[None])[0]
+
+    def encode_episodes(self, texts: Texts, episodes: Episodes, noise: Noise) -> Tensor:
+        """(E, N, K + Q, H) vectors for training, after dropout."""
+        vectors = self.encoder(texts.sentences.take(episodes.rows)).unflatten(0, episodes.rows.shape)
+        return noise.dropout("sentence", vectors, self.dropout)
+
+    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+        support, queries = episodes.split(self.encode_episodes(texts, episodes, noise))
+        labels = self.precompute_labels(texts.labels.take(episodes.relations))
+        return {"loss": query_loss(self.compare(self.summarise(support, episodes.shots, labels), queries), episodes)}
 
     def precompute(self, sentences: Features) -> Features:
         return Features({"vector": self.encoder(sentences)})
@@ -97,7 +154,15 @@ class VectorMethod(Method):
     def score_episodes(self, precomputed: Texts, episodes: Episodes) -> Tensor:
         support, queries = (
             precomputed.sentences.take(rows)["vector"].unflatten(0, rows.shape)
-            for rows in episodes.rows.tensor_split([episodes.shot], dim=2)
+            for rows in episodes.split(episodes.rows)
         )
         summary = self.summarise(support, episodes.shots, precomputed.labels.take(episodes.relations))
-        return self.compare(summary, queries.flatten(1, 2))
+        return self.compare(summary, queries)
+
+    def likeness(self, queries: Features, examples: Features, label: Features) -> Tensor:
+        return -torch.cdist(queries["vector"], examples["vector"])
+
+
+def query_loss(logits: Tensor, episodes: Episodes) -> Tensor:
+    """The mean cross-entropy of (E, N·Q, N) logits."""
+    return cross_entropy(logits.flatten(0, 1), episodes.targets.flatten())

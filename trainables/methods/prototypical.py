@@ -8,18 +8,16 @@ that the paper leaves open.
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from trainables.data.episodes import Episodes, Texts
 from trainables.data.features import Features
-from trainables.data.featurizer import PADDING, UNKNOWN
 from trainables.data.noise import Noise
-from trainables.encoders.cnn import CnnConfig, CnnEncoder
+from trainables.encoders.base import Encoder
 from trainables.errors import InputError
-from trainables.methods.base import LossConfig, MethodConfig, VectorMethod
+from trainables.methods.base import LossConfig, MethodConfig, Parts, VectorMethod
 from trainables.methods.triplets import hardest_triplets, squared_distances
 from trainables.settings import Between, Probability
 
@@ -27,6 +25,7 @@ from trainables.settings import Between, Probability
 @dataclass(frozen=True)
 class PrototypicalConfig(MethodConfig):
     kind: ClassVar[str] = "prototypical"
+    uses_loss_settings = True
     label: Literal["none", "words", "description"] = "none"
     dropout: Probability = 0.2
     label_hidden: Annotated[int, Between(0)] = 300  # 0 makes g one linear map
@@ -40,18 +39,22 @@ class PrototypicalConfig(MethodConfig):
         if self.gate_low > self.gate_high:
             raise InputError(f"method.gate_low ({self.gate_low}) must not exceed method.gate_high ({self.gate_high}).")
 
-    def build(self, encoder: CnnConfig, loss: LossConfig, vectors: np.ndarray) -> "Prototypical":
-        return Prototypical(self, loss, CnnEncoder(encoder, vectors))
+    @property
+    def reads_labels(self) -> bool:
+        return self.label != "none"
+
+    def build(self, parts: Parts) -> "Prototypical":
+        return Prototypical(self, parts.loss, parts.new_encoder())
 
 
 class Prototypical(VectorMethod):
-    def __init__(self, config: PrototypicalConfig, objective: LossConfig, encoder: CnnEncoder) -> None:
-        super().__init__(encoder)
-        self.config, self.objective = config, objective
+    def __init__(self, config: PrototypicalConfig, objective: LossConfig, encoder: Encoder) -> None:
+        super().__init__(encoder, config.dropout)
+        self.config, self.objective, self.fixed_shapes = config, objective, encoder.fixed_shapes
         if config.label == "words":
-            hidden = [nn.Linear(encoder.word_width, config.label_hidden), nn.ReLU()] if config.label_hidden else []
+            hidden = [nn.Linear(encoder.name_width, config.label_hidden), nn.ReLU()] if config.label_hidden else []
             self.g_hidden = nn.Sequential(*hidden)
-            self.g = nn.Linear(config.label_hidden or encoder.word_width, encoder.width)
+            self.g = nn.Linear(config.label_hidden or encoder.name_width, encoder.width)
         if config.label != "none":
             self.h = nn.Linear(encoder.width, 1)
 
@@ -61,36 +64,34 @@ class Prototypical(VectorMethod):
         if config.label == "none":
             return Features({"gate": torch.ones(len(labels), device=labels.device)})
         if config.label == "words":
-            has_text = labels["name"][:, 0] != PADDING
-            hidden = self.g_hidden(self.encoder.mean_word(labels["name"]))
+            has_text, hidden = labels["named"], self.g_hidden(self.encoder.names(labels))
             c = self.g(noise.dropout("label", hidden, config.label_dropout) if noise else hidden)
         else:
-            has_text = (labels["words"] > UNKNOWN).any(dim=1)
-            c = noise.dropout("label", self.encoder(labels), config.dropout) if noise else self.encoder(labels)
+            has_text, c = labels["described"], self.encoder.label_texts(labels)
+            c = noise.dropout("label", c, config.dropout) if noise else c
         gate = config.gate_low + (config.gate_high - config.gate_low) * self.h(c).sigmoid().squeeze(-1)
         return Features({"vector": c, "gate": gate.where(has_text, 1.0)})
 
     def summarise(self, support: Tensor, shots: Tensor, labels: Features) -> Tensor:
         """(E, N, H) prototypes λ p + (1 − λ) c. Outside training, `shot_discount` × ln K joins the logit of λ."""
-        p = support.sum(dim=2) / shots[..., None]
+        p = support.sum(dim=2) / shots[..., None].clamp(min=1)
         if self.config.label == "none":
             return p
         gate = labels["gate"].view_as(shots)
         if not self.training:
             evidence = gate * shots**self.config.shot_discount
-            gate = evidence / (evidence + 1 - gate)
+            gate = (evidence / (evidence + 1 - gate)).where(shots > 0, 0.0)
         return torch.lerp(labels["vector"].view_as(p), p, gate[..., None])
 
     def compare(self, summary: Tensor, queries: Tensor) -> Tensor:
         return -squared_distances(queries, summary)
 
     def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
-        x = self.encoder(texts.sentences.take(episodes.rows)).unflatten(0, episodes.rows.shape)
-        x = noise.dropout("sentence", x, self.config.dropout)
-        support, queries = x.split([episodes.shot, x.shape[2] - episodes.shot], dim=2)
+        x = self.encode_episodes(texts, episodes, noise)
+        support, queries = episodes.split(x)
         labels = self.precompute_labels(texts.labels.take(episodes.relations), noise)
         prototypes = self.summarise(support, episodes.shots, labels)
-        logits = self.compare(prototypes, queries.flatten(1, 2))
+        logits = self.compare(prototypes, queries)
 
         def reduce(terms: Tensor) -> Tensor:
             return terms.mean() if self.objective.reduction == "mean" else terms.sum() / len(x)

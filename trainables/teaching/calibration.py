@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,11 +16,22 @@ from trainables.teaching.cues import CUES, Cues, alone, encode_texts
 from trainables.teaching.softmax import fit_softmax
 
 NO_THRESHOLD = 'This model has no threshold for "none of these". Teach it negative examples, and name their label.'
-EPISODES = 120
-SHOTS = (1, 2, 3, 5, 10, 20)
-_MOST_WAY = 10
-_QUERIES = 30  # of each episode, and as many again that express none of its relations
 _MOST_RELATIONS, _MOST_SENTENCES = 40, 200  # that are encoded, so that the fit takes as long on any corpus
+
+
+class _Draws(NamedTuple):
+    """The episodes of a fit. `queries` are of its relations, and as many again express none of them."""
+
+    episodes: int = 120
+    shots: tuple[int, ...] = (1, 2, 3, 5, 10, 20)
+    most_way: int = 10
+    queries: int = 30
+
+    @classmethod
+    def within(cls, method: Method) -> "_Draws":
+        draws, limits = cls(40, (1, 2, 5), 5, 5) if method.costly else cls(), method.limits
+        way = limits.way or draws.most_way
+        return cls(draws.episodes, (limits.shot,) if limits.shot else draws.shots, way, max(way, draws.queries))
 
 
 @dataclass(frozen=True)
@@ -61,15 +72,15 @@ def with_none(which: Tensor, whether: Tensor) -> Tensor:
 
 def calibrate(method: Method, texts: Texts, pool: Pool) -> Calibration:
     """Fit on episodes of mixed way, with even and uneven shots. The pool needs two relations of two sentences."""
-    random = np.random.default_rng(0)
-    chosen = np.sort(random.permutation(len(pool.names))[:_MOST_RELATIONS]).tolist()
+    random, draws = np.random.default_rng(0), _Draws.within(method)
+    chosen = np.sort(random.permutation(len(pool.names))[: max(_MOST_RELATIONS, draws.most_way)]).tolist()
     by_relation = pool.rows.split(pool.counts.tolist())
     rows = [by_relation[r][random.permutation(len(by_relation[r]))[:_MOST_SENTENCES]] for r in chosen]
     texts = Texts(texts.sentences.take(torch.cat(rows)), texts.labels.take(pool.relations[chosen]))
     texts = encode_texts(method.eval(), texts)
     groups = np.split(np.arange(len(texts.sentences)), np.cumsum([len(group) for group in rows])[:-1])
 
-    drawn = [_episode(method, texts, groups, random) for _ in range(EPISODES)]
+    drawn = [_episode(method, texts, groups, draws, random) for _ in range(draws.episodes)]
     cues, offsets, targets, had_none = (torch.cat(parts) for parts in zip(*drawn, strict=True))
     if not cues.isfinite().all():
         return Calibration()
@@ -78,34 +89,35 @@ def calibrate(method: Method, texts: Texts, pool: Pool) -> Calibration:
         fit_softmax(cues[known, :-1] * used, offsets[known, :-1], targets[known, :-1], start)
         for used in (1, torch.tensor([not name.startswith("logit") for name in CUES]))
     )
-    whether = fit_softmax(cues[had_none], offsets[had_none], targets[had_none], start)
-    return Calibration(*(tuple(values.tolist()) for values in (which, adapted, whether)))
+    whether = [fit_softmax(cues[had_none], offsets[had_none], targets[had_none], start)] if had_none.any() else []
+    return Calibration(*(tuple(values.tolist()) for values in (which, adapted, *whether)))
 
 
 def _episode(
-    method: Method, texts: Texts, groups: list[np.ndarray], random: np.random.Generator
+    method: Method, texts: Texts, groups: list[np.ndarray], draws: _Draws, random: np.random.Generator
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Cues, offsets and targets as `fit_softmax` takes them, with "none" last; and whether "none" could occur."""
-    way = int(random.integers(1 if len(groups) == 2 else 2, min(_MOST_WAY, len(groups)) + 1))
+    _, choices, most, asked_of_each_kind = draws
+    way = method.limits.way or int(random.integers(1 if len(groups) == 2 else 2, min(most, len(groups)) + 1))
     relations = random.permutation(len(groups))
-    shots = random.choice(SHOTS, way) if random.random() < 0.5 else np.full(way, random.choice(SHOTS))
+    shots = random.choice(choices, way) if random.random() < 0.5 else np.full(way, random.choice(choices))
     support, queries = [], []
     for relation, shot in zip(relations[:way], shots, strict=True):
         rows = random.permutation(groups[relation])
         support.append(rows[: min(shot, len(rows) - 1)])
-        queries.append(random.choice(rows[len(support[-1]) :], _QUERIES // way))
-    answers = torch.arange(way).repeat_interleave(_QUERIES // way)
+        queries.append(random.choice(rows[len(support[-1]) :], asked_of_each_kind // way))
+    answers = torch.arange(way).repeat_interleave(asked_of_each_kind // way)
     if has_none := way < len(groups):
         queries.append(random.choice(np.concatenate([groups[other] for other in relations[way:]]), len(answers)))
-        answers = pad(answers, (0, len(answers)), value=_MOST_WAY)
+        answers = pad(answers, (0, len(answers)), value=most)
 
     classes = torch.arange(way).repeat_interleave(torch.tensor([len(rows) for rows in support]))
     examples, asked = (texts.sentences.take(torch.from_numpy(np.concatenate(rows))) for rows in (support, queries))
     cues = Cues(method, Support(examples, classes, texts.labels.take(torch.from_numpy(relations[:way]))))
-    offsets = as_weights((-math.log(way),) * way + (-math.inf,) * (_MOST_WAY - way) + (0.0,))
+    offsets = as_weights((-math.log(way),) * way + (-math.inf,) * (most - way) + (0.0,))
     return (
-        pad(cues.of(asked), (0, 0, 0, _MOST_WAY + 1 - way)),
+        pad(cues.of(asked), (0, 0, 0, most + 1 - way)),
         offsets.expand(len(answers), -1),
-        one_hot(answers, _MOST_WAY + 1).double(),
+        one_hot(answers, most + 1).double(),
         torch.full((len(answers),), has_none),
     )

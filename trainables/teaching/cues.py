@@ -6,7 +6,7 @@ differ. That is regularised discriminant analysis, and gains on the plain protot
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from trainables.data.episodes import Texts
@@ -43,14 +43,13 @@ class Cues:
     def __init__(self, method: Method, support: Support) -> None:
         negative = support.classes == len(support.labels)
         negatives, support = support.sentences.take(negative.nonzero()), only(support, ~negative)
-        self.method = method
+        self.method, support = method, _filled(support, method.limits.shot)
         self.shots = support.classes.bincount(minlength=len(support.labels))
         if not isinstance(method, VectorMethod):
             self.prepared = method.prepare(support)
             return
         vectors = support.sentences["vector"]
-        groups = vectors[support.classes.argsort(stable=True)].split(self.shots.tolist())
-        padded = nn.utils.rnn.pad_sequence(list(groups), batch_first=True)
+        padded = support.grouped(vectors)[0]
         self.prepared = method.summarise(padded[None], self.shots[None], support.labels)
         means = padded.sum(dim=1) / self.shots[:, None]
         self.factor = _scatter_factor(vectors - means[support.classes], len(vectors) - len(means))
@@ -77,6 +76,15 @@ class Cues:
 
 def only(support: Support, kept: Tensor) -> Support:
     return Support(support.sentences.take(kept.nonzero()), support.classes[kept], support.labels)
+
+
+def _filled(support: Support, shot: int | None) -> Support:
+    """For a method tied to a shot, a relation with fewer examples repeats them in turn."""
+    if shot is None:
+        return support
+    rows, shots = support.grouped(torch.arange(len(support.classes)))
+    rows = rows.gather(1, torch.arange(shot) % shots[:, None]).flatten()
+    return Support(support.sentences.take(rows), support.classes[rows], support.labels)
 
 
 def alone(cue: str) -> tuple[float, ...]:

@@ -51,6 +51,9 @@ def score_open_set(
     if not 0 <= none_rate <= 1:
         raise InputError(f'The share of "none" queries must be from 0 to 1, not {none_rate}.')
     way, shot, queries = shape
+    if not shot:
+        raise InputError('The threshold for "none of these" needs examples, so it cannot be measured at 0-shot.')
+    method.limits.check(way, shot)
     pool.check(way, shot, queries)
     if way == len(pool.names):
         raise InputError(

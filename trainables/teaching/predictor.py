@@ -10,10 +10,10 @@ from torch import Tensor
 
 from trainables.data.corpus import Corpus, Instance
 from trainables.data.episodes import Texts
-from trainables.data.features import Features, Support
-from trainables.data.featurizer import Featurizer
-from trainables.errors import InputError
-from trainables.methods.base import Method, VectorMethod
+from trainables.data.features import Features, Featurizer, Support
+from trainables.errors import InputError, some
+from trainables.methods.base import Method
+from trainables.methods.limits import Limits
 from trainables.teaching.adaptation import HeldOut
 from trainables.teaching.calibration import Calibration, with_none
 from trainables.teaching.cues import Cues, encode, encode_texts
@@ -41,10 +41,21 @@ class Prediction:
         return answer
 
 
+def _check_limits(limits: Limits, examples: Examples) -> None:
+    if limits.way not in (None, taught := len(examples.relations)):
+        raise InputError(f"This {limits.method} model takes exactly {limits.way} relations, and has {taught}.")
+    if limits.shot and (over := [name for name in examples.relations if examples.counts[name] > limits.shot]):
+        raise InputError(
+            f"This {limits.method} model takes at most {limits.shot} examples of a relation. "
+            f"These have more: {some(over)}."
+        )
+
+
 class Predictor:
     """Encodes the examples once. Class N is "none of these"."""
 
     def __init__(self, method: Method, featurizer: Featurizer, calibration: Calibration, examples: Examples) -> None:
+        _check_limits(method.limits, examples)
         self.method, self.featurizer, self.examples = method.eval(), featurizer, examples
         self.answers = [*examples.relations, examples.none_label]
         number = {answer: index for index, answer in enumerate(self.answers)}
@@ -90,19 +101,13 @@ class Predictor:
 
     @torch.no_grad()
     def _nearest(self, queries: Features, answers: Tensor) -> list[str]:
-        """A method with no sentence vectors scores each of the answer's examples as a relation of its own."""
         found = [""] * len(answers)
         for answer in answers.unique().tolist():
             asked, own = (answers == answer).nonzero().flatten(), (self.support.classes == answer).nonzero().flatten()
             if not len(own):
                 continue
-            examples = self.support.sentences.take(own)
-            if isinstance(self.method, VectorMethod):
-                likeness = -torch.cdist(queries.take(asked)["vector"], examples["vector"])
-            else:
-                label = self.support.labels.take(torch.full_like(own, answer % len(self.support.labels)))
-                singles = self.method.prepare(Support(examples, torch.arange(len(own)), label))
-                likeness = self.method.score(singles, queries.take(asked))
+            label = self.support.labels.take(torch.tensor(answer % len(self.support.labels)))
+            likeness = self.method.likeness(queries.take(asked), self.support.sentences.take(own), label)
             for query, row in zip(asked.tolist(), own[likeness.argmax(dim=1)].tolist(), strict=True):
                 found[query] = self._texts[row]
         return found

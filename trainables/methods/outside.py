@@ -1,0 +1,47 @@
+"""A researcher's own Python file, which may define methods. It runs only when the user names it."""
+
+import hashlib
+import sys
+from dataclasses import dataclass
+from inspect import isabstract
+from pathlib import Path
+from types import ModuleType
+
+from trainables.errors import InputError
+from trainables.methods import BUILT_IN, METHODS
+from trainables.methods.base import MethodConfig
+
+
+@dataclass(frozen=True)
+class Source:
+    """It holds the text, so that it can travel to a worker on another machine."""
+
+    path: str
+    text: bytes
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Source":
+        try:
+            return cls(str(path), Path(path).expanduser().read_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot read the Python file {path}: {error.strerror}.") from None
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.text).hexdigest()[:16]
+
+    def run(self) -> ModuleType:
+        """Run it as a module, and make its methods known by their `kind`."""
+        module = sys.modules[f"relatune_{self.hash}"] = ModuleType(f"relatune_{self.hash}")
+        module.__file__ = self.path
+        try:
+            exec(compile(self.text, self.path, "exec"), vars(module))
+        except Exception as error:
+            raise InputError(f"Cannot load {self.path}: {type(error).__name__}: {error}") from None
+        for value in vars(module).values():
+            own = isinstance(value, type) and value.__module__ == module.__name__
+            if own and issubclass(value, MethodConfig) and not isabstract(value):
+                if getattr(value, "kind", None) in (None, *(method.kind for method in BUILT_IN)):
+                    raise InputError(f"{value.__name__} in {self.path} needs a `kind` that no built-in method has.")
+                METHODS[value.kind] = value
+        return module

@@ -11,12 +11,13 @@ from trainables.config import Config
 from trainables.data.episodes import Pool, Texts
 from trainables.data.features import Features
 from trainables.data.featurizer import RESERVED, position_count
+from trainables.data.vectors import Vectors
 from trainables.step import Step
 
 RELATIONS, SENTENCES, WORDS, LENGTH = 48, 700, 70_000, 40
 
 
-def made_up_data() -> tuple[Texts, Pool, np.ndarray]:
+def made_up_data() -> tuple[Texts, Pool, Vectors]:
     random, rows = np.random.default_rng(0), RELATIONS * SENTENCES
     length = random.integers(14, 37, rows, dtype=np.int32)
     real = np.arange(LENGTH) < length[:, None]
@@ -26,12 +27,13 @@ def made_up_data() -> tuple[Texts, Pool, np.ndarray]:
         "tail": random.integers(RESERVED, position_count(LENGTH), real.shape),
     }
     sentences = Features.from_numpy({"length": length} | {k: (v * real).astype(np.int32) for k, v in arrays.items()})
-    labels = Features.from_numpy({"name": random.integers(RESERVED, WORDS, (RELATIONS, 2))})
+    names = random.integers(RESERVED, WORDS, (RELATIONS, 2))
+    labels = Features.from_numpy({"name": names, "named": np.ones(RELATIONS, bool)})
     relations, counts = torch.arange(RELATIONS), torch.full((RELATIONS,), SENTENCES)
     pool = Pool(
         "train", tuple(map(str, range(RELATIONS))), relations, counts, relations * SENTENCES, torch.arange(rows)
     )
-    return Texts(sentences, labels), pool, random.standard_normal((WORDS, 50), dtype=np.float32)
+    return Texts(sentences, labels), pool, Vectors([], random.standard_normal((WORDS, 50), dtype=np.float32), "")
 
 
 def seconds_each(step: Step, take_step: Callable[[], None], count: int) -> float:

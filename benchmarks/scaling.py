@@ -24,7 +24,7 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
 
     def step_of(batch: int, team: Team) -> Step:
         config = plan.space.defaults.set({"episodes.batch": batch})
-        step = Step(config.build(plan.task.vectors.table), config, plan.task.texts, plan.task.train, team)
+        step = Step(config.build(plan.task.pretrained), config, plan.task.texts, plan.task.train, team)
         step()
         return step
 
@@ -53,7 +53,7 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
         dense = sum(call.args[0].nbytes for call in reduced.call_args_list)
         rows = sum(call.args[1].nbytes for call in gathered.call_args_list)
         say(f"  each sends {dense / 1e6:.2f} MB of dense gradients and {rows / 1e6:.2f} MB of word rows a step")
-    say(f"The word table is {plan.task.vectors.table.nbytes / 1e6:.1f} MB")
+    say(f"The word table is {plan.task.pretrained.table.nbytes / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

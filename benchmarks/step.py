@@ -23,7 +23,7 @@ def steps(plan: Plan) -> None:
 
     for kernel, calls in (("auto", 20), ("plain", 2)):
         config = plan.space.defaults.set({"encoder.kernel": kernel})
-        method = config.build(task.vectors.table)
+        method = config.build(task.pretrained)
         step = Step(method, config, task.texts, task.train)
         times = median_seconds(
             {"floor": (floor, 10), "step": (step, calls), "validate": (partial(validate, method), 1)}
@@ -38,9 +38,7 @@ def steps(plan: Plan) -> None:
 @torch.no_grad()
 def evaluation(plan: Plan) -> None:
     texts, pool, episodes = plan.task.texts, plan.dataset.pool("val"), plan.space.defaults.evaluation.final_episodes
-    methods = {
-        k: plan.space.defaults.set({"encoder.kernel": k}).build(plan.task.vectors.table) for k in ("auto", "plain")
-    }
+    methods = {k: plan.space.defaults.set({"encoder.kernel": k}).build(plan.task.pretrained) for k in ("auto", "plain")}
     drawn, classes = pool.draw(Noise(0, torch.arange(20)), 10, 5, 5), torch.arange(10).repeat_interleave(5)
 
     def afresh(method: Method) -> None:

@@ -19,12 +19,17 @@ def evaluate(
         Option(help="Default: the split's test part, else val; all, for a file that the model did not train on."),
     ] = None,
     way: Annotated[int | None, Option(min=2, help="Relations in an episode. Default: 5.")] = None,
-    shot: Annotated[int, Option(min=1, help="Support sentences of each relation.")] = 1,
-    episodes: Annotated[int, Option(min=2, max=10**7, help="Episodes to score.")] = 10000,
+    shot: Annotated[
+        int | None, Option(min=0, help="Examples of each relation. With 0, only its name and description. Default: 1.")
+    ] = None,
+    episodes: Annotated[
+        int | None, Option(min=2, max=10**7, help="Episodes to score. Default: 10,000, or fewer for a slow method.")
+    ] = None,
     none_rate: Annotated[
         float | None,
         Option(min=0, max=1, help="Allow 'none of these', and make it the answer to this share of the queries."),
     ] = None,
+    method_file: options.MethodFile = None,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     vectors: Annotated[str | None, Option(hidden=True)] = None,  # a shared option; a saved model has its own vectors
@@ -33,15 +38,19 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a saved model on N-way K-shot episodes."""
-    from platform.runs.scoring import choose_pool, episode_shape, score_with_none
+    from platform.runs.scoring import check_shape, choose_pool, episode_shape, score_with_none
     from platform.tracking.models import load_model
     from trainables.data.sources import load_corpus
     from trainables.evaluation import SEED
 
-    classifier = load_model(model, home)
+    classifier = load_model(model, home, method_file)
     _, corpus = load_corpus(data, columns, skip_bad_rows)
     split_name, pool = choose_pool(classifier, corpus, split, part)
-    shape = episode_shape(pool, way, shot, classifier.config.evaluation.queries, spare=int(none_rate is not None))
+    limits, evaluation = classifier.config.limits, classifier.config.evaluation
+    way, shot = way or limits.way, (limits.shot or 1) if shot is None else shot
+    episodes = episodes or (evaluation.final_episodes if classifier.method.costly else 10_000)
+    shape = episode_shape(pool, way, shot, evaluation.queries, spare=int(none_rate is not None))
+    check_shape(classifier, corpus, pool, *shape[:2])
     seed = SEED if seed is None else seed
     score = (
         classifier.evaluator(corpus, pool).score(*shape, episodes, seed)

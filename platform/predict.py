@@ -26,6 +26,7 @@ def predict(
     top: Annotated[int, Option(min=1, help="Give this many relations for each sentence, the likeliest first.")] = 1,
     allow_none: Annotated[bool, Option("--allow-none", help="Let 'none of these' be an answer.")] = False,
     nearest: Annotated[bool, Option("--nearest", help="Give the answer's most similar example.")] = False,
+    method_file: options.MethodFile = None,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; predicting draws nothing at random
@@ -44,7 +45,7 @@ def predict(
     from trainables.teaching.examples import Examples
 
     chosen = choose_format(format, out)
-    classifier = load_model(model, home)
+    classifier = load_model(model, home, method_file)
     if support:
         examples = Examples.read(support, columns, skip_bad_rows)
         classifier = classifier.teach(examples, remove=list(classifier.examples.counts), none_label=none_label)

@@ -22,6 +22,7 @@ def teach(
     none_label: Annotated[
         str | None, Option(metavar="LABEL", help="The label of your examples that express no relation.")
     ] = None,
+    method_file: options.MethodFile = None,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; teaching draws nothing at random
@@ -39,7 +40,7 @@ def teach(
     if out:
         check_destination(out.expanduser())
     added = Examples.read(examples, columns, skip_bad_rows) if examples else Examples()
-    earlier = load_model(model, home)
+    earlier = load_model(model, home, method_file)
     taught = earlier.teach(added, remove=remove or (), none_label=none_label)
     report = taught.report()
     losses = report.worse_than(earlier.report()) if earlier.relations else None

@@ -48,7 +48,7 @@ def tune(
     if server := os.environ.get("RELATUNE_JOB_SERVER"):
         from platform.search.job import submit_and_follow
 
-        raise Exit(submit_and_follow(server, sys.argv[2:] if sys.argv[1:2] == ["tune"] else sys.argv[1:], home))
+        raise Exit(submit_and_follow(server, "tune", sys.argv[1:], home))
 
     from platform.runs.plan import parse_changes
     from platform.search.record import Request, prepare

@@ -55,6 +55,10 @@ GpusPerWorker = Annotated[
     ),
 ]
 Model = Annotated[str, Option(help="A saved folder, or an MLflow URI such as models:/fewrel-paper@champion.")]
+MethodFile = Annotated[
+    Path | None,
+    Option(envvar="RELATUNE_METHOD_FILE", help="For a model of your own method: the Python file that defines it."),
+]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
 

@@ -27,7 +27,7 @@ def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
         "Method": classifier.config.method.kind,
         "Trained on": data and f"{len(classifier.trained_on):,} relations of {data}",
         "Data hash": origin.get("data_hash", "")[:16],
-        "Vocabulary": f"{len(classifier.vocabulary):,} words",
+        "Built on": classifier.pretrained.summary,
         "Relatune": origin.get("relatune"),
         **review.facts,
     }

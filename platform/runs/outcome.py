@@ -33,8 +33,8 @@ class Outcome:
 def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
     """Score and calibrate the best checkpoint, over the whole vocabulary. Only here are test relations looked at."""
     dataset, task, split = plan.dataset, plan.task, plan.dataset.split
-    method = config.build(task.vectors.table)
-    method.load_state_dict(checkpoint.best)
+    method = config.build(task.pretrained)
+    method.restore(checkpoint.best)
     scores = {
         part: Evaluator(method, task.texts, dataset.pool(part)).scores(
             config.evaluation, config.evaluation.final_episodes
@@ -46,12 +46,14 @@ def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
         "space": plan.space.name,
         "data": dataset.name,
         "data_hash": dataset.corpus.hash,
-        "vectors_hash": dataset.vectors.hash,
+        "vectors_hash": dataset.pretrained.hash,
         "split": asdict(split),
         "best_step": best_point(checkpoint.history).step,
         "scores": {part: [asdict(score) for score in listed] for part, listed in scores.items()},
     }
     trained_on = {relation: dataset.corpus.labels[relation] for relation in split.train}
-    classifier = Classifier.from_weights(config, checkpoint.best, task.vectors, dataset.vectors, trained_on, origin)
+    classifier = Classifier.from_weights(
+        config, checkpoint.best, task.pretrained, dataset.pretrained, trained_on, origin
+    )
     calibration = calibrate(method, task.texts, dataset.pool("val"))
     return Outcome(replace(classifier, calibration=calibration), scores, split.name)

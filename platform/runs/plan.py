@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from search_spaces import Choice, Range, Space, find_space
 from trainables.config import Config
-from trainables.data.featurizer import corpus_words
+from trainables.data.corpus import Corpus
 from trainables.data.sources import load_corpus
-from trainables.data.splits import choose_split
-from trainables.data.vectors import load_vectors
+from trainables.data.splits import Split, choose_split
 from trainables.errors import InputError
 from trainables.loop import check_workers
 from trainables.task import Dataset, Task
@@ -31,11 +31,18 @@ class Sources:
     columns: str | None = None
     skip_bad_rows: bool = False
 
-    def load(self) -> Dataset:
-        name, corpus = load_corpus(self.data, self.columns, self.skip_bad_rows)
-        split = choose_split(self.split, corpus.relations)
+    @cached_property
+    def corpus(self) -> tuple[str, Corpus]:
+        """Its short name, and the corpus."""
+        return load_corpus(self.data, self.columns, self.skip_bad_rows)
+
+    def chosen_split(self) -> Split:
+        return choose_split(self.split, self.corpus[1].relations)
+
+    def load(self, config: Config) -> Dataset:
+        (name, corpus), split = self.corpus, self.chosen_split()
         vectors = self.vectors or ("random" if self.data == "sample" else "glove")
-        return Dataset(name, corpus, split, load_vectors(vectors, corpus_words(corpus)))
+        return Dataset(name, corpus, split, config.encoder.fetch(vectors, corpus))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +73,10 @@ def parse_changes(pairs: Sequence[str] | None, options: Mapping[str, Any]) -> di
 def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, workers: int) -> Plan:
     """A setting that the user gives is kept as given and is not searched. The others are fitted to the data."""
     space = find_space(space_name)
-    config = space.defaults.set(changes)
+    config = tied_together(space.defaults.set(changes), changes)
+    config.check()
     check_workers(config, workers)
-    dataset = sources.load()
+    dataset = sources.load(config)
     config = _fitted(config, dataset, given=changes)
     ranges = {key: span for key, span in space.ranges.items() if key not in changes}
     if "episodes.way" in ranges:
@@ -77,6 +85,17 @@ def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, wor
     if len(task.select.rows) == len(dataset.pool("val").rows):
         log.info("The validation relations have too few sentences to keep some for the gate, so it shares them.")
     return Plan(replace(space, defaults=config, ranges=ranges), dataset, task)
+
+
+def tied_together(config: Config, given: Mapping[str, Any]) -> Config:
+    """A method tied to its way or shot is evaluated at the one that it trains with. Either may be the one given."""
+    for name in config.method.tied_to:
+        trained, evaluated = f"episodes.{name}", f"evaluation.{name}s"
+        if evaluated not in given:
+            config = config.set({evaluated: [config.flat()[trained]]})
+        elif trained not in given:
+            config = config.set({trained: config.flat()[evaluated][0]})
+    return config
 
 
 def _fitted(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Config:
@@ -91,6 +110,9 @@ def _fitted(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Confi
     held_out = min(len(split.val), len(split.test or split.val))
     ways = list(dict.fromkeys(min(way, held_out) for way in config.evaluation.ways))
     config = lowered("evaluation.ways", ways, "there are no more held-out relations")
+    if config.limits.way:
+        config = lowered("episodes.way", min(config.episodes.way, held_out), "the method is tied to its way")
+        config = tied_together(config, {})
     if (sentences := len(dataset.pool("train").rows)) < SMALL_CORPUS:
         steps = min(config.training.steps, max(50, MOST_PASSES * sentences // config.episodes.sentences))
         config = lowered("training.steps", steps, f"there are only {sentences:,} training sentences")

@@ -43,6 +43,15 @@ def episode_shape(pool: Pool, way: int | None, shot: int, queries: int, spare: i
     return way, shot, queries
 
 
+def check_shape(classifier: Classifier, corpus: Corpus, pool: Pool, way: int, shot: int) -> None:
+    """Refuse what the model cannot answer, before any sentence is encoded."""
+    classifier.config.limits.check(way, shot)
+    if shot == 0:
+        named = classifier.featurizer.labels(corpus.labels[relation] for relation in pool.names)["named"]
+        if unnamed := [relation for relation, has_name in zip(pool.names, named, strict=True) if not has_name]:
+            raise InputError(f"0-shot needs names that the model can read, and these have none: {some(unnamed)}.")
+
+
 def score_with_none(
     classifier: Classifier,
     corpus: Corpus,

@@ -1,4 +1,4 @@
-"""On a cluster's head, a search runs as a Ray job, so that it outlives the connection that started it."""
+"""On a cluster's head, a long command runs as a Ray job, so that it outlives the connection that started it."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ import shlex
 import sys
 import time
 import uuid
-from collections.abc import Sequence
 from pathlib import Path
 
 from ray.job_submission import JobSubmissionClient
@@ -18,14 +17,15 @@ log = logging.getLogger(__name__)
 JOB_SERVER = "RELATUNE_JOB_SERVER"
 
 
-def submit_and_follow(server: str, arguments: Sequence[str], home: Path) -> int:
-    """Run `platform.tune` with the same arguments, folder and settings. Ctrl-C stops it; a hang-up does not."""
+def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) -> int:
+    """Run the named command with the same arguments, folder and settings. Ctrl-C stops it; a hang-up does not."""
+    arguments = arguments[1:] if arguments[0:1] == [name] else arguments  # as after `relatune`
     job = f"relatune-{uuid.uuid4().hex[:8]}"
     result = home / "jobs" / f"{job}.out"  # a job's log mixes its two streams, so standard output goes here
     result.parent.mkdir(parents=True, exist_ok=True)
     # The job's shell may read ~/.bashrc, and would then submit the search again. So our settings are set after it.
     ours = [f"{name}={value}" for name, value in os.environ.items() if name.startswith("RELATUNE_")]
-    command = shlex.join(["env", *ours, f"{JOB_SERVER}=", sys.executable, "-m", "platform.tune", *arguments])
+    command = shlex.join(["env", *ours, f"{JOB_SERVER}=", sys.executable, "-m", f"platform.{name}", *arguments])
     mlflow = {name: value for name, value in os.environ.items() if name.startswith("MLFLOW_")}  # may hold a password
     os.environ.pop("RAY_ADDRESS", None)  # it would override `server`
     try:

@@ -37,7 +37,9 @@ def run_trials(
     ray_folder = inside(storage, "ray")
     files, folder = open_storage(ray_folder)
     # In a list, the task reaches a trial as a reference that it can pass on to its workers.
-    trainable = tune.with_parameters(run_trial, task=[ray.put(task)], placement=placement, ray_folder=ray_folder)
+    trainable = tune.with_parameters(
+        run_trial, task=[ray.put(task)], source=journal.space.source, placement=placement, ray_folder=ray_folder
+    )
     tuner = tune.Tuner(
         tune.with_resources(trainable, tune.PlacementGroupFactory([placement.trial_resources])),
         tune_config=tune.TuneConfig(

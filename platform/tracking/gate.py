@@ -8,7 +8,7 @@ import numpy as np
 
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
-from trainables.classifier import Classifier
+from trainables.classifier import Classifier, OutsideMethodError
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
 from trainables.evaluation import Score, mean_accuracy
@@ -87,7 +87,11 @@ def contest(store: Store, name: str, version: int, challenger: Classifier, corpu
         reason = f"it cannot compete with version {reigning}, which has other {' and '.join(differences)}"
         return Contest(False, reason, measured_on, mean_accuracy(ours), reigning)
 
-    champions = scores(store.load(f"models:/{name}/{reigning}"))
+    try:
+        champions = scores(store.load(f"models:/{name}/{reigning}"))
+    except OutsideMethodError:
+        reason = f"it cannot compete with version {reigning} unless RELATUNE_METHOD_FILE names the file of its method"
+        return Contest(False, reason, measured_on, mean_accuracy(ours), reigning)
     gain = mean_accuracy(ours)[0] - mean_accuracy(champions)[0]
     low, high = gain_interval(ours, champions)
     reason = f"{gain:+.2f} points against version {reigning} (95%: {low:+.2f} to {high:+.2f}"

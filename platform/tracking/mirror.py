@@ -5,21 +5,18 @@ server loses nothing, and a resumed search finds its old runs.
 """
 
 import logging
-import sys
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import RunTag
 
 from platform.runs.outcome import Outcome
 from platform.runs.plan import Plan
 from platform.search.journal import Journal, Trial
 from platform.search.record import Search
+from platform.tracking.entries import curve, params, provenance, score_metrics
 from platform.tracking.store import Store
 from trainables.checkpoint import best_point
 from trainables.errors import RunError
@@ -34,7 +31,7 @@ _STATUSES = {"running": "RUNNING", "complete": "FINISHED", "stopped": "FINISHED"
 class Mirror:
     def __init__(self, store: Store, search: Search, plan: Plan, journal: Journal) -> None:
         self.store, self.client, self.search, self.plan, self.journal = store, store.client, search, plan, journal
-        self.tags = _provenance(search, plan)
+        self.tags = {"search": search.name, "search_id": search.id, **provenance(plan)}
         self.run_ids: dict[int, str] = {}
         self._copied: dict[int, Trial] = {}
         self._pending = set(journal.trials)
@@ -51,7 +48,7 @@ class Mirror:
         fixed = {
             key: value for key, value in self.plan.space.defaults.flat().items() if key not in self.plan.space.ranges
         }
-        self.client.log_batch(parent, params=_params({"trials": self.journal.budget, **ranges, **fixed}))
+        self.client.log_batch(parent, params=params({"trials": self.journal.budget, **ranges, **fixed}))
         self.client.update_run(parent, "RUNNING")
         self.journal.listeners.append(self._mark)
         self._thread.start()
@@ -73,13 +70,8 @@ class Mirror:
                 self._changed.wait(0.5)
 
     def log_winner(self, winner: Trial, outcome: Outcome, config_file: Path) -> None:
-        now = int(best_point(winner.history).time * 1000)
-        metrics = [
-            Metric(f"{part}_{score.key}{suffix}", value, now, 0)
-            for part, scores in outcome.scores.items()
-            for score in scores
-            for suffix, value in (("", score.accuracy), ("_ci95", score.ci95), ("_episodes", score.episodes))
-        ]
+        now = best_point(winner.history).time
+        metrics = [metric for part, scores in outcome.scores.items() for metric in score_metrics(part, scores, now)]
         for run in (self.run_ids[PARENT], self.run_ids[winner.number]):
             self.client.log_batch(run, metrics, tags=[RunTag("winner", str(winner.number))])
             self.client.log_artifact(run, str(config_file))
@@ -119,21 +111,11 @@ class Mirror:
             return  # cut off while it was being proposed; it is copied when it starts again
         tags = {"mlflow.parentRunId": self.run_ids[PARENT], "trial": str(trial.number)}
         run, before = self._run(trial.number, f"trial-{trial.number}", tags), self._copied.get(trial.number)
-        metrics = [
-            Metric(name, value, int(point.time * 1000), point.sentences)
-            for count, point in enumerate(trial.history, start=1)
-            if count > (len(before.history) if before else 0)
-            for name, value in {
-                "accuracy": point.accuracy,
-                "accuracy_ci95": point.ci95,
-                "best_accuracy": best_point(trial.history[:count]).accuracy,
-                **point.metrics,
-            }.items()
-        ]
-        params = [] if before else _params(self.plan.space.trial(trial.params).flat())
+        metrics = curve(trial.history, len(before.history) if before else 0)
+        settings = [] if before else params(self.plan.space.trial(trial.params).flat())
         changed = not before or before.state != trial.state
         notes = [RunTag("state", trial.state), RunTag("note", trial.note[:5000])] if changed else []
-        self.client.log_batch(run, metrics, params, notes)
+        self.client.log_batch(run, metrics, settings, notes)
         if changed and trial.state == "running":
             self.client.update_run(run, "RUNNING")
         elif changed:
@@ -161,23 +143,3 @@ class Mirror:
             self.run_ids |= {int(run.data.tags.get("trial", PARENT)): run.info.run_id for run in page}
             if not (token := page.token):
                 return
-
-
-def _params(values: Mapping[str, Any]) -> list[Param]:
-    return [Param(key, str(value)) for key, value in values.items()]
-
-
-def _provenance(search: Search, plan: Plan) -> dict[str, str]:
-    dataset = plan.dataset
-    return {
-        "search": search.name,
-        "search_id": search.id,
-        "space": plan.space.name,
-        "data": dataset.name,
-        "data_hash": dataset.corpus.hash,
-        "vectors_hash": dataset.vectors.hash,
-        "split": dataset.split.name,
-        "objective": plan.objective,
-        "version.python": sys.version.split()[0],
-        **{f"version.{name}": version(name) for name in ("relatune", "torch", "ray", "optuna", "mlflow", "numba")},
-    }

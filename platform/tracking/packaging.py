@@ -7,6 +7,7 @@ from pathlib import Path
 
 import mlflow.pyfunc
 
+import search_spaces
 import trainables
 from trainables.classifier import Classifier
 from trainables.launch import model
@@ -30,7 +31,7 @@ def save_model(classifier: Classifier, folder: Path) -> None:
             str(folder),
             python_model=model.__file__,
             artifacts={"classifier": str(saved)},
-            code_paths=[str(Path(trainables.__file__).parent)],
+            code_paths=[*trainables.__path__, *search_spaces.__path__],  # the file of an outside method imports both
             signature=model.SIGNATURE,
             pip_requirements=requirements(),
         )

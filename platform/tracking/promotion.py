@@ -31,7 +31,8 @@ class Promotion:
 
 
 def registered_name(chosen: str | None, plan: Plan) -> str:
-    default = re.sub(r"[^\w.-]+", "-", f"{plan.dataset.name}-{plan.dataset.split.name}").lstrip(".-")
+    parts = plan.dataset.name, plan.dataset.split.name, plan.space.defaults.limits.setting
+    default = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, parts))).lstrip(".-")
     return check_name(chosen or default)
 
 

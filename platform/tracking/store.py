@@ -66,14 +66,14 @@ class Store:
                 EXPERIMENT, None if self.is_server else (self.home / "artifacts").as_uri()
             )
 
-    def load(self, uri: str) -> Classifier:
+    def load(self, uri: str, method_file: Path | None = None) -> Classifier:
         """The classifier inside the MLflow model at a `models:/` or `runs:/` URI."""
         with tempfile.TemporaryDirectory() as folder:
             try:
                 model = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
             except MlflowException as error:
                 raise InputError(f"Cannot find {uri} in {self.uri}: {error.message}") from None
-            return Classifier.load(Path(model) / CLASSIFIER_FOLDER)
+            return Classifier.load(Path(model) / CLASSIFIER_FOLDER, method_file)
 
     def ui_command(self) -> str:
         """What a person runs, or opens, to see this store."""

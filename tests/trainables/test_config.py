@@ -30,7 +30,10 @@ OTHER_VALUES = {
     "episodes.way": 4,
     "episodes.shot": 2,
     "episodes.queries": 2,
-    "episodes.batch": 2,
+    "episodes.batch": 3,
+    "episodes.at_once": 1,  # by rounding only
+    "optimizer.kind": "adamw",
+    "optimizer.warmup": 0.9,
     "optimizer.lr": 0.3,
     "optimizer.schedule": "step",
     "optimizer.weight_decay": 0.1,
@@ -42,11 +45,12 @@ OTHER_VALUES = {
     "evaluation.shots": [2],
     "evaluation.queries": 2,
     "evaluation.episodes": 30,
+    "evaluation.sentences": 12,
 }
 
 
 def test_every_setting_changes_what_a_run_gives(plan):
-    tiny = {"training.steps": 3, "training.validations": 1, "episodes.way": 3, "episodes.batch": 1}
+    tiny = {"training.steps": 3, "training.validations": 1, "episodes.way": 3, "episodes.batch": 2}
     base = plan.space.defaults.set(tiny | {"evaluation.ways": [5], "evaluation.shots": [5], "evaluation.episodes": 20})
 
     def outcome(config):
@@ -54,7 +58,8 @@ def test_every_setting_changes_what_a_run_gives(plan):
         run = train(config, task, lambda history: None)
         return [point.metrics for point in run.history], float(sum(t.double().sum() for t in run.latest.values()))
 
-    assert set(base.flat()) - set(OTHER_VALUES) == {"method.kind", "encoder.kind", "evaluation.final_episodes"}
+    elsewhere = {"method.kind", "encoder.kind", "evaluation.final_episodes", "optimizer.backbone_factor"}
+    assert set(base.flat()) - set(OTHER_VALUES) == elsewhere
     expected = outcome(base)
     assert outcome(base) == expected
     assert [key for key, value in OTHER_VALUES.items() if outcome(base.set({key: value})) == expected] == []
@@ -69,7 +74,7 @@ def test_a_config_round_trips_through_json_and_through_text(tmp_path):
 
 def test_building_leaves_the_global_generator_alone(plan):
     before = torch.get_rng_state()
-    plan.space.defaults.build(plan.task.vectors.table)
+    plan.space.defaults.build(plan.task.pretrained)
     assert torch.get_rng_state().equal(before)
 
 

@@ -44,7 +44,7 @@ def test_the_captured_step_is_the_cpus_and_never_synchronises(dataset, monkeypat
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     task = dataset.task(CONFIG)
     cpu, gpu = (
-        Step(CONFIG.build(task.vectors.table).to(on), CONFIG, task.texts.to(on), task.train.to(on))
+        Step(CONFIG.build(task.pretrained).to(on), CONFIG, task.texts.to(on), task.train.to(on))
         for on in (torch.device("cpu"), CUDA)
     )
     replay = gpu.captured()
@@ -63,7 +63,7 @@ def test_a_model_trained_on_a_gpu_scores_the_same_on_a_cpu(dataset, tmp_path, pr
     config = CONFIG.set({"encoder.precision": precision})
     task = dataset.task(config)
     run = train(config, task, lambda history: None, device=CUDA)
-    Classifier.from_weights(config, run.latest, task.vectors, dataset.vectors, {}, {}).save(tmp_path)
+    Classifier.from_weights(config, run.latest, task.pretrained, dataset.pretrained, {}, {}).save(tmp_path)
     score = Classifier.load(tmp_path).evaluator(dataset.corpus, task.select).score(5, 5, 5, config.evaluation.episodes)
     assert score.accuracy > 60 and score.accuracy == pytest.approx(run.history[-1].metrics["5w5s"], abs=0.3)
 

@@ -8,7 +8,7 @@ from trainables.evaluation import Evaluator
 
 @pytest.fixture
 def method(plan, checkpoint):
-    method = plan.space.defaults.build(plan.task.vectors.table)
+    method = plan.space.defaults.build(plan.task.pretrained)
     method.load_state_dict(checkpoint.best)
     return method
 

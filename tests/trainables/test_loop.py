@@ -19,7 +19,7 @@ def ignore(history):
 def test_the_best_checkpoint_is_kept_when_a_later_one_is_worse(plan):
     config = plan.space.defaults.set({"training.validations": 30, "optimizer.lr": 0.6, "optimizer.schedule": "step"})
     run = train(config, plan.task, ignore)
-    method = config.build(plan.task.vectors.table)
+    method = config.build(plan.task.pretrained)
     method.load_state_dict(run.best)
     scores = Evaluator(method, plan.task.texts, plan.task.select).scores(config.evaluation, config.evaluation.episodes)
     assert mean_accuracy(scores)[0] == best_point(run.history).accuracy > run.history[-1].accuracy

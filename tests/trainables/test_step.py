@@ -10,7 +10,7 @@ from trainables.step import Step
 
 
 def stepped(config, task, steps=3, prepare=lambda step: step):
-    method = config.build(task.vectors.table)
+    method = config.build(task.pretrained)
     step = Step(method, config, task.texts, task.train)
     take_step = prepare(step)
     for _ in range(steps):
@@ -21,7 +21,7 @@ def stepped(config, task, steps=3, prepare=lambda step: step):
 @pytest.mark.parametrize("clip", [0.05, 1000])
 def test_the_update_is_torchs_sgd_with_decay_on_used_rows_only(plan, clip):
     config, task = plan.space.defaults.set({"optimizer.clip": clip, "optimizer.weight_decay": 0.1}), plan.task
-    reference = config.build(task.vectors.table)
+    reference = config.build(task.pretrained)
     before = copy.deepcopy(reference.state_dict())
     noise, shape = Noise(0, torch.arange(config.episodes.batch)), config.episodes
     reference.loss(task.texts, task.train.draw(noise, shape.way, shape.shot, shape.queries), noise)["loss"].backward()
@@ -39,7 +39,7 @@ def test_the_update_is_torchs_sgd_with_decay_on_used_rows_only(plan, clip):
 @pytest.mark.parametrize(("schedule", "rates"), [("step", [0.1, 0.1, 0.01]), ("linear", [0.1, 0.05, 0.025])])
 def test_the_schedules(plan, schedule, rates):
     config = plan.space.defaults.set({"optimizer.schedule": schedule})
-    optimizer = Step(config.build(plan.task.vectors.table), config, plan.task.texts, plan.task.train).optimizer
+    optimizer = Step(config.build(plan.task.pretrained), config, plan.task.texts, plan.task.train).optimizer
     assert optimizer.rate(torch.tensor([0, 0.5, 0.75])).tolist() == pytest.approx(rates)
 
 
@@ -54,9 +54,7 @@ def test_the_fixed_shape_step_learns_what_the_ordinary_one_does(plan):
 def test_the_fixed_shape_step_never_looks_at_a_value(plan, changes):
     """Meta tensors have shapes and no values, so a step that runs on them is one that a graph can record."""
     config, meta = plan.space.defaults.set(changes), torch.device("meta")
-    step = Step(
-        config.build(plan.task.vectors.table).to(meta), config, plan.task.texts.to(meta), plan.task.train.to(meta)
-    )
+    step = Step(config.build(plan.task.pretrained).to(meta), config, plan.task.texts.to(meta), plan.task.train.to(meta))
     step()
     assert step.totals["loss"].is_meta
     with pytest.raises((RuntimeError, NotImplementedError)):
@@ -67,7 +65,7 @@ def test_a_failed_capture_warns_and_trains_as_if_it_had_not_been_tried(plan, mon
     def fail_within_a_step(step):
         step()
         with monkeypatch.context() as patch:
-            patch.setattr(step.optimizer, "step", lambda progress: torch.zeros(1).view(2))
+            patch.setattr(step.optimizer, "step", lambda done, steps: torch.zeros(1).view(2))
             step()
 
     monkeypatch.setattr(step_module, "record_graph", fail_within_a_step)

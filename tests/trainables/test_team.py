@@ -23,8 +23,8 @@ def worker(rank, configs, task, folder):
 
 def test_two_workers_learn_what_one_does_and_send_only_what_they_used(plan, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    table = np.concatenate([plan.task.vectors.table, np.ones((50_000, 50), np.float32)])
-    task = replace(plan.task, vectors=replace(plan.task.vectors, table=table))
+    table = np.concatenate([plan.task.pretrained.table, np.ones((50_000, 50), np.float32)])
+    task = replace(plan.task, pretrained=replace(plan.task.pretrained, table=table))
     packed = plan.space.defaults.set({"training.steps": 5, "training.validations": 1, "evaluation.episodes": 101})
     configs = [packed, packed.set({"encoder.kernel": "plain"})]  # the second exchanges fixed shapes, as a GPU does
     multiprocessing.spawn(worker, (configs, task, tmp_path), nprocs=2)

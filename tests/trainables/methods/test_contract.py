@@ -17,7 +17,7 @@ SHORT = {"training.steps": 40, "training.validations": 1, "episodes.way": 10, "e
 @pytest.fixture(scope="module", params=SPACES)
 def trained(request, plan):
     config = SPACES[request.param].defaults.set(SHORT | {"encoder.filters": 64, "evaluation.episodes": 50})
-    method = config.build(plan.task.vectors.table).eval()
+    method = config.build(plan.task.pretrained).eval()
     untrained = Evaluator(method, plan.task.texts, plan.task.select).score(5, 5, 5, 200).accuracy
     method.load_state_dict(train(config, plan.task, lambda history: None).best)
     return config, method, untrained
@@ -58,6 +58,6 @@ def test_a_query_is_scored_alone_and_swapped_relations_swap_their_scores(trained
 
 def test_it_is_saved_and_loaded_whole(trained, plan, tmp_path):
     (config, method, _), task, dataset = trained, plan.task, plan.dataset
-    Classifier.from_weights(config, method.state_dict(), task.vectors, dataset.vectors, {}, {}).save(tmp_path)
+    Classifier.from_weights(config, method.state_dict(), task.pretrained, dataset.pretrained, {}, {}).save(tmp_path)
     loaded = Classifier.load(tmp_path).evaluator(dataset.corpus, task.select)
     assert loaded.score(5, 1, 5, 50) == Evaluator(method, task.texts, task.select).score(5, 1, 5, 50)

@@ -57,7 +57,7 @@ def slow_loss(method, texts, relations, rows, shot):
 @pytest.mark.parametrize("case", CASES)
 def test_the_loss_and_its_gradient(case, plan):
     task, noise = plan.task, Noise(0, torch.arange(2))
-    method, episodes = CASES[case].build(task.vectors.table), task.train.draw(noise, 4, 2, 3)
+    method, episodes = CASES[case].build(task.pretrained), task.train.draw(noise, 4, 2, 3)
     fast = method.loss(task.texts, episodes, noise)["loss"]
     slow = (
         sum(slow_loss(method, task.texts, *pair, 2) for pair in zip(episodes.relations, episodes.rows, strict=True)) / 2
@@ -70,7 +70,7 @@ def test_the_loss_and_its_gradient(case, plan):
 @pytest.mark.parametrize("case", CASES)
 def test_prediction_weighs_each_label_by_its_number_of_examples(case, plan):
     texts, classes = plan.task.texts, torch.tensor([2, 0, 2, 1, 2, 1])
-    method = CASES[case].build(plan.task.vectors.table).eval()
+    method = CASES[case].build(plan.task.pretrained).eval()
     support = Support(texts.sentences.take(torch.arange(6)), classes, texts.labels.take(torch.arange(3)))
     queries = texts.sentences.take(torch.tensor([100, 200]))
     x, expected = method.encoder.plain(support.sentences), torch.empty(2, 3)
@@ -84,8 +84,8 @@ def test_prediction_weighs_each_label_by_its_number_of_examples(case, plan):
 @pytest.mark.parametrize("case", ["apn_lw", "apn_ld"])
 def test_a_name_without_words_gets_a_warning_and_the_plain_prototype(case, plan, caplog):
     config, task = CASES[case], plan.task
-    labels = config.encoder.featurizer(task.vectors.words).labels([Label("R1"), Label("river_borders")])
-    method = config.build(task.vectors.table).eval()
+    labels = config.encoder.featurizer(task.pretrained).labels([Label("R1"), Label("river_borders")])
+    method = config.build(task.pretrained).eval()
     sentences = task.texts.sentences.take(torch.arange(2))
     prototypes, plain = method.prepare(Support(sentences, torch.arange(2), labels))[0], method.encoder(sentences)
     assert "R1" in caplog.text and "river" not in caplog.text
@@ -94,7 +94,7 @@ def test_a_name_without_words_gets_a_warning_and_the_plain_prototype(case, plan,
 
 def test_identical_sentences_give_a_finite_gradient(plan):
     task, noise = plan.task, Noise(0, torch.arange(1))
-    method, episodes = CASES["apn_lw_jrl"].build(task.vectors.table), task.train.draw(noise, 3, 1, 1)
+    method, episodes = CASES["apn_lw_jrl"].build(task.pretrained), task.train.draw(noise, 3, 1, 1)
     episodes.rows.fill_(0)
     method.loss(task.texts, episodes, noise)["loss"].backward()
     assert all(parameter.grad.isfinite().all() for parameter in method.parameters())

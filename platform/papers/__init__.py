@@ -1,0 +1,1 @@
+"""`reproduce`: the runs behind a paper's tables and figures."""

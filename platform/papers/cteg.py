@@ -1,0 +1,1 @@
+from platform.papers.apn import PAPER as PAPER

@@ -1,0 +1,95 @@
+"""The finished runs of a paper, as the rows of tables and the models of figures."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+
+from platform.papers.ledger import Ledger
+from platform.papers.paper import Setting
+from platform.papers.runs import Run
+from platform.reports.tables import Cell, Published, Row, Table, duration
+from trainables.evaluation import Score
+from trainables.methods.base import Method
+
+PublishedTable = Mapping[tuple[str, Setting], Published]
+
+
+class Results:
+    def __init__(self, ledger: Ledger, runs: Sequence[Run]) -> None:
+        self.ledger, self.dataset, self.pool = ledger, runs[0].plan.dataset, runs[0].pool
+        self.finished = {run: result for run in runs if (result := ledger.result(run))}
+
+    @property
+    def measured_on(self) -> str:
+        return f"{self.dataset.name}, {self.dataset.split.name} split, {self.pool.name}"
+
+    def scores(self, model: str, setting: Setting) -> dict[int, Score]:
+        """By seed."""
+        return {
+            run.seed: score
+            for run, result in self.finished.items()
+            for score in result.scores
+            if run.model == model and (score.way, score.shot) == setting
+        }
+
+    def trained(self, models: Sequence[str], setting: Setting) -> dict[str, tuple[Run, Method]]:
+        """The first seed of those models that have it."""
+        runs = {
+            run.model: run
+            for run, result in self.finished.items()
+            if result.scores and run.seed == 0 and setting in run.settings
+        }
+        return {model: (runs[model], self.ledger.method(runs[model])) for model in models if model in runs}
+
+    def table(
+        self, name: str, title: str, models: Sequence[str], settings: Sequence[Setting], published: PublishedTable
+    ) -> Table:
+        rows = []
+        for model in models:
+            cells = {}
+            for setting in settings:
+                if scores := list(self.scores(model, setting).values()):
+                    accuracies, ci95 = [score.accuracy for score in scores], max(score.ci95 for score in scores)
+                    cells[setting] = _cell(accuracies, scores[0].episodes, ci95, published.get((model, setting)))
+            if budget := self._budget(model, settings):
+                rows.append(Row(model, cells, *budget))
+        return Table(name, f"{title}: accuracy in percent ({self.measured_on})", settings, rows)
+
+    def gains(self, pairs: Sequence[tuple[str, str]], settings: Sequence[Setting], published: PublishedTable) -> Table:
+        """Of the first model of each pair over the second, seed by seed and on the same episodes."""
+        rows = []
+        for first, second in pairs:
+            cells = {}
+            for setting in settings:
+                ours, theirs = self.scores(first, setting), self.scores(second, setting)
+                if gains := [ours[seed].accuracy - theirs[seed].accuracy for seed in ours.keys() & theirs.keys()]:
+                    figures = [published.get((model, setting)) for model in (first, second)]
+                    gain = Published(figures[0].accuracy - figures[1].accuracy) if figures[0] and figures[1] else None
+                    both = [*ours.values(), *theirs.values()]
+                    episodes, ci95 = min(score.episodes for score in both), max(score.ci95 for score in both)
+                    cells[setting] = _cell(gains, episodes, ci95, gain)
+            if cells and (budget := self._budget(first, settings)):
+                rows.append(Row(f"{first} over {second}", cells, *budget))
+        return Table("ablations", f"Ablations: gain in points ({self.measured_on})", settings, rows, signed=True)
+
+    def _budget(self, model: str, settings: Sequence[Setting]) -> tuple[str, bool] | None:
+        """What the model's runs for these settings were given, and whether they were under a cap."""
+        runs = {
+            run: result
+            for run, result in self.finished.items()
+            if run.model == model and set(run.settings) & set(settings)
+        }
+        if not runs:
+            return None
+        sound = [result.history[-1] for result in runs.values() if result.history]
+        parts = [f"{len({run.seed for run in runs})} ×"]
+        if sound:
+            low, high = min(point.step for point in sound), max(point.step for point in sound)
+            parts += [f"{low:,}–{high:,}" if low < high else f"{low:,}", "steps,"]
+            parts.append(duration(fmean(point.seconds for point in sound)))
+        if failed := len(runs) - len(sound):
+            parts.append(f"({failed} failed)")
+        return " ".join(parts), any(run.cap for run in runs)
+
+
+def _cell(values: list[float], episodes: int, ci95: float, published: Published | None) -> Cell:
+    return Cell(fmean(values), stdev(values) if len(values) > 1 else None, len(values), episodes, ci95, published)

@@ -1,0 +1,129 @@
+"""The runs that a paper needs. Each is known by a hash of all that decides its result."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from platform.papers.paper import MAIN, Model, Paper, Setting
+from platform.runs.plan import Plan, Sources, make_plan
+from search_spaces import SPACES
+from trainables.config import Config
+from trainables.data.episodes import Pool
+from trainables.data.splits import default_split
+from trainables.errors import InputError, unknown
+from trainables.launch.experiment import Pace
+from trainables.task import Task
+
+SCORING_SHARE = 0.2  # of a cap, for validation; the final scores may take as much again for each setting
+FEWEST_EPISODES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    model: str
+    plan: Plan
+    seed: int
+    settings: tuple[Setting, ...]
+    cap: float | None  # seconds
+
+    @property
+    def config(self) -> Config:
+        return self.plan.space.defaults.set({"training.seed": self.seed})
+
+    @property
+    def name(self) -> str:
+        return " ".join(filter(None, (self.model, self.config.limits.setting)))
+
+    @cached_property
+    def pool(self) -> Pool:
+        """What it is scored on."""
+        return scored_pool(self.plan)
+
+    @cached_property
+    def family(self) -> str:
+        """Shared by its seeds. Settings at their defaults are left out, so that a release may add more."""
+        dataset, flat = self.plan.dataset, self.plan.space.defaults.flat()
+        kinds = {key: flat[key] for key in ("method.kind", "encoder.kind")}
+        defaults = Config().set(kinds).flat()
+        changed = kinds | {key: value for key, value in flat.items() if value != defaults[key]}
+        facts = [dataset.corpus.hash, dataset.split.hash, dataset.pretrained.hash, changed, self.settings, self.cap]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def key(self) -> str:
+        return f"{self.family}-{self.seed}"
+
+    def capped(self, pace: Pace) -> Config:
+        """Its config, with as many steps and episodes as fit in the cap."""
+        config = self.config
+        if self.cap is None:
+            return config
+        scoring, evaluation = SCORING_SHARE * self.cap, config.evaluation
+        validating = config.training.validations * len(evaluation.settings) * pace.episode
+        fitting = {
+            "training.steps": max(1, int((self.cap - scoring) / pace.step)),
+            "evaluation.episodes": max(FEWEST_EPISODES, int(scoring / validating)),
+            "evaluation.final_episodes": max(FEWEST_EPISODES, int(scoring / pace.episode)),
+        }
+        return config.set({key: min(value, config.flat()[key]) for key, value in fitting.items()})
+
+    def seconds(self, pace: Pace) -> float:
+        config = self.capped(pace)
+        training, evaluation = config.training, config.evaluation
+        validations = min(training.validations, training.steps)
+        episodes = validations * len(evaluation.settings) * evaluation.episodes
+        episodes += len(self.settings) * evaluation.final_episodes
+        sentences = validations * len(self.plan.task.select.rows) + len(self.pool.rows)
+        return training.steps * pace.step + episodes * pace.episode + sentences * pace.sentence
+
+
+def scored_pool(plan: Plan) -> Pool:
+    return plan.dataset.pool("test" if plan.dataset.split.test else "val")
+
+
+def plan_runs(paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds: int, cap: float | None) -> list[Run]:
+    """A method tied to its way or shot has a run for each. Settings that the data cannot fill are left out."""
+    known = {key for model in paper.models for key in SPACES[model.space].defaults.flat()} - {"training.seed"}
+    for key in changes:
+        if key not in known:
+            raise unknown(f"setting of reproduce {paper.name}", key, known)
+    if not sources.split and default_split(sources.corpus[1].relations) != "auto":
+        sources = replace(sources, split=paper.split)
+    split = sources.chosen_split()
+    most = min(len(split.val), len(split.test or split.val)), len(split.test or split.val)
+    runs: list[Run] = []
+    tasks: dict[tuple[str, int], Task] = {}
+    for model in paper.models:
+        for plan, settings in _plans(model, sources, changes, *most):
+            features = plan.space.defaults.encoder.featurizer(plan.task.pretrained).hash, len(plan.task.select.rows)
+            plan = replace(plan, task=tasks.setdefault(features, plan.task))  # so that Ray holds one copy
+            count, own_cap = (1, cap) if model.slow and cap else (seeds, None)
+            runs += [Run(model.name, plan, seed, settings, own_cap) for seed in range(count)]
+    if not runs:
+        raise InputError(
+            "The tables need at least 5 validation relations, and as many in the test part if there is one."
+        )
+    return runs
+
+
+def _plans(
+    model: Model, sources: Sources, changes: Mapping[str, Any], most_tied: int, most_way: int
+) -> Iterator[tuple[Plan, tuple[Setting, ...]]]:
+    defaults = SPACES[model.space].defaults
+    given = {key: value for key, value in changes.items() if key in defaults.flat()} | dict(model.changes)
+    groups: dict[tuple[tuple[str, int], ...], list[Setting]] = {}
+    for way, shot in model.settings:
+        if way <= (most_tied if "way" in defaults.method.tied_to else most_way):
+            values = {"way": way, "shot": shot}
+            tie = tuple((f"episodes.{name}", values[name]) for name in defaults.method.tied_to)
+            groups.setdefault(tie, []).append((way, shot))
+    for tie, settings in groups.items():
+        # A run that only a sweep needs is validated at the way that the sweep scores.
+        ways = {} if set(settings) & set(MAIN) else {"evaluation.ways": [min(settings[0][0], most_tied)]}
+        plan = make_plan(model.space, ways | given | dict(tie), sources, workers=1)
+        for way, shot in settings:
+            scored_pool(plan).check(way, shot, plan.space.defaults.evaluation.queries)
+        yield plan, tuple(settings)

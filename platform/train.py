@@ -44,10 +44,9 @@ def train(
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed, **shape})
     check_destination(out)
     sources = Sources(data, vectors, split, columns, skip_bad_rows)
-    plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers)
-    checkpoint = train_once(
-        plan, workers, gpus_by_default(gpus_per_worker), threads, home.expanduser().resolve(), storage
-    )
+    gpus = gpus_by_default(gpus_per_worker)
+    plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers, gpus > 0)
+    checkpoint = train_once(plan, workers, gpus, threads, home.expanduser().resolve(), storage)
     outcome = conclude(plan, plan.space.defaults, checkpoint)
     outcome.classifier.save(out)
 

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from search_spaces import baselines, prototypical
+from search_spaces import baselines, pretrained, prototypical
 from search_spaces.space import Choice, Range, Space
 from trainables.errors import InputError, unknown
 from trainables.methods.outside import Source
 
 __all__ = ["SPACES", "Choice", "Range", "Space"]
 
-SPACES: dict[str, Space] = {space.name: space for family in (prototypical, baselines) for space in family.SPACES}
+SPACES: dict[str, Space] = {
+    space.name: space for family in (prototypical, baselines, pretrained) for space in family.SPACES
+}
 
 
 def find_space(name: str) -> Space:

@@ -1,7 +1,7 @@
 """A space: default settings, and the ranges that a search explores around them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from trainables.config import Config
@@ -34,6 +34,7 @@ class Space:
     name: str
     defaults: Config
     ranges: Mapping[str, Range | Choice]
+    on_gpu: Mapping[str, object] = field(default_factory=dict)  # changes to the defaults when training has a GPU
     source: Source | None = None  # the user's file that it comes from
 
     def __post_init__(self) -> None:

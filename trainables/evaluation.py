@@ -11,6 +11,7 @@ from trainables.config import EvaluationConfig
 from trainables.data.episodes import Episodes, Pool, Texts
 from trainables.data.features import Features
 from trainables.data.noise import Noise
+from trainables.encoders.precision import in_bulk
 from trainables.methods.base import Method
 from trainables.team import ALONE, Team
 
@@ -53,6 +54,7 @@ class Evaluator:
     """Scores one method, as it is now, on one pool. A team shares out both the sentences and the episodes."""
 
     @torch.no_grad()
+    @in_bulk()
     def __init__(self, method: Method, texts: Texts, pool: Pool, team: Team = ALONE) -> None:
         self.method, self.team, self.device = method.eval(), team, pool.rows.device
         mine = texts.sentences.take(team.share(pool.rows))
@@ -76,7 +78,7 @@ class Evaluator:
                 drawn = self.pool.draw(Noise(seed, numbers), way, shot, queries)
                 for relations, rows in zip(drawn.relations.split(size), drawn.rows.split(size), strict=True):
                     group = Episodes(relations, rows, shot)
-                    with torch.no_grad():
+                    with torch.no_grad(), in_bulk():
                         logits = self.method.score_episodes(self.texts, group)
                     yield group, logits
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from trainables.config import Config
 from trainables.data.episodes import Pool, Texts
 from trainables.data.noise import Noise
+from trainables.encoders.precision import in_bulk
 from trainables.methods.base import Method
 from trainables.optimizer import Optimizer
 from trainables.team import ALONE, Team
@@ -32,6 +33,7 @@ class Step:
         self.share = team.share(torch.arange(config.episodes.batch, device=self.device))
         self.totals: dict[str, Tensor] = {}
 
+    @in_bulk()
     def __call__(self) -> None:
         shape, training = self.config.episodes, self.config.training
         noise = Noise(training.seed, self.done * shape.batch + self.share)

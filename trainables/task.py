@@ -11,6 +11,7 @@ from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, Texts, rows_by_relation
 from trainables.data.features import Features, Featurizer, Pretrained
 from trainables.data.splits import Split
+from trainables.encoders.precision import in_bulk
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,7 @@ class Dataset:
 def featurize(corpus: Corpus, featurizer: Featurizer) -> Texts:
     """The corpus's features, cached under the hashes of its content and of the featurizer."""
 
+    @in_bulk()
     def compute() -> dict[str, np.ndarray]:
         return {name: array.numpy() for name, array in featurizer.sentences(corpus).arrays.items()}
 

@@ -1,13 +1,17 @@
 """From a command's options to a space that fits the data. Every mistake in the input is found here."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from search_spaces import Choice, Range, Space, find_space
+from search_spaces.pretrained import on_transformer
 from trainables.config import Config
+from trainables.data.backbones import Backbone
 from trainables.data.corpus import Corpus
 from trainables.data.sources import load_corpus
 from trainables.data.splits import Split, choose_split
@@ -19,6 +23,7 @@ log = logging.getLogger(__name__)
 
 MOST_PASSES = 100  # over the training sentences, in a run of the default length
 SMALL_CORPUS = 20_000  # training sentences
+BASE_SIZE = 12 * 768  # layers × width of BERT-base, for which a space's rates are given
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,15 @@ def parse_changes(pairs: Sequence[str] | None, options: Mapping[str, Any]) -> di
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, such as loss.margin=0.8, not {pair!r}.")
         changes[key.strip()] = value.strip()
-    return changes | {key: value for key, value in options.items() if value is not None}
+    changes |= {key: value for key, value in options.items() if value is not None}
+    if changes.get("encoder.model") and (folder := Path(changes["encoder.model"]).expanduser()).is_dir():
+        changes["encoder.model"] = str(folder.resolve())  # so that a search can be resumed from elsewhere
+    return changes
 
 
-def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, workers: int) -> Plan:
+def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, workers: int, gpu: bool = False) -> Plan:
     """A setting that the user gives is kept as given and is not searched. The others are fitted to the data."""
-    space = find_space(space_name)
+    space = starting_space(space_name, changes, gpu)
     config = tied_together(space.defaults.set(changes), changes)
     config.check()
     check_workers(config, workers)
@@ -87,6 +95,18 @@ def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, wor
     return Plan(replace(space, defaults=config, ranges=ranges), dataset, task)
 
 
+def starting_space(name: str, changes: Mapping[str, Any], gpu: bool) -> Space:
+    """Naming a transformer moves a space over word vectors onto it. A GPU may bring other defaults."""
+    space = find_space(name)
+    kind = changes.get("encoder.kind", "transformer" if "encoder.model" in changes else None)
+    if (space.defaults.encoder.kind, kind) == ("cnn", "transformer"):
+        space = on_transformer(space)
+    if gpu and (larger := {key: value for key, value in space.on_gpu.items() if key not in changes}):
+        log.info("With a GPU, %s takes %s.", space.name, ", ".join(f"{key}={value}" for key, value in larger.items()))
+        space = replace(space, defaults=space.defaults.set(larger))
+    return space
+
+
 def tied_together(config: Config, given: Mapping[str, Any]) -> Config:
     """A method tied to its way or shot is evaluated at the one that it trains with. Either may be the one given."""
     for name in config.method.tied_to:
@@ -99,23 +119,26 @@ def tied_together(config: Config, given: Mapping[str, Any]) -> Config:
 
 
 def _fitted(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Config:
-    def lowered(key: str, value: Any, reason: str) -> Config:
+    def fitted(key: str, value: Any, reason: str) -> Config:
         if key in given or value == config.flat()[key]:
             return config
         log.info("%s is %s in place of %s: %s.", key, value, config.flat()[key], reason)
         return config.set({key: value})
 
     split = dataset.split
-    config = lowered("episodes.way", min(config.episodes.way, len(split.train)), "there are no more training relations")
+    if isinstance(dataset.pretrained, Backbone) and not dataset.pretrained.frozen:
+        factor = round(config.optimizer.backbone_factor * BASE_SIZE / math.prod(dataset.pretrained.shape), 4)
+        config = fitted("optimizer.backbone_factor", factor, "the rate that suits a transformer falls with its size")
+    config = fitted("episodes.way", min(config.episodes.way, len(split.train)), "there are no more training relations")
     held_out = min(len(split.val), len(split.test or split.val))
     ways = list(dict.fromkeys(min(way, held_out) for way in config.evaluation.ways))
-    config = lowered("evaluation.ways", ways, "there are no more held-out relations")
+    config = fitted("evaluation.ways", ways, "there are no more held-out relations")
     if config.limits.way:
-        config = lowered("episodes.way", min(config.episodes.way, held_out), "the method is tied to its way")
+        config = fitted("episodes.way", min(config.episodes.way, held_out), "the method is tied to its way")
         config = tied_together(config, {})
     if (sentences := len(dataset.pool("train").rows)) < SMALL_CORPUS:
         steps = min(config.training.steps, max(50, MOST_PASSES * sentences // config.episodes.sentences))
-        config = lowered("training.steps", steps, f"there are only {sentences:,} training sentences")
+        config = fitted("training.steps", steps, f"there are only {sentences:,} training sentences")
     return config
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from platform.runs.plan import Plan, Sources, make_plan
+from platform.runs.single import gpus_by_default
 from trainables.checkpoint import check_storage
 from trainables.errors import InputError, unknown
 
@@ -132,7 +133,8 @@ def prepare(request: Request, name: str | None, resume: str | None, home: Path) 
     sources = Sources(
         request.data or "sample", request.vectors, request.split, request.columns, bool(request.skip_bad_rows)
     )
-    plan = make_plan(request.space, request.changes or {}, sources, request.workers or 1)
+    gpu = gpus_by_default(request.gpus_per_worker) > 0
+    plan = make_plan(request.space, request.changes or {}, sources, request.workers or 1, gpu)
     if earlier:
         earlier.check_same(request, plan)
     if request.storage:

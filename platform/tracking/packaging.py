@@ -10,14 +10,17 @@ import mlflow.pyfunc
 import search_spaces
 import trainables
 from trainables.classifier import Classifier
+from trainables.data.parses import PARSER
 from trainables.launch import model
 
 SERVED_WITH = ("mlflow", "numba", "numpy", "pyarrow", "safetensors", "torch")
+_SPACY_MODEL = "{0} @ https://github.com/explosion/spacy-models/releases/download/{0}-{1}/{0}-{1}-py3-none-any.whl"
 
 
-def requirements() -> list[str]:
+def requirements(classifier: Classifier) -> list[str]:
     """The installed versions, less local parts such as `+cpu`, which no index carries."""
-    return [f"{name}=={version(name).partition('+')[0]}" for name in SERVED_WITH]
+    versions = {name: version(name).partition("+")[0] for name in (*SERVED_WITH, *classifier.config.encoder.libraries)}
+    return [(_SPACY_MODEL if name == PARSER else "{0}=={1}").format(name, number) for name, number in versions.items()]
 
 
 def save_model(classifier: Classifier, folder: Path) -> None:
@@ -33,5 +36,5 @@ def save_model(classifier: Classifier, folder: Path) -> None:
             artifacts={"classifier": str(saved)},
             code_paths=[*trainables.__path__, *search_spaces.__path__],  # the file of an outside method imports both
             signature=model.SIGNATURE,
-            pip_requirements=requirements(),
+            pip_requirements=requirements(classifier),
         )

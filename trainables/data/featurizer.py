@@ -107,12 +107,13 @@ def position_count(max_length: int) -> int:
     return RESERVED + 2 * max_length - 1
 
 
-def window(length: int, spans: np.ndarray, size: int) -> np.ndarray:
+def window(length: int, spans: np.ndarray, size: int, always: Sequence[int] = ()) -> np.ndarray:
     """The `size` tokens nearest to either entity, in order. Overlong entities both keep their first tokens."""
     token = np.arange(length)
     start, end = spans.reshape(2, 2, 1).transpose(1, 0, 2)
     outside = np.abs(token - np.clip(token, start, end - 1))
     cost = np.where(outside > 0, length + outside, token - start).min(axis=0)
+    cost[list(always)] = -1
     return np.sort(np.argsort(cost, kind="stable")[:size])
 
 

@@ -21,6 +21,7 @@ class EncoderConfig(Settings, ABC):
     section: ClassVar[str] = "encoder"
     kind: ClassVar[str]
     feature_settings: ClassVar[tuple[str, ...]]  # a search builds its features once, so it cannot vary these
+    libraries: ClassVar[tuple[str, ...]] = ()  # that a served model needs besides the usual
 
     @abstractmethod
     def fetch(self, vectors: str, corpus: "Corpus") -> Pretrained:

@@ -81,6 +81,11 @@ class Method(nn.Module, ABC):
     def score(self, prepared: Any, queries: Features) -> Tensor:
         """(Q, N) logits."""
 
+    def score_with_none(self, prepared: Any, queries: Features) -> tuple[Tensor, Tensor]:
+        """The same, and a (Q, 1) logit of "none of these", which is zero unless the method has learned one."""
+        logits = self.score(prepared, queries)
+        return logits, torch.zeros_like(logits[:, :1])
+
     def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
         """Scalars, each a mean over the episodes: `loss` to minimise, and any others to log."""
         logits = [self.score(self.prepare(support), queries) for support, queries in episodes.each(texts)]

@@ -11,6 +11,7 @@ from torch.nn.functional import one_hot, pad
 
 from trainables.data.episodes import Pool, Texts
 from trainables.data.features import Support
+from trainables.encoders.precision import in_bulk
 from trainables.methods.base import Method
 from trainables.teaching.cues import CUES, Cues, alone, encode_texts
 from trainables.teaching.softmax import fit_softmax
@@ -70,6 +71,7 @@ def with_none(which: Tensor, whether: Tensor) -> Tensor:
     return torch.cat([which.softmax(dim=-1) * odds.sigmoid(), (-odds).sigmoid()], dim=-1)
 
 
+@in_bulk()
 def calibrate(method: Method, texts: Texts, pool: Pool) -> Calibration:
     """Fit on episodes of mixed way, with even and uneven shots. The pool needs two relations of two sentences."""
     random, draws = np.random.default_rng(0), _Draws.within(method)

@@ -67,8 +67,8 @@ class Cues:
             logit = self.method.compare(self.prepared, vectors[None])[0]
             cosine, negative = (self.whiten(vectors) @ self.directions.T).split([len(self.shots), 1], dim=1)
         else:
-            logit = self.method.score(self.prepared, queries)
-            cosine = negative = torch.zeros_like(logit)
+            logit, negative = self.method.score_with_none(self.prepared, queries)
+            cosine = torch.zeros_like(logit)
         scarcity = 1 / self.shots
         cues = logit, logit * scarcity, cosine, cosine * scarcity, scarcity, negative, torch.ones(())
         return torch.stack(torch.broadcast_tensors(*cues), dim=-1).double()

@@ -7,6 +7,7 @@ import torch
 
 from trainables.data.episodes import Pool, Texts
 from trainables.data.features import Support
+from trainables.encoders.precision import in_bulk
 from trainables.errors import InputError
 from trainables.methods.base import Method
 from trainables.teaching.calibration import NO_THRESHOLD, Calibration, as_weights, with_none
@@ -34,6 +35,7 @@ class OpenScore:
         )
 
 
+@in_bulk()
 def score_open_set(
     method: Method,
     calibration: Calibration,

@@ -1,0 +1,111 @@
+"""A pretrained transformer as plain data. Only safetensors weights are read, and no code that a model brings is run."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from trainables.errors import InputError, some
+from trainables.extras import require
+
+if TYPE_CHECKING:
+    from trainables.data.corpus import Corpus
+
+_ARCHITECTURE, _TOKENIZER, _WEIGHTS = "backbone.json", "tokenizer.json", "backbone.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class Backbone:
+    """A fine-tuned model saves its own copy of the weights, so they are written only for one that is `frozen`."""
+
+    architecture: dict[str, Any]
+    tokenizer: str  # in the JSON of the `tokenizers` library
+    weights: dict[str, np.ndarray]
+    hash: str
+    frozen: bool = False
+
+    def network(self, attention: str | None = None) -> Any:
+        """A new module that gives `last_hidden_state`. It is in evaluation mode, so it has no dropout."""
+        if not attention and not torch.cuda.is_available():
+            attention = "eager"  # on a CPU, the backward pass of fused attention takes as long as all the rest
+        model = hub().AutoModel.from_config(self.config, attn_implementation=attention, trust_remote_code=False)
+        model.pooler = None
+        if self.weights:
+            model.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        return model.eval()
+
+    @property
+    def config(self) -> Any:
+        """Keys with an underscore could name an attention kernel to download."""
+        return hub().AutoConfig.for_model(**{k: v for k, v in self.architecture.items() if not k.startswith("_")})
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Layers, and their width."""
+        config = self.config
+        return config.num_hidden_layers, config.hidden_size
+
+    @property
+    def summary(self) -> str:
+        return "a {} transformer of {} layers, {} wide".format(self.architecture["model_type"], *self.shape)
+
+    def needed_for(self, corpus: "Corpus") -> "Backbone":
+        return self
+
+    def write(self, folder: Path) -> None:
+        from safetensors.numpy import save
+
+        (folder / _ARCHITECTURE).write_text(json.dumps({"hash": self.hash, "architecture": self.architecture}))
+        (folder / _TOKENIZER).write_text(self.tokenizer, encoding="utf-8")
+        if self.frozen:
+            (folder / _WEIGHTS).write_bytes(save(self.weights))
+
+    @classmethod
+    def read(cls, folder: Path, frozen: bool = False) -> "Backbone":
+        from safetensors.numpy import load_file
+
+        saved, weights = (
+            json.loads((folder / _ARCHITECTURE).read_bytes()),
+            load_file(folder / _WEIGHTS) if frozen else {},
+        )
+        tokenizer = (folder / _TOKENIZER).read_text(encoding="utf-8")
+        return cls(saved["architecture"], tokenizer, weights, saved["hash"], frozen)
+
+
+def hub() -> ModuleType:
+    """The transformers library, without its progress bars and reports."""
+    transformers = require("transformers", "A pretrained encoder")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+@cache
+def load_backbone(name: str) -> Backbone:
+    """By its name on the Hugging Face hub, or from a folder that `save_pretrained` wrote."""
+    transformers, options = hub(), {"trust_remote_code": False}
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
+        model, found = transformers.AutoModel.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
+        )
+    except Exception as error:  # the hub's client and the readers of weights each have errors of their own
+        raise InputError(f"Cannot load the encoder {name}: {' '.join(str(error).split())[:400]}") from None
+    if model.config.is_encoder_decoder or tokenizer.num_special_tokens_to_add(False) != 2:
+        raise InputError(f"{name} is not an encoder like BERT, which reads a text between two special tokens.")
+    if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):
+        raise InputError(f"The encoder {name} lacks these weights: {some(missing, 3)}.")
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    model.pooler = None
+    weights = {key: tensor.contiguous().numpy() for key, tensor in model.state_dict().items()}
+    digest = hashlib.sha256(tokenizer.to_str().encode())
+    for key in sorted(weights):
+        digest.update(weights[key])
+    return Backbone(json.loads(model.config.to_json_string()), tokenizer.to_str(), weights, digest.hexdigest())

@@ -1,0 +1,34 @@
+"""When a transformer may run in bf16.
+
+Rounding in bf16 depends on what else is in the batch. That is harmless in training and in an accuracy over thousands
+of sentences, but a user's prediction must not depend on its neighbours. So float32 is the rule, and bulk work opts out.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+
+_IN_BULK = ContextVar("in_bulk", default=False)
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    token = _IN_BULK.set(True)
+    try:
+        yield
+    finally:
+        _IN_BULK.reset(token)
+
+
+def has_bf16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def fast_arithmetic(device: torch.device, precision: str) -> torch.autocast:
+    wanted = precision == "bf16" or (precision == "auto" and has_bf16(device))
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and _IN_BULK.get())

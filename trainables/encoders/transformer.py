@@ -1,0 +1,132 @@
+"""A pretrained transformer, fine-tuned. Its table of word pieces stays as it is, and it runs without dropout."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, layer_norm
+
+from trainables.data.backbones import Backbone, load_backbone
+from trainables.data.features import Features, Featurizer
+from trainables.data.pieces import HEAD, TAIL, PieceFeaturizer
+from trainables.encoders.base import Encoder, EncoderConfig
+from trainables.encoders.precision import fast_arithmetic
+from trainables.errors import InputError
+from trainables.settings import Between
+
+if TYPE_CHECKING:
+    from trainables.data.corpus import Corpus
+
+SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+BASE = "google-bert/bert-base-uncased"
+_PIECES_AT_ONCE = {"cpu": 2**9, "cuda": 2**14}
+
+
+@dataclass(frozen=True)
+class BackboneConfig(EncoderConfig):
+    """What the encoders over a pretrained transformer share."""
+
+    model: str = SMALL
+    max_length: Annotated[int, Between(10, 512)] = 100  # word pieces, with the marks and the two special tokens
+    marks: bool = True
+    precision: Literal["auto", "float32", "bf16"] = "auto"
+
+    def fetch(self, vectors: str, corpus: "Corpus") -> Backbone:
+        backbone = load_backbone(self.model)
+        if self.max_length > (most := backbone.architecture.get("max_position_embeddings", 512)):
+            raise InputError(f"encoder.max_length is {self.max_length}, and {self.model} reads at most {most} pieces.")
+        return backbone
+
+    def read(self, folder: Path) -> Backbone:
+        return Backbone.read(folder)
+
+    def featurizer(self, pretrained: Backbone) -> Featurizer:
+        return PieceFeaturizer(pretrained.tokenizer, self.max_length, self.marks)
+
+
+@dataclass(frozen=True)
+class TransformerConfig(BackboneConfig):
+    kind: ClassVar[str] = "transformer"
+    feature_settings: ClassVar[tuple[str, ...]] = ("model", "max_length", "marks")
+    libraries: ClassVar[tuple[str, ...]] = ("tokenizers", "transformers")
+
+    pooling: Literal["starts", "entities", "max"] = "starts"
+
+    def build(self, pretrained: Backbone) -> "TransformerEncoder":
+        return TransformerEncoder(self, pretrained.network())
+
+
+class TransformerEncoder(Encoder):
+    """A sentence is the states at the `starts` of its two entities, their means, or the `max` over all its pieces."""
+
+    def __init__(self, config: TransformerConfig, backbone: Any) -> None:
+        super().__init__()
+        self.config, self.backbone, self.name_width = config, backbone, backbone.config.hidden_size
+        self.width = self.name_width * (1 if config.pooling == "max" else 2)
+        table = backbone.get_input_embeddings().requires_grad_(False)
+        if config.marks:
+            self.roles = nn.Parameter(torch.zeros(HEAD + TAIL + 1, table.embedding_dim))
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.backbone.eval()
+        return self
+
+    def states(self, texts: Features, **inputs: Tensor) -> Tensor:
+        """(S, T, H) of the last layer."""
+        embedded = self.backbone.get_input_embeddings()(texts["pieces"])
+        if self.config.marks:
+            embedded = embedded + embedding(texts["roles"], self.roles)
+        return self.backbone(inputs_embeds=embedded, attention_mask=real(texts), **inputs).last_hidden_state.float()
+
+    def forward(self, sentences: Features) -> Tensor:
+        return by_length(sentences, self._pooled, self.config.precision)
+
+    def _pooled(self, texts: Features) -> Tensor:
+        states, used = self.states(texts), real(texts)
+        if self.config.pooling == "max":
+            return states.masked_fill(~used[..., None], -torch.inf).amax(dim=1)
+        inside = entities(texts)
+        if self.config.pooling == "starts":
+            inside = inside & (inside.cumsum(dim=2) == 1)
+        # A label has no entities. Its first state and its mean stand for them.
+        whole = torch.stack([used.cumsum(dim=1) == 1, used], dim=1)
+        return means(states, inside.where(inside.any(dim=2, keepdim=True), whole)).flatten(1)
+
+    def names(self, labels: Features) -> Tensor:
+        embedded = self.backbone.get_input_embeddings()(labels["name"])
+        used = torch.arange(embedded.shape[1], device=embedded.device) < labels["name_length"][:, None]
+        return layer_norm(means(embedded, used[:, None])[:, 0], embedded.shape[2:])
+
+
+def real(texts: Features) -> Tensor:
+    """(S, T) which pieces are not padding."""
+    return torch.arange(texts.arrays["pieces"].shape[1], device=texts.device) < texts["length"][:, None]
+
+
+def entities(texts: Features) -> Tensor:
+    """(S, 2, T) which pieces belong to the head, and which to the tail."""
+    return torch.stack([texts["roles"] & role > 0 for role in (HEAD, TAIL)], dim=1)
+
+
+def means(states: Tensor, groups: Tensor) -> Tensor:
+    """(S, T, H) states and (S, G, T) members of groups to (S, G, H), in float32. An empty group gives zero."""
+    with torch.autocast(states.device.type, enabled=False):
+        return (groups / groups.sum(dim=2, keepdim=True).clamp(min=1)) @ states.float()
+
+
+def by_length(texts: Features, encode: Callable[[Features], Tensor], precision: str) -> Tensor:
+    """What `encode` gives for each text. It sees groups of like length, cut to their longest."""
+    lengths, order = texts["length"].sort(descending=True, stable=True)
+    longest, parts, done = lengths.tolist(), [], 0
+    with fast_arithmetic(texts.device, precision):
+        while done < len(order):
+            rows = order[done : done + max(1, _PIECES_AT_ONCE[texts.device.type] // longest[done])]
+            group = texts.take(rows)
+            arrays = {name: group[name] for name in group.arrays}
+            parts.append(encode(Features({k: v[:, : longest[done]] if v.ndim > 1 else v for k, v in arrays.items()})))
+            done += len(rows)
+    return torch.cat(parts).float()[order.argsort()]

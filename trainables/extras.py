@@ -1,0 +1,20 @@
+"""Libraries that only some models need."""
+
+from importlib import import_module
+from types import ModuleType
+
+from trainables.errors import InputError
+
+_INSTALL = {
+    "transformers": 'pip install ".[transformers]" in the checkout',
+    "tokenizers": 'pip install ".[transformers]" in the checkout',
+    "spacy": 'pip install ".[transformers,spacy]" in the checkout',
+    "en_core_web_sm": "python -m spacy download en_core_web_sm",
+}
+
+
+def require(module: str, needed_by: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"{needed_by} needs {module} ({error}). Run: {_INSTALL[module]}") from None

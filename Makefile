@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: tune test lint bench wheel
+.PHONY: tune test models lint bench wheel
 
 tune: .venv  ## a short search on the built-in sample
 	$(BIN)/python -m platform.tune --space apn_lw_jrl --data sample --vectors random --trials 12
 
-test: .venv lint
+test: .venv lint models
 	$(BIN)/python -m pytest -n 2 --dist loadscope
+
+# Tests that need one of these skip if it cannot be downloaded.
+models: .venv
+	-$(BIN)/hf download --quiet google/bert_uncased_L-2_H-128_A-2 config.json vocab.txt model.safetensors
+	-$(BIN)/python -m pip show --quiet en_core_web_sm || $(BIN)/python -m spacy download en_core_web_sm
 
 lint: .venv
 	$(BIN)/ruff check .
@@ -29,5 +34,5 @@ wheel: .venv
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,s3]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,s3,spacy,transformers]"
 	touch $@

@@ -5,6 +5,7 @@ import statistics
 import tempfile
 from functools import partial
 from time import perf_counter
+from typing import cast
 from unittest import mock
 
 import torch
@@ -12,6 +13,7 @@ from torch import distributed, multiprocessing
 
 from benchmarks.reference import reference_plan
 from platform.runs.plan import Plan
+from trainables.data.vectors import Vectors
 from trainables.step import Step
 from trainables.team import ALONE, Team
 
@@ -53,7 +55,7 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
         dense = sum(call.args[0].nbytes for call in reduced.call_args_list)
         rows = sum(call.args[1].nbytes for call in gathered.call_args_list)
         say(f"  each sends {dense / 1e6:.2f} MB of dense gradients and {rows / 1e6:.2f} MB of word rows a step")
-    say(f"The word table is {plan.task.pretrained.table.nbytes / 1e6:.1f} MB")
+    say(f"The word table is {cast(Vectors, plan.task.pretrained).table.nbytes / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

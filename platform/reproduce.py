@@ -29,7 +29,7 @@ def reproduce(
     ] = "20m",  # type: ignore[assignment]
     no_cap: Annotated[bool, Option("--no-cap", help="Give slow baselines all their steps and seeds.")] = False,
     encoder: Annotated[
-        str | None, Option(help="cteg's pretrained model, by name or folder. Default: BERT-base.")
+        str | None, Option(help="cteg's pretrained model, by name or folder. Default: BERT-base on a GPU, else MiniLM.")
     ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of every model that has it.")
@@ -59,8 +59,9 @@ def reproduce(
 
     chosen = {"apn": apn.PAPER, "cteg": cteg.PAPER}[paper]
     given = parse_changes(changes, {"training.steps": steps, "encoder.model": encoder})
-    runs = plan_runs(chosen, Sources(data, vectors, split), given, seeds, None if no_cap else cap)
     resources = Resources(gpus_by_default(gpus_per_worker), concurrent, storage)
+    sources, gpu = Sources(data, vectors, split), resources.gpus_per_worker > 0
+    runs = plan_runs(chosen, sources, given, seeds, None if no_cap else cap, gpu)
     out = (out or home / "reproductions" / paper).expanduser()
     result, lines = run_paper(chosen, runs, chosen.named(only), resources, home, out, dry_run)
     show_result(as_json, result, lines)

@@ -41,7 +41,24 @@ def on_transformer(space: Space) -> Space:
     return replace(space, defaults=defaults.set(tied), ranges=ranges | RATES)
 
 
+_HEAD_ONLY = {
+    "optimizer.lr": 5e-4,
+    "optimizer.backbone_factor": 1,
+    "method.scale": 15,
+    "episodes.way": 36,
+    "training.steps": 500,
+    "evaluation.sentences": 0,
+}
 SPACES = (
+    Space(
+        "frozen",
+        Config().set({"method.kind": "contrastive", "encoder.kind": "frozen"} | FINE_TUNING | _HEAD_ONLY),
+        {
+            "optimizer.lr": Range(1e-4, 3e-3, log=True),
+            "encoder.dropout": Range(0.2, 0.9),
+            "method.scale": Range(5.0, 40.0, log=True),
+        },
+    ),
     _space("cteg", "cteg", "gated", {}, {"episodes.way": Range(5, 20)}),
     _space("simple_fsre", "simple_fsre", "transformer", {}, {"episodes.way": Range(5, 20)}),
     _space(

@@ -11,7 +11,7 @@ import platform
 
 ROOT = Path(__file__).resolve().parents[1]
 LAYERS = [
-    ("trainables.errors", "trainables.settings"),
+    ("trainables.errors", "trainables.extras", "trainables.settings"),
     ("trainables.data",),
     ("trainables.encoders",),
     ("trainables.methods",),
@@ -94,7 +94,8 @@ evaluate("model", episodes=50)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
-def test_the_gpu_benchmark_needs_only_torch_and_numpy():
-    hide = "import sys; sys.modules.update(dict.fromkeys(['pyarrow', 'safetensors', 'numba', 'ray', 'typer']))"
-    command = [sys.executable, "-c", f"{hide}; from benchmarks.gpu import main; main()", "--device=cpu", "--steps=1"]
-    assert "eager" in subprocess.check_output(command, cwd=ROOT, text=True)
+@pytest.mark.parametrize(("name", "more", "word"), [("gpu", [], "eager"), ("gpu_transformer", ["--layers=1"], "cteg")])
+def test_a_gpu_benchmark_needs_none_of_the_stack(name, more, word):
+    hide = "import sys; sys.modules.update(dict.fromkeys(['pyarrow', 'numba', 'ray', 'mlflow', 'spacy']))"
+    command = [sys.executable, "-c", f"{hide}; from benchmarks.{name} import main; main()", "--device=cpu", "--steps=1"]
+    assert word in subprocess.check_output([*command, *more], cwd=ROOT, text=True)

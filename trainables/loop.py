@@ -58,8 +58,8 @@ def train(
     done, seconds = (history[-1].step, history[-1].seconds) if history else (0, 0.0)
     started = time.perf_counter() - seconds
     step = Step(method.train(), config, task.texts, task.train, team, done)
-    for name, moments in state.moments.items() if state else ():
-        step.optimizer.state[name].copy_(moments)
+    for name, saved in state.moments.items() if state else ():
+        step.optimizer.state[name].copy_(saved)
     take_step = step.captured() if device.type == "cuda" and method.fixed_shapes else step
 
     for stop in (stop for stop in validation_steps(config) if stop > done):

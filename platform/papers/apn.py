@@ -51,8 +51,9 @@ def tables(results: Results) -> Iterator[Table]:
 
 
 def figures(results: Results) -> Iterator[tuple[str, Figure]]:
-    if any(table.rows for table in _sweeps(results)):
-        yield "sweeps", apn_figures.sweeps(*_sweeps(results), results.measured_on)
+    shots, ways = _sweeps(results)
+    if shots.rows or ways.rows:
+        yield "sweeps", apn_figures.sweeps(shots, ways, results.measured_on)
     if models := results.trained(("ProNet", "ProNet-JRL", "APN-LW", "APN-LW-JRL"), (5, 1)):
         yield "tsne", apn_figures.embeddings(models)
     if models := results.trained(("ProNet", "APN-LW", "APN-LW-JRL"), (5, 1)):

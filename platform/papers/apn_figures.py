@@ -1,7 +1,6 @@
 """The figures of the APN-LW-JRL paper. Text from the data is never read as mathematics."""
 
 import textwrap
-from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -9,14 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.manifold import TSNE
 
-from platform.papers.runs import Run
+from platform.papers.results import Models
 from platform.reports.tables import Table
 from trainables.data.noise import Noise
 from trainables.evaluation import Evaluator
-from trainables.methods.base import Method
 from trainables.teaching.examples import Example
 
-Models = Mapping[str, tuple[Run, Method]]
 WAY, SHOWN = 5, 40  # relations, and sentences of each
 RIGHT, WRONG = "#14733a", "#c2402f"
 
@@ -88,7 +85,8 @@ def cases(models: Models) -> Figure:
     names = [textwrap.fill(corpus.labels[relation].name, 24, max_lines=3) for relation in run.pool.names]
     lines = [[(head, "black") for head in ("Query (5-way 1-shot)", "Relation", *models, f"Like it, of {len(truth):,}")]]
     for query, like in shown:
-        sentence = textwrap.fill(Example.of(*corpus.take([int(rows[query])]), source="").text, 88, max_lines=3)
+        (instance,) = corpus.take([int(rows[query])])
+        sentence = textwrap.fill(Example.of(instance, "").text, 88, max_lines=3)
         given = [(names[own[query]], RIGHT if own[query] == truth[query] else WRONG) for own in answers]
         lines.append([(sentence, "black"), (names[truth[query]], "black"), *given, (str(like), "black")])
     for number, line in enumerate(lines):

@@ -141,7 +141,8 @@ class _Scheduler:
 
     def _map(self, runs: Sequence[Run], submit: Callable[[Run], ray.ObjectRef]) -> Iterator[tuple[Run, Any]]:
         """Each run with its task's value, as they finish."""
-        waiting, running = list(runs), {}
+        waiting = list(runs)
+        running: dict[ray.ObjectRef, Run] = {}
         while waiting or running:
             while waiting and len(running) < self.at_once:
                 running[submit(waiting[0])] = waiting[0]

@@ -10,6 +10,7 @@ from platform.reports.tables import Cell, Published, Row, Table, duration
 from trainables.evaluation import Score
 from trainables.methods.base import Method
 
+Models = Mapping[str, tuple[Run, Method]]
 PublishedTable = Mapping[tuple[str, Setting], Published]
 
 
@@ -31,7 +32,7 @@ class Results:
             if run.model == model and (score.way, score.shot) == setting
         }
 
-    def trained(self, models: Sequence[str], setting: Setting) -> dict[str, tuple[Run, Method]]:
+    def trained(self, models: Sequence[str], setting: Setting) -> Models:
         """The first seed of those models that have it."""
         runs = {
             run.model: run

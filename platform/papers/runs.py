@@ -84,7 +84,9 @@ def scored_pool(plan: Plan) -> Pool:
     return plan.dataset.pool("test" if plan.dataset.split.test else "val")
 
 
-def plan_runs(paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds: int, cap: float | None) -> list[Run]:
+def plan_runs(
+    paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds: int, cap: float | None, gpu: bool
+) -> list[Run]:
     """A method tied to its way or shot has a run for each. Settings that the data cannot fill are left out."""
     known = {key for model in paper.models for key in SPACES[model.space].defaults.flat()} - {"training.seed"}
     for key in changes:
@@ -97,7 +99,7 @@ def plan_runs(paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds:
     runs: list[Run] = []
     tasks: dict[tuple[str, int], Task] = {}
     for model in paper.models:
-        for plan, settings in _plans(model, sources, changes, *most):
+        for plan, settings in _plans(model, sources, changes, gpu, *most):
             features = plan.space.defaults.encoder.featurizer(plan.task.pretrained).hash, len(plan.task.select.rows)
             plan = replace(plan, task=tasks.setdefault(features, plan.task))  # so that Ray holds one copy
             count, own_cap = (1, cap) if model.slow and cap else (seeds, None)
@@ -110,7 +112,7 @@ def plan_runs(paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds:
 
 
 def _plans(
-    model: Model, sources: Sources, changes: Mapping[str, Any], most_tied: int, most_way: int
+    model: Model, sources: Sources, changes: Mapping[str, Any], gpu: bool, most_tied: int, most_way: int
 ) -> Iterator[tuple[Plan, tuple[Setting, ...]]]:
     defaults = SPACES[model.space].defaults
     given = {key: value for key, value in changes.items() if key in defaults.flat()} | dict(model.changes)
@@ -123,7 +125,7 @@ def _plans(
     for tie, settings in groups.items():
         # A run that only a sweep needs is validated at the way that the sweep scores.
         ways = {} if set(settings) & set(MAIN) else {"evaluation.ways": [min(settings[0][0], most_tied)]}
-        plan = make_plan(model.space, ways | given | dict(tie), sources, workers=1)
+        plan = make_plan(model.space, ways | given | dict(tie), sources, workers=1, gpu=gpu)
         for way, shot in settings:
             scored_pool(plan).check(way, shot, plan.space.defaults.evaluation.queries)
         yield plan, tuple(settings)

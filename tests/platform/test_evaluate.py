@@ -26,3 +26,21 @@ def test_none_needs_a_relation_to_spare(command, model_folder, tmp_path):
     assert json.loads(command(*arguments, "--json").stdout)["way"] == 2
     done = command(*arguments, "--way", 3)
     assert done.returncode == 2 and "a relation outside the episode" in done.stderr
+
+
+def test_shot_0_classifies_by_the_names_alone(command, model_folder, tmp_path):
+    def accuracy(labels):
+        file = write(tmp_path / "named.csv", [row | {"relation": labels[row["relation"]]} for row in rows([30] * 10)])
+        done = command("evaluate", "--model", model_folder, "--data", file, "--shot", 0, "--episodes", 300, "--json")
+        return json.loads(done.stdout)["accuracy"] if done.returncode == 0 else done.stderr
+
+    own, others = (dict(zip(RELATIONS, names, strict=True)) for names in (RELATIONS, RELATIONS[1:] + RELATIONS[:1]))
+    assert accuracy(own) > accuracy(others) + 3
+    assert "these have none: R1" in accuracy(own | {RELATIONS[0]: "R1"})
+
+
+def test_shot_0_is_refused_for_a_model_that_reads_no_names(command):
+    short = ("--steps", 10, "--set", "training.validations=1", "--set", "evaluation.final_episodes=20")
+    assert command("train", "--space", "pronet", "--out", "model", *short).returncode == 0
+    done = command("evaluate", "--model", "model", "--shot", 0)
+    assert done.returncode == 2 and "0-shot needs a model that reads the relations' names" in done.stderr

@@ -60,7 +60,7 @@ def test_fewrel_trains_and_keeps_the_whole_vocabulary(command, shared):
     done = command("train", "--space", "apn_lw_jrl", "--out", "m", *sources, *QUICK, "--steps", 200, "--json")
     result = json.loads(done.stdout)
     assert result["val"]["5w1s"] > 65 and result["val"]["5w5s"] > 80 and result["test"] is None
-    assert len(Classifier.load("m").vocabulary) == 85_702
+    assert len(Classifier.load("m").pretrained.words) == 85_702
     other_domain = command(
         "evaluate", "--model", "m", "--data", shared / "fewrel" / "val_pubmed.json", "--shot", 5, "--json"
     )

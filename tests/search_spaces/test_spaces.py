@@ -11,8 +11,8 @@ def test_the_main_space_searches_the_papers_four_values_from_where_the_paper_lef
     assert start == {"loss.margin": 0.5, "loss.alpha": 1, "optimizer.lr": 0.1, "episodes.way": 20}
 
 
-def test_the_eight_variants_differ():
-    assert len({space.defaults for space in SPACES.values()}) == 8
+def test_the_spaces_differ():
+    assert len({space.defaults for space in SPACES.values()}) == len(SPACES)
 
 
 @pytest.mark.parametrize("way", [5, 20, 33])

@@ -1,12 +1,17 @@
-"""These need only torch, NumPy, PyArrow, safetensors, pytest and hypothesis."""
+"""These need only torch, NumPy, PyArrow, safetensors, pytest and hypothesis, and one needs transformers."""
 
 import pytest
 import torch
 from torch import distributed, multiprocessing
 from torch.testing import assert_close
 
+from benchmarks.gpu import made_up_data
+from benchmarks.gpu_transformer import made_up_pieces
+from search_spaces import SPACES
 from trainables.classifier import Classifier
 from trainables.config import Config
+from trainables.data.backbones import Backbone
+from trainables.data.episodes import Texts
 from trainables.data.featurizer import corpus_words
 from trainables.data.noise import Noise
 from trainables.data.sample import sample_corpus
@@ -82,3 +87,16 @@ def test_two_nccl_workers_learn_what_one_does(dataset, tmp_path):
     multiprocessing.spawn(nccl_worker, (task, tmp_path), nprocs=2)
     alone = train(CONFIG, task, lambda history: None, device=CUDA).history[-1].metrics["loss"]
     assert [float((tmp_path / f"{rank}").read_text()) for rank in (0, 1)] == pytest.approx([alone] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize("space", ["accurate", "cteg"])
+def test_a_transformers_loss_is_the_cpus_and_close_to_it_in_bf16(space):
+    pytest.importorskip("transformers")
+    backbone, pool = Backbone({"model_type": "bert", "num_hidden_layers": 2}, "", {}, ""), made_up_data()[1]
+    texts, losses = Texts(made_up_pieces(len(pool.rows)), made_up_pieces(len(pool.names))), []
+    for device, precision in ((torch.device("cpu"), "float32"), (CUDA, "float32"), (CUDA, "bf16")):
+        config = SPACES[space].defaults.set({"encoder.precision": precision})
+        step = Step(config.build(backbone).to(device), config, texts.to(device), pool.to(device))
+        step()
+        losses.append(step.take_means(1)["loss"])
+    assert losses[1] == pytest.approx(losses[0], rel=1e-2) and losses[2] == pytest.approx(losses[0], rel=0.15)

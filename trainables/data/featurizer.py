@@ -94,7 +94,7 @@ class WordFeaturizer:
                 "length": length,
                 "name": padded(names, NAME_LENGTH),
                 "named": np.array([bool(name) for name in names]),
-                "described": (words > UNKNOWN).any(axis=1),
+                "described": words.max(axis=1) > UNKNOWN,
             }
         )
 

@@ -109,7 +109,7 @@ class PieceFeaturizer:
         spans = np.array([(own[0], own[-1] + 1) for own in places])
         return [rows[place] for place in window(len(rows), spans, self.max_length - 2, always=sorted(marks))]
 
-    def _arrays(self, texts: list[list[tuple[int, ...]]]) -> dict[str, np.ndarray]:
+    def _arrays(self, texts: Sequence[Sequence[tuple[int, ...]]]) -> dict[str, np.ndarray]:
         first, last = ((piece, 0, NO_WORD, NO_WORD, 0) for piece in self.splitter.encode("").ids)
         lengths = np.array([len(rows) + 2 for rows in texts], np.int32)
         table = np.empty((len(texts), lengths.max(initial=2), len(_COLUMNS)), np.int32)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from torch import Tensor, nn
 
 from trainables.data.features import Features, Featurizer, Pretrained
+from trainables.data.noise import Noise
 from trainables.settings import Settings
 
 if TYPE_CHECKING:
@@ -47,6 +48,10 @@ class Encoder(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, sentences: Features) -> Tensor: ...
+
+    def perturbed(self, sentences: Features, noise: Noise) -> Tensor:
+        """For training, of sentences that are grouped by episode. An encoder may hide some of its input."""
+        return self(sentences)
 
     @abstractmethod
     def names(self, labels: Features) -> Tensor:

@@ -22,6 +22,10 @@ def in_bulk() -> Iterator[None]:
         _IN_BULK.reset(token)
 
 
+def is_bulk() -> bool:
+    return _IN_BULK.get()
+
+
 def has_bf16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
@@ -31,4 +35,4 @@ def has_bf16(device: torch.device) -> bool:
 
 def fast_arithmetic(device: torch.device, precision: str) -> torch.autocast:
     wanted = precision == "bf16" or (precision == "auto" and has_bf16(device))
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and _IN_BULK.get())
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and is_bulk())

@@ -11,11 +11,12 @@ from torch.nn.functional import embedding, layer_norm
 
 from trainables.data.backbones import Backbone, load_backbone
 from trainables.data.features import Features, Featurizer
+from trainables.data.noise import Noise
 from trainables.data.pieces import HEAD, TAIL, PieceFeaturizer
 from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.encoders.precision import fast_arithmetic
 from trainables.errors import InputError
-from trainables.settings import Between
+from trainables.settings import Between, Probability
 
 if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
@@ -28,6 +29,8 @@ _PIECES_AT_ONCE = {"cpu": 2**9, "cuda": 2**14}
 @dataclass(frozen=True)
 class BackboneConfig(EncoderConfig):
     """What the encoders over a pretrained transformer share."""
+
+    libraries: ClassVar[tuple[str, ...]] = ("tokenizers", "transformers")
 
     model: str = SMALL
     max_length: Annotated[int, Between(10, 512)] = 100  # word pieces, with the marks and the two special tokens
@@ -51,9 +54,9 @@ class BackboneConfig(EncoderConfig):
 class TransformerConfig(BackboneConfig):
     kind: ClassVar[str] = "transformer"
     feature_settings: ClassVar[tuple[str, ...]] = ("model", "max_length", "marks")
-    libraries: ClassVar[tuple[str, ...]] = ("tokenizers", "transformers")
 
     pooling: Literal["starts", "entities", "max"] = "starts"
+    entity_dropout: Probability = 0.0  # the share of entities that training reads as blanks
 
     def build(self, pretrained: Backbone) -> "TransformerEncoder":
         return TransformerEncoder(self, pretrained.network())
@@ -84,6 +87,18 @@ class TransformerEncoder(Encoder):
 
     def forward(self, sentences: Features) -> Tensor:
         return by_length(sentences, self._pooled, self.config.precision)
+
+    def perturbed(self, sentences: Features, noise: Noise) -> Tensor:
+        if not self.config.entity_dropout:
+            return self(sentences)
+        inside = entities(sentences)
+        if self.config.marks:
+            inside &= (inside.cumsum(dim=2) > 1) & (inside.flip(2).cumsum(dim=2).flip(2) > 1)
+        kept = noise.dropout(
+            "entity", torch.ones_like(inside[..., :1], dtype=torch.float32), self.config.entity_dropout
+        )
+        pieces = sentences["pieces"].masked_fill((inside & (kept == 0)).any(dim=1), 103)
+        return self(Features({name: sentences[name] for name in sentences.arrays} | {"pieces": pieces}))
 
     def _pooled(self, texts: Features) -> Tensor:
         states, used = self.states(texts), real(texts)

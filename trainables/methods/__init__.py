@@ -1,6 +1,6 @@
 """Few-shot methods, one paper a file."""
 
-from trainables.methods.base import MethodConfig
+from trainables.methods.base import Method, MethodConfig, VectorMethod
 from trainables.methods.bert_pair import BertPairConfig
 from trainables.methods.contrastive import ContrastiveConfig
 from trainables.methods.cteg import CtegConfig
@@ -11,6 +11,8 @@ from trainables.methods.proto_hatt import HattConfig
 from trainables.methods.prototypical import PrototypicalConfig
 from trainables.methods.simple_fsre import SimpleFsreConfig
 from trainables.methods.snail import SnailConfig
+
+__all__ = ["Method", "MethodConfig", "VectorMethod"]
 
 BUILT_IN: tuple[type[MethodConfig], ...] = (
     PrototypicalConfig,

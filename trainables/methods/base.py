@@ -145,7 +145,7 @@ class VectorMethod(Method):
 
     def encode_episodes(self, texts: Texts, episodes: Episodes, noise: Noise) -> Tensor:
         """(E, N, K + Q, H) vectors for training, after dropout."""
-        vectors = self.encoder(texts.sentences.take(episodes.rows)).unflatten(0, episodes.rows.shape)
+        vectors = self.encoder.perturbed(texts.sentences.take(episodes.rows), noise).unflatten(0, episodes.rows.shape)
         return noise.dropout("sentence", vectors, self.dropout)
 
     def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:

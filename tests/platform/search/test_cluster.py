@@ -1,6 +1,7 @@
 """Several Ray nodes, an MLflow server and an S3 server, all on loopback."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ import time
 import tomllib
 import urllib.request
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -24,7 +26,9 @@ from ray.cluster_utils import Cluster
 
 from platform.runs.plan import Sources, make_plan, parse_changes
 from tests.platform.search.searching import SMALL, Tune, runs_of, wait_for
+from tests.spaces import EXAMPLE
 from trainables.loop import train
+from trainables.methods import METHODS
 
 ROOT = Path(__file__).resolve().parents[3]
 AWS = yaml.safe_load((ROOT / "cluster.yaml").read_text())
@@ -145,6 +149,22 @@ def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, 
     assert losses[0] == pytest.approx(alone[0], rel=1e-4) and losses == pytest.approx(alone, rel=0.01)
     stored = {file.base_name for file in bucket.get_file_info(fs.FileSelector("relatune", recursive=True))}
     assert {"000000200.safetensors", "weights.safetensors"} <= stored and not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_the_method_in_the_docs_is_searched_on_workers_that_cannot_see_its_file(cluster, tmp_path, command):
+    (tmp_path / "matching.py").write_text(EXAMPLE)
+    with Tune(tmp_path, "--space", "matching.py", "--trials", 1, "--workers", 2, "--steps", 40, *SMALL) as tune:
+        tune.until("Waiting for machines")
+        (tmp_path / "matching.py").rename(tmp_path / "moved.py")
+        cluster.add_node(num_cpus=2)
+        result = tune.result()
+    assert result["best"]["params"]["method.scale"] == 10 and result["test"]["5w5s"] > 45
+
+    arguments = ("evaluate", "--model", result["model"]["uri"], "--shot", 5, "--episodes", 300, "--json")
+    refused = command(*arguments)
+    assert refused.returncode == 2 and "--method-file" in refused.stderr
+    with mock.patch.dict(METHODS):
+        assert json.loads(command(*arguments, "--method-file", "moved.py").stdout)["accuracy"] == result["test"]["5w5s"]
 
 
 def test_on_the_head_the_bare_command_is_a_job_that_asks_for_pairs_of_gpus(cluster, tmp_path):

@@ -1,0 +1,108 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+from matplotlib.image import imread
+
+from platform.papers import apn, cteg
+from platform.papers.ledger import Ledger
+from platform.papers.paper import published
+from platform.papers.results import Results
+from platform.papers.runs import plan_runs
+from platform.reports.tables import Cell, Row, Table, latex, markdown
+from tests.platform.search.searching import client_of
+from tests.spaces import SAMPLE, settings, tiny_bert
+from trainables.launch.experiment import Pace, train_and_score
+from trainables.launch.worker import Placement
+
+SHORT = {"training.steps": 20, "training.validations": 1, "episodes.batch": 1, "encoder.filters": 32}
+SHORT |= {"evaluation.episodes": 50, "evaluation.final_episodes": 50, "evaluation.sentences": 20}
+
+
+def test_it_trains_what_is_missing_once_and_writes_the_tables_and_figures(tmp_path):
+    def reproduce(*arguments):
+        command = [sys.executable, "-m", "platform.reproduce", "apn", "--data", "sample", "--seeds", "2", "--json"]
+        done = subprocess.run([*command, *settings(SHORT), *arguments], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout), done.stderr
+
+    first, log = reproduce("--only", "pronet")
+    assert (first["runs"], first["trained"]) == (2, 2) and log.index("That is about") < log.index("1/2 ProNet")
+    second, _ = reproduce("--only", "ProNet,apn_lw_jrl")
+    assert (second["runs"], second["trained"]) == (4, 2)
+    assert second["tables"]["comparison"][:4] == first["tables"]["comparison"]
+
+    out = tmp_path / "relatune-runs" / "reproductions" / "apn"
+    cells = {
+        (r["model"], r["way"], r["shot"]): r for r in csv.DictReader((out / "comparison.csv").read_text().splitlines())
+    }
+    ours, plain = (cells[model, "5", "1"] for model in ("APN-LW-JRL", "ProNet"))
+    assert (ours["seeds"], ours["published"]) == ("2", "73.45") and float(ours["deviation"]) > 0
+    gain = second["tables"]["ablations"][0]
+    assert (gain["mean"], gain["published"]) == pytest.approx(
+        (float(ours["mean"]) - float(plain["mean"]), 2.82), abs=0.002
+    )
+    assert all("(73.45)" in (out / f"comparison.{ending}").read_text() for ending in ("md", "tex"))
+    assert all(imread(out / f"{name}.png").std() > 0.05 for name in ("sweeps", "tsne", "cases"))
+    client = client_of(tmp_path / "relatune-runs")
+    runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+    assert len(runs) == 5 and {run.info.status for run in runs} == {"FINISHED"}
+
+
+def test_a_tied_method_has_a_run_for_each_setting_and_a_slow_one_fits_its_cap():
+    runs = plan_runs(apn.PAPER, SAMPLE, {"training.steps": 1000}, seeds=3, cap=100, gpu=False)
+    names = {model: [run.name for run in runs if run.model == model] for model in ("Proto-HATT", "SNAIL", "ProNet")}
+    assert names["Proto-HATT"] == [f"Proto-HATT {shot}s" for shot in (1, *range(5, 16))]
+    assert len(set(names["SNAIL"])) == 4 and names["ProNet"] == ["ProNet"] * 3
+    assert len({run.key for run in runs}) == len(runs)
+    pace, snail, pronet = Pace(1, 0, 0.01), *(next(r for r in runs if r.model == m) for m in ("SNAIL", "ProNet"))
+    assert (snail.capped(pace).training.steps, pronet.capped(pace).training.steps) == (80, 1000)
+
+
+def test_the_figures_of_cteg(tmp_path, monkeypatch):
+    changes = SHORT | {"encoder.model": tiny_bert(parser=True)}
+    runs = [run for run in plan_runs(cteg.PAPER, SAMPLE, changes, 1, None, False) if run.model in ("CTEG", "No CAT")]
+    ledger = Ledger(tmp_path)
+    ledger.folder.mkdir(parents=True)
+    for run in runs:
+        where = str(tmp_path / run.key)
+        ledger.add_result(run, *train_and_score(run.config, run.plan.task, run.pool, run.settings, Placement(), where))
+    results = Results(ledger, runs)
+    monkeypatch.setattr(cteg, "FAMILY", results.pool.names[3:6])
+    figures = dict(cteg.figures(results))
+    assert list(figures) == ["gates", "distances", "confusion"]
+    assert [row.name for row in list(cteg.tables(results))[1].rows] == ["CTEG over No CAT"]
+    for axes in figures["confusion"].axes:
+        shares = axes.images[0].get_array()
+        assert shares.sum(axis=1).tolist() == pytest.approx([100] * 3) and shares.diagonal().mean() > 30
+    for name, figure in figures.items():
+        figure.savefig(tmp_path / name, dpi=30)
+
+
+def test_every_published_row_is_a_model(shared):
+    for paper in (apn.PAPER, cteg.PAPER):
+        assert {model for model, _ in published(paper.name, "main")} == {m.name for m in paper.models} - {
+            "Entity marks"
+        }
+    with (shared / "published_apn.csv").open() as file:
+        assert sum(len(published("apn", table)) for table in ("main", "shots", "ways")) == len(
+            list(csv.DictReader(file))
+        )
+
+
+def test_a_data_files_name_stays_text_in_a_table():
+    table = Table(
+        "t", r"50%_of \input{x} <b>", [(5, 1)], [Row("A", {(5, 1): Cell(70, None, 1, 9, 1, None)}, "1 ×", True)]
+    )
+    assert r"50\%\_of \textbackslash{}input\{x\}" in latex(table) and r"\<b\>" in markdown(table)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(("--only", "pronett"), "Did you mean 'pronet'"), (("--encoder", "bert"), "Unknown setting of reproduce apn")],
+)
+def test_a_mistake_is_refused_before_ray_starts(command, tmp_path, arguments, cause):
+    done = command("reproduce", "apn", "--data", "sample", *arguments)
+    assert done.returncode == 2 and cause in done.stderr and list(tmp_path.iterdir()) == []

@@ -1,0 +1,49 @@
+"""Every space, made small enough to test, and the example in docs/extending.md."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from platform.runs.plan import Sources, make_plan
+from search_spaces import SPACES
+from trainables.data.backbones import load_backbone
+from trainables.data.parses import PARSER
+from trainables.errors import InputError
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+SAMPLE = Sources("sample")
+ONE_OF_EACH_METHOD = ["apn_lw_jrl", *(n for n, space in SPACES.items() if space.defaults.method.kind != "prototypical")]
+EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / "docs" / "extending.md").read_text())[1]
+
+
+def tiny_bert(parser=False):
+    """Its name. The test skips where it is missing."""
+    try:
+        load_backbone(TINY)
+    except InputError:
+        pytest.skip(f"needs {TINY}, which `make models` downloads")
+    if parser and not find_spec(PARSER):
+        pytest.skip(f"needs {PARSER}, which `make models` downloads")
+    return TINY
+
+
+def small(name, steps=40):
+    """The changes that make a built-in space quick."""
+    defaults = SPACES[name].defaults
+    changes = {"training.steps": steps, "training.validations": 1, "episodes.batch": 2, "evaluation.sentences": 20}
+    changes |= {"evaluation.ways": [5], "evaluation.episodes": 40, "evaluation.final_episodes": 40}
+    changes |= {"episodes.way": min(defaults.episodes.way, 10), "evaluation.shots": defaults.evaluation.shots[:1]}
+    if defaults.encoder.kind == "cnn":
+        return changes | {"encoder.filters": 64}
+    return changes | {"encoder.model": tiny_bert(getattr(defaults.encoder, "parsed", False))}
+
+
+def small_plan(name, changes=(), steps=40):
+    return make_plan(name, small(name, steps) | dict(changes), SAMPLE, workers=1)
+
+
+def settings(changes):
+    """As options of a command."""
+    return [word for key, value in changes.items() for word in ("--set", f"{key}={value}")]

@@ -50,6 +50,6 @@ SPACES = (
     _space("proto_hatt", _HATT, _RATE_AND_WAY),
     _space("gnn", _COSTLY | {"episodes.queries": 2}, _SGD_RANGES | _DROPOUT),
     _space("snail", _COSTLY | _ADAM | {"evaluation.shots": [1]}, _ADAM_RANGES | _DROPOUT),
-    _space("metanet", _COSTLY | _METANET, _SGD_RANGES),
+    _space("metanet", _COSTLY | _ADAM | _METANET, _ADAM_RANGES),
     _space("mlman", _COSTLY | _ADAM | _MLMAN, _ADAM_RANGES | _DROPOUT),
 )

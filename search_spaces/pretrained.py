@@ -42,7 +42,6 @@ def on_transformer(space: Space) -> Space:
 
 
 _HEAD_ONLY = {
-    "optimizer.lr": 5e-4,
     "optimizer.backbone_factor": 1,
     "method.scale": 15,
     "episodes.way": 36,

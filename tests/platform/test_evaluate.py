@@ -1,6 +1,6 @@
 import json
 
-from tests.lessons import RELATIONS, rows, write
+from tests.lessons import CORPUS, RELATIONS, rows, write
 
 
 def test_case_2_an_evaluation_names_the_relations_that_are_too_short(command, model_folder, tmp_path):
@@ -34,7 +34,8 @@ def test_shot_0_classifies_by_the_names_alone(command, model_folder, tmp_path):
         done = command("evaluate", "--model", model_folder, "--data", file, "--shot", 0, "--episodes", 300, "--json")
         return json.loads(done.stdout)["accuracy"] if done.returncode == 0 else done.stderr
 
-    own, others = (dict(zip(RELATIONS, names, strict=True)) for names in (RELATIONS, RELATIONS[1:] + RELATIONS[:1]))
+    names = [CORPUS.labels[relation].name for relation in RELATIONS]
+    own, others = (dict(zip(RELATIONS, order, strict=True)) for order in (names, names[1:] + names[:1]))
     assert accuracy(own) > accuracy(others) + 3
     assert "these have none: R1" in accuracy(own | {RELATIONS[0]: "R1"})
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-GROUPS = 3  # the head, the tail and the whole sentence
+GROUPS = 4  # the head, the tail, what lies between them, and the whole sentence
 _AT_ONCE = 8192  # sentences
 
 
@@ -93,7 +93,10 @@ class StateFeaturizer:
         """(S, layers, groups, H), each vector standardised."""
         used = real(texts)
         states = self.network(texts["pieces"], attention_mask=used, output_hidden_states=True).hidden_states
-        groups = torch.cat([entities(texts), used[:, None]], dim=1)
+        inside = entities(texts)
+        passed = inside.any(dim=1).cumsum(dim=1)
+        between = (passed > 0) & (passed < passed[:, -1:]) & ~inside.any(dim=1)
+        groups = torch.cat([inside, between[:, None], used[:, None]], dim=1)
         pooled = torch.stack([means(states[layer], groups) for layer in self.config.read_from(len(states) - 1)], dim=1)
         return layer_norm(pooled, pooled.shape[-1:])
 

@@ -11,12 +11,11 @@ from torch.nn.functional import embedding, layer_norm
 
 from trainables.data.backbones import Backbone, load_backbone
 from trainables.data.features import Features, Featurizer
-from trainables.data.noise import Noise
 from trainables.data.pieces import HEAD, TAIL, PieceFeaturizer
 from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.encoders.precision import fast_arithmetic
 from trainables.errors import InputError
-from trainables.settings import Between, Probability
+from trainables.settings import Between
 
 if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
@@ -56,7 +55,6 @@ class TransformerConfig(BackboneConfig):
     feature_settings: ClassVar[tuple[str, ...]] = ("model", "max_length", "marks")
 
     pooling: Literal["starts", "entities", "max"] = "starts"
-    entity_dropout: Probability = 0.0  # the share of entities that training reads as blanks
 
     def build(self, pretrained: Backbone) -> "TransformerEncoder":
         return TransformerEncoder(self, pretrained.network())
@@ -87,18 +85,6 @@ class TransformerEncoder(Encoder):
 
     def forward(self, sentences: Features) -> Tensor:
         return by_length(sentences, self._pooled, self.config.precision)
-
-    def perturbed(self, sentences: Features, noise: Noise) -> Tensor:
-        if not self.config.entity_dropout:
-            return self(sentences)
-        inside = entities(sentences)
-        if self.config.marks:
-            inside &= (inside.cumsum(dim=2) > 1) & (inside.flip(2).cumsum(dim=2).flip(2) > 1)
-        kept = noise.dropout(
-            "entity", torch.ones_like(inside[..., :1], dtype=torch.float32), self.config.entity_dropout
-        )
-        pieces = sentences["pieces"].masked_fill((inside & (kept == 0)).any(dim=1), 103)
-        return self(Features({name: sentences[name] for name in sentences.arrays} | {"pieces": pieces}))
 
     def _pooled(self, texts: Features) -> Tensor:
         states, used = self.states(texts), real(texts)

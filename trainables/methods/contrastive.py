@@ -26,7 +26,6 @@ class ContrastiveConfig(MethodConfig):
     label_weight: Annotated[float, Between(0)] = 1.0  # beside one example
     shot_discount: Annotated[float, Between(0, 4)] = 0.5  # beside the mean of K, it is K to this power less
     label_dropout: Probability = 0.3  # the share of training prototypes that go without their label
-    label_loss: Annotated[float, Between(0)] = 0.0  # the weight of classifying by the labels alone
 
     @property
     def reads_labels(self) -> bool:
@@ -64,9 +63,7 @@ class Contrastive(VectorMethod):
         logits = config.scale * torch.einsum("eaih,enjh->enaij", x, prototypes)
         classes = torch.arange(way, device=x.device)[None, :, None].expand(count, way, members)
         losses = cross_entropy(logits, classes[..., None].expand(-1, -1, -1, members), reduction="none")
-        loss = (losses * (1 - torch.eye(members, device=x.device))).mean() * members / (members - 1)
-        by_label = cross_entropy(config.scale * torch.einsum("eaih,enh->enai", x, labels[:, :, 0]), classes)
-        return {"loss": loss + config.label_loss * by_label, "by_label": by_label}
+        return {"loss": (losses * (1 - torch.eye(members, device=x.device))).mean() * members / (members - 1)}
 
     def likeness(self, queries: Features, examples: Features, label: Features) -> Tensor:
         return normalize(queries["vector"]) @ normalize(examples["vector"]).T

@@ -82,6 +82,15 @@ class MetaNet(Method):
             nn.Linear(2, UNITS), nn.ReLU(), nn.Linear(UNITS, UNITS), nn.ReLU(), nn.Linear(UNITS, 1)
         )
         self.sharpness = nn.Parameter(torch.tensor(10.0))  # cosines of ReLU outputs lie too close for a softmax
+        self._start_as_descent()
+
+    @torch.no_grad()
+    def _start_as_descent(self) -> None:
+        """Fast weights start by raising what has a negative gradient. From random ones, some runs stay at chance."""
+        first, second, last = (layer for layer in self.mlp if isinstance(layer, nn.Linear))
+        for layer in (first, second, last, self.from_lstm):
+            layer.weight[0] = layer.bias[0] = 0
+        first.weight[0, 1], second.weight[0, 0], last.weight[0, 0] = -1, 1, 0.3
 
     def prepare(self, support: Support) -> Memory:
         gradient = self.key.gradients(support)[0].mean(dim=0)

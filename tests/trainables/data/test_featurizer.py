@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from trainables.data.corpus import Corpus, Instance
-from trainables.data.featurizer import PADDING, RESERVED, UNKNOWN, Featurizer, name_words
+from trainables.data.featurizer import PADDING, RESERVED, UNKNOWN, WordFeaturizer, name_words
 from trainables.task import featurize
 
 WORDS = [f"w{number}" for number in range(120)]
@@ -23,7 +23,7 @@ def sentences(draw):
 @example((120, (0, 60), (60, 120)))
 def test_both_entities_reach_the_encoder(sentence):
     length, head, tail = sentence
-    features = Featurizer(WORDS, 40, True).sentences(Corpus.of([Instance("r", WORDS[:length], head, tail)]))
+    features = WordFeaturizer(WORDS, 40, True).sentences(Corpus.of([Instance("r", WORDS[:length], head, tail)]))
     count = int(features["length"])
     kept = (features["words"][0, :count] - RESERVED).tolist()
     assert count == min(length, 40) and kept == sorted(set(kept))
@@ -38,7 +38,7 @@ def test_both_entities_reach_the_encoder(sentence):
 @pytest.mark.parametrize(("to_span", "distances"), [(True, [-1, 0, 0, 1]), (False, [-1, 0, 1, 2])])
 def test_words_are_lower_cased_and_distances_are_signed(to_span, distances):
     corpus = Corpus.of([Instance("r", ["W3", "never-seen", "w0", "\n"], (1, 3), (0, 1))])
-    features = Featurizer(WORDS, 40, to_span).sentences(corpus)
+    features = WordFeaturizer(WORDS, 40, to_span).sentences(corpus)
     assert features["words"][0, :5].tolist() == [RESERVED + 3, UNKNOWN, RESERVED, UNKNOWN, PADDING]
     assert (features["head"][0, :4] - AT_ENTITY).tolist() == distances
 
@@ -60,6 +60,6 @@ def test_a_name_is_split_into_words(name, words):
 def test_features_are_cached_by_content_and_featurizer(tmp_path, monkeypatch):
     monkeypatch.setenv("RELATUNE_CACHE", str(tmp_path))
     for tokens, size, files in ((WORDS[:3], 40, 1), (WORDS[:3], 40, 1), (WORDS[1:4], 40, 2), (WORDS[:3], 20, 3)):
-        corpus, featurizer = Corpus.of([Instance("r", tokens, (0, 1), (1, 2))]), Featurizer(WORDS, size, True)
+        corpus, featurizer = Corpus.of([Instance("r", tokens, (0, 1), (1, 2))]), WordFeaturizer(WORDS, size, True)
         assert featurize(corpus, featurizer).sentences["words"].equal(featurizer.sentences(corpus)["words"])
         assert len(list(tmp_path.rglob("*.safetensors"))) == files

@@ -12,10 +12,13 @@ from search_spaces import SPACES
 from tests.lessons import rows, texts
 from tests.spaces import SAMPLE, settings, small, small_plan, tiny_bert
 from trainables.data.backbones import hub, load_backbone
+from trainables.data.corpus import Corpus, Instance
 from trainables.encoders.frozen import FrozenConfig
 from trainables.encoders.precision import in_bulk
 from trainables.encoders.transformer import BASE, SMALL, TransformerConfig
 from trainables.errors import InputError
+from trainables.evaluation import Evaluator
+from trainables.loop import train
 from trainables.step import Step
 
 
@@ -65,23 +68,24 @@ def test_the_update_is_torchs_adamw_with_a_lower_rate_for_the_backbone(accurate)
 
 
 def test_the_frozen_features_are_berts_pooled_states(accurate):
-    corpus, backbone = accurate.dataset.corpus.take([0]), accurate.task.pretrained
+    corpus = Corpus.of([Instance(None, ("so", "ana", "was", "in", "porto"), (1, 2), (4, 5))])
+    backbone = accurate.task.pretrained
     featurizer = FrozenConfig(layers=2).featurizer(backbone)
     pieces = featurizer.pieces.sentences(corpus)
     layers = hub().AutoModel.from_pretrained(tiny_bert())(pieces["pieces"], output_hidden_states=True).hidden_states
-    groups = [pieces["roles"] == 1, pieces["roles"] == 2, pieces["roles"] >= 0]
-    means = torch.stack([states[group].mean(dim=0) for states in layers[1:] for group in groups])
+    groups = [slice(2, 5), slice(7, 10), slice(5, 7), slice(None)]  # [CLS] so @ ana @ was in # porto # [SEP]
+    means = torch.stack([states[0, group].mean(dim=0) for states in layers[1:] for group in groups])
     assert_close(featurizer.sentences(corpus)["states"][0], torch.layer_norm(means, [128]).flatten(), rtol=0, atol=1e-4)
     assert FrozenConfig(layers=3).read_from(12) == [4, 8, 12] and FrozenConfig(layers=3).read_from(2) == [1, 2]
 
 
 def test_one_setting_moves_apn_lw_jrl_onto_bert():
-    plan = make_plan("apn_lw_jrl", {"encoder.model": tiny_bert()}, SAMPLE, workers=1)
+    short = {"training.steps": 60, "training.validations": 1, "evaluation.sentences": 20}
+    plan = make_plan("apn_lw_jrl", {"encoder.model": tiny_bert()} | short, SAMPLE, workers=1)
     config = plan.space.defaults
     assert (config.encoder.kind, config.optimizer.kind, config.method.label) == ("transformer", "adamw", "words")
-    step = Step(config.build(plan.task.pretrained).train(), config, plan.task.texts, plan.task.train)
-    losses = [(step(), step.take_means(1))[1]["loss"] for _ in range(30)]
-    assert sum(losses[-5:]) < sum(losses[:5]) / 2
+    untrained = Evaluator(config.build(plan.task.pretrained), plan.task.texts, plan.task.select).score(5, 5, 5, 1000)
+    assert train(config, plan.task, lambda history: None).history[-1].metrics["5w5s"] > untrained.accuracy + 5
 
 
 def test_with_a_gpu_accurate_takes_a_base_sized_encoder_and_says_so(caplog):

@@ -16,7 +16,7 @@ from trainables.errors import InputError
 from trainables.evaluation import Evaluator
 from trainables.loop import train
 
-STEPS = {"gnn": 80, "snail": 80, "mlman": 150, "bert_pair": 60}
+STEPS = {"gnn": 80, "snail": 300, "metanet": 60, "mlman": 150, "bert_pair": 60}
 WITH_LABEL_SLOTS = ("gnn", "snail", "metanet")
 CLOSE = {"rtol": 1e-4, "atol": 1e-3}
 

@@ -41,8 +41,10 @@ class Regression(Method):
 
     @torch.no_grad()
     def precompute(self, sentences: Features) -> Features:
-        pooled = by_length(sentences, lambda texts: means(self.encoder.states(texts), real(texts)[:, None]), "auto")
-        return Features({"vector": normalize(pooled[:, 0])})
+        def pooled(texts: Features) -> Tensor:
+            return means(self.encoder.states(texts), real(texts)[:, None])[:, 0]
+
+        return Features({"vector": normalize(by_length(sentences, pooled, self.encoder.name_width, "auto"))})
 
     def prepare(self, support: Support) -> LogisticRegression:
         return LogisticRegression().fit(support.sentences["vector"].numpy(), support.classes.numpy())

@@ -29,7 +29,8 @@ def reproduce(
     ] = "20m",  # type: ignore[assignment]
     no_cap: Annotated[bool, Option("--no-cap", help="Give slow baselines all their steps and seeds.")] = False,
     encoder: Annotated[
-        str | None, Option(help="cteg's pretrained model, by name or folder. Default: BERT-base on a GPU, else MiniLM.")
+        str | None,
+        Option(help="cteg's pretrained model, by name or folder. Default: BERT-base on a GPU, else a tiny BERT."),
     ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of every model that has it.")

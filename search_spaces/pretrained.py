@@ -5,7 +5,7 @@ from typing import Any
 
 from search_spaces.space import Range, Space
 from trainables.config import Config
-from trainables.encoders.transformer import BASE
+from trainables.encoders.transformer import BASE, TINY
 
 # `lr` is the rate of new weights. The backbone's is 2e-5 for BERT-base, and a plan raises it for a smaller model.
 FINE_TUNING = {
@@ -24,7 +24,7 @@ FINE_TUNING = {
     "training.validations": 4,
     "evaluation.sentences": 100,
 }
-RATES = {"optimizer.lr": Range(3e-4, 3e-3, log=True)}
+RATES = {"optimizer.lr": Range(3e-4, 5e-3, log=True)}
 _ON_GPU = {"encoder.model": BASE, "episodes.batch": 4, "training.steps": 3000, "training.validations": 12}
 
 
@@ -41,38 +41,39 @@ def on_transformer(space: Space) -> Space:
     return replace(space, defaults=defaults.set(tied), ranges=ranges | RATES)
 
 
-_HEAD_ONLY = {
-    "optimizer.backbone_factor": 1,
+# Gates and pairs take thousands of steps to learn, so on a CPU a tiny encoder gets further in the same time.
+_SLOW_TO_LEARN = {"encoder.model": TINY, "training.steps": 2500, "training.validations": 5}
+_PAIRS = {
+    "episodes.way": 5,
+    "episodes.shot": 1,
+    "episodes.queries": 1,
+    "evaluation.queries": 1,
+    "evaluation.episodes": 30,
+    "evaluation.final_episodes": 200,
+}
+_ACCURATE = {
+    "encoder.pooling": "entities",
+    "episodes.way": 24,
+    "episodes.shot": 1,
+    "optimizer.lr": 2e-3,
+    "training.steps": 1300,
+}
+_FROZEN = {
+    "method.kind": "contrastive",
     "method.scale": 15,
+    "encoder.kind": "frozen",
     "episodes.way": 36,
+    "optimizer.backbone_factor": 1,
     "training.steps": 500,
     "evaluation.sentences": 0,
 }
+_WAY = {"episodes.way": Range(5, 20)}
+_COSINE = {"method.scale": Range(8.0, 40.0, log=True), "method.label_dropout": Range(0.0, 0.6)}
+
 SPACES = (
-    Space(
-        "frozen",
-        Config().set({"method.kind": "contrastive", "encoder.kind": "frozen"} | FINE_TUNING | _HEAD_ONLY),
-        {
-            "optimizer.lr": Range(1e-4, 3e-3, log=True),
-            "encoder.dropout": Range(0.2, 0.9),
-            "method.scale": Range(5.0, 40.0, log=True),
-        },
-    ),
-    _space("cteg", "cteg", "gated", {}, {"episodes.way": Range(5, 20)}),
-    _space("simple_fsre", "simple_fsre", "transformer", {}, {"episodes.way": Range(5, 20)}),
-    _space(
-        "bert_pair",
-        "bert_pair",
-        "transformer",
-        {"episodes.way": 5, "episodes.shot": 1, "episodes.queries": 1, "training.validations": 2}
-        | {"evaluation.queries": 1, "evaluation.episodes": 20, "evaluation.final_episodes": 100},
-        {},
-    ),
-    _space(
-        "accurate",
-        "contrastive",
-        "transformer",
-        {"episodes.way": 24, "episodes.shot": 1, "episodes.queries": 2},
-        {"method.scale": Range(8.0, 40.0, log=True), "method.label_dropout": Range(0.0, 0.6)},
-    ),
+    _space("cteg", "cteg", "gated", _SLOW_TO_LEARN, _WAY),
+    _space("bert_pair", "bert_pair", "transformer", _SLOW_TO_LEARN | _PAIRS, {}),
+    _space("simple_fsre", "simple_fsre", "transformer", {}, _WAY),
+    _space("accurate", "contrastive", "transformer", _ACCURATE, _COSINE),
+    Space("frozen", Config().set(FINE_TUNING | _FROZEN), RATES | _COSINE | {"encoder.dropout": Range(0.2, 0.9)}),
 )

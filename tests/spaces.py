@@ -10,9 +10,9 @@ from platform.runs.plan import Sources, make_plan
 from search_spaces import SPACES
 from trainables.data.backbones import load_backbone
 from trainables.data.parses import PARSER
+from trainables.encoders.transformer import TINY
 from trainables.errors import InputError
 
-TINY = "google/bert_uncased_L-2_H-128_A-2"
 SAMPLE = Sources("sample")
 ONE_OF_EACH_METHOD = ["apn_lw_jrl", *(n for n, space in SPACES.items() if space.defaults.method.kind != "prototypical")]
 EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / "docs" / "extending.md").read_text())[1]

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MOST_PASSES = 100  # over the training sentences, in a run of the default length
 SMALL_CORPUS = 20_000  # training sentences
 BASE_SIZE = 12 * 768  # layers × width of BERT-base, for which a space's rates are given
+MOST_RATE_GAIN = 15
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ def _fitted(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Confi
 
     split = dataset.split
     if isinstance(dataset.pretrained, Backbone) and not dataset.pretrained.frozen:
-        factor = round(config.optimizer.backbone_factor * BASE_SIZE / math.prod(dataset.pretrained.shape), 4)
+        smaller = min(BASE_SIZE / math.prod(dataset.pretrained.shape), MOST_RATE_GAIN)
+        factor = round(config.optimizer.backbone_factor * smaller, 4)
         config = fitted("optimizer.backbone_factor", factor, "the rate that suits a transformer falls with its size")
     config = fitted("episodes.way", min(config.episodes.way, len(split.train)), "there are no more training relations")
     held_out = min(len(split.val), len(split.test or split.val))

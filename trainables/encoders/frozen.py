@@ -79,13 +79,13 @@ class StateFeaturizer:
         for chunk in self.pieces.sentences(corpus).chunks(_AT_ONCE):
             if len(corpus) > _AT_ONCE:
                 log.info(f"Encoded {len(parts) * _AT_ONCE:,} of {len(corpus):,} sentences. The result is cached.")
-            states = by_length(chunk, self._pooled, self.config.precision).flatten(1)
+            states = by_length(chunk, self._pooled, self.backbone.shape[1], self.config.precision).flatten(1)
             parts.append(states.half() if is_bulk() else states)
         return Features({"states": torch.cat(parts)})
 
     def labels(self, labels: Iterable["Label"]) -> Features:
         texts = self.pieces.labels(labels)
-        states = by_length(texts, self._pooled, "float32")[:, -1, -1]
+        states = by_length(texts, self._pooled, self.backbone.shape[1], "float32")[:, -1, -1]
         return Features({"states": states, "named": texts["named"], "described": texts["described"]})
 
     @torch.no_grad()

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from trainables.data.backbones import Backbone, hub
@@ -112,7 +113,8 @@ class TokenGates(nn.Module):
         for tables, indices in ((self.position, distances), (self.syntax, syntactic_tags)):
             if tables:
                 parts += [table(own) for table, own in zip(tables, indices(texts).unbind(2), strict=True)]
-        hidden = self.layer(self.widen(torch.cat(parts, dim=-1)), src_key_padding_mask=~real(texts))
+        with sdpa_kernel(SDPBackend.MATH):  # the fused kernel's backward pass is slow on a CPU
+            hidden = self.layer(self.widen(torch.cat(parts, dim=-1)), src_key_padding_mask=~real(texts))
         return self.gate(hidden).squeeze(-1).float().sigmoid()
 
 

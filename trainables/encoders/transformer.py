@@ -20,9 +20,10 @@ from trainables.settings import Between
 if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
 
+TINY = "google/bert_uncased_L-2_H-128_A-2"
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 BASE = "google-bert/bert-base-uncased"
-_PIECES_AT_ONCE = {"cpu": 2**9, "cuda": 2**14}
+_STATES_AT_ONCE = {"cpu": 2**9 * 384, "cuda": 2**14 * 768}  # pieces × width
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class TransformerEncoder(Encoder):
         return self.backbone(inputs_embeds=embedded, attention_mask=real(texts), **inputs).last_hidden_state.float()
 
     def forward(self, sentences: Features) -> Tensor:
-        return by_length(sentences, self._pooled, self.config.precision)
+        return by_length(sentences, self._pooled, self.name_width, self.config.precision)
 
     def _pooled(self, texts: Features) -> Tensor:
         states, used = self.states(texts), real(texts)
@@ -119,13 +120,13 @@ def means(states: Tensor, groups: Tensor) -> Tensor:
         return (groups / groups.sum(dim=2, keepdim=True).clamp(min=1)) @ states.float()
 
 
-def by_length(texts: Features, encode: Callable[[Features], Tensor], precision: str) -> Tensor:
-    """What `encode` gives for each text. It sees groups of like length, cut to their longest."""
+def by_length(texts: Features, encode: Callable[[Features], Tensor], width: int, precision: str) -> Tensor:
+    """What `encode`, a network of that `width`, gives for each text. It sees groups of like length."""
     lengths, order = texts["length"].sort(descending=True, stable=True)
     longest, parts, done = lengths.tolist(), [], 0
     with fast_arithmetic(texts.device, precision):
         while done < len(order):
-            rows = order[done : done + max(1, _PIECES_AT_ONCE[texts.device.type] // longest[done])]
+            rows = order[done : done + max(1, _STATES_AT_ONCE[texts.device.type] // (width * longest[done]))]
             group = texts.take(rows)
             arrays = {name: group[name] for name in group.arrays}
             parts.append(encode(Features({k: v[:, : longest[done]] if v.ndim > 1 else v for k, v in arrays.items()})))

@@ -24,9 +24,7 @@ from trainables.settings import Between, Count
 class BertPairConfig(MethodConfig):
     kind: ClassVar[str] = "bert_pair"
     encoders = ("transformer",)
-    unknown: Annotated[int, Between(0)] = (
-        1  # relations of a training episode that get no examples: their answer is none
-    )
+    unknown: Annotated[int, Between(0)] = 1  # relations of a training episode with no examples: their answer is none
     pairs_at_once: Count = 256
 
     def build(self, parts: Parts) -> "BertPair":
@@ -69,7 +67,8 @@ class BertPair(Method):
         examples = len(prepared.classes)
         pairs = torch.arange(len(queries) * examples, device=queries.device).split(self.config.pairs_at_once)
         texts = (joined(prepared.sentences.take(part % examples), queries.take(part // examples)) for part in pairs)
-        first_states = torch.cat([by_length(part, self._first_state, self.encoder.config.precision) for part in texts])
+        width, precision = self.encoder.name_width, self.encoder.config.precision
+        first_states = torch.cat([by_length(part, self._first_state, width, precision) for part in texts])
         members = one_hot(prepared.classes, len(prepared.labels))
         same, different = self.head(first_states).T.view(2, len(queries), examples) @ (members / members.sum(dim=0))
         return same, different.amin(dim=1, keepdim=True)

@@ -2,9 +2,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tests.spaces import TINY, small_plan
+from tests.spaces import small_plan
 from trainables.data.backbones import hub
 from trainables.data.noise import Noise
+from trainables.encoders.transformer import TINY
 from trainables.errors import InputError
 from trainables.step import Step
 

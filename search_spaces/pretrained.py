@@ -5,7 +5,7 @@ from typing import Any
 
 from search_spaces.space import Range, Space
 from trainables.config import Config
-from trainables.encoders.transformer import BASE, TINY
+from trainables.encoders.transformer import BASE, TINY, WIDE
 
 # `lr` is the rate of new weights. The backbone's is 2e-5 for BERT-base, and a plan raises it for a smaller model.
 FINE_TUNING = {
@@ -52,11 +52,13 @@ _PAIRS = {
     "evaluation.final_episodes": 200,
 }
 _ACCURATE = {
+    "encoder.model": WIDE,
     "encoder.pooling": "entities",
     "episodes.way": 24,
     "episodes.shot": 1,
-    "optimizer.lr": 2e-3,
-    "training.steps": 1300,
+    "optimizer.lr": 2.5e-3,
+    "training.steps": 300,
+    "training.validations": 3,
 }
 _FROZEN = {
     "method.kind": "contrastive",

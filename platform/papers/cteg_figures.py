@@ -71,7 +71,7 @@ def distances(run: Run, cteg: Method, without_cat: Method) -> Figure:
     figure = Figure((14, 0.3 * way + 2.2), layout="constrained")
     for axes, (title, values) in zip(figure.subplots(1, 4, sharey=True), panels.items(), strict=True):
         colours = ["#14733a" if n == query else "#c2402f" if n == values.argmin() else "#aaaaaa" for n in range(way)]
-        axes.barh(range(way), values, color=colours)
+        axes.barh(range(way), values.numpy(), color=colours)
         axes.set(title=title, xlabel="1 − z′" if "confusing" in title else "Squared distance")
         axes.set_yticks(range(way), names)
     (instance,) = corpus.take([int(pool.rows[rows[query, SHOT]])])
@@ -90,7 +90,7 @@ def confusion(models: Models, relations: Sequence[str], measured_on: str) -> Fig
             _confused(run, method, relations),
         )
         shares, names = 100 * counts / counts[0].sum(), [run.plan.dataset.corpus.labels[r].name for r in relations]
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+        axes.imshow(shares.numpy(), cmap="Blues", vmin=0, vmax=100)
         for (row, column), share in np.ndenumerate(shares.numpy()):
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="white" if share > 60 else "black")
         axes.set_xticks(range(len(names) + 1), [*names, "other"], parse_math=False)

@@ -1,6 +1,7 @@
 import pytest
 
 from search_spaces import SPACES, Choice, Range, Space, find_space
+from tests.spaces import EXAMPLE
 from trainables.config import Config
 from trainables.errors import InputError
 
@@ -48,4 +49,11 @@ def test_ranges_that_could_contradict_each_other_are_refused():
 def test_a_file_must_define_its_space(tmp_path):
     (tmp_path / "mine.py").write_text("SPAEC = 1")
     with pytest.raises(InputError, match="must define SPACE"):
+        find_space(str(tmp_path / "mine.py"))
+
+
+@pytest.mark.parametrize("kind", ['kind = "gnn"', "pass"])
+def test_a_files_method_needs_a_kind_of_its_own(tmp_path, kind):
+    (tmp_path / "mine.py").write_text(EXAMPLE.replace('kind = "matching"', kind))
+    with pytest.raises(InputError, match="MatchingConfig needs a `kind`"):
         find_space(str(tmp_path / "mine.py"))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+WIDE = "distilbert/distilbert-base-uncased"  # six layers like SMALL, and twice its width
 BASE = "google-bert/bert-base-uncased"
 _STATES_AT_ONCE = {"cpu": 2**9 * 384, "cuda": 2**14 * 768}  # pieces × width
 

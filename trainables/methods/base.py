@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from inspect import isabstract
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
@@ -12,10 +13,12 @@ from trainables.data.episodes import EpisodeConfig, Episodes, Texts
 from trainables.data.features import Features, Pretrained, Support
 from trainables.data.noise import Noise
 from trainables.encoders.base import Encoder, EncoderConfig
+from trainables.errors import InputError
 from trainables.methods.limits import Limits
 from trainables.settings import Between, Settings
 
 Weights = dict[str, Tensor]
+METHODS: dict[str, type["MethodConfig"]] = {}  # by kind
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,15 @@ class MethodConfig(Settings, ABC):
     tied_to: ClassVar[tuple[Literal["way", "shot"], ...]] = ()  # it answers only those that it trained with
     encoders: ClassVar[tuple[str, ...]] = ()  # the kinds that it works with, if not all
     uses_loss_settings: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        """A method is known as soon as it is defined, so that the same file can give it a space."""
+        if isabstract(cls):
+            return
+        built_in = [kind for kind, method in METHODS.items() if method.__module__.startswith("trainables.")]
+        if getattr(cls, "kind", None) in (None, *built_in):
+            raise InputError(f"{cls.__name__} needs a `kind` that no built-in method has.")
+        METHODS[cls.kind] = cls
 
     @property
     def reads_labels(self) -> bool:

@@ -1,6 +1,6 @@
 """Cosine prototypes that lean on the label's text, trained with every sentence of an episode in turn as the example.
 
-It is the method of the spaces `accurate` and `frozen`; docs/methods.md says what each part is worth.
+It is the method of the spaces `accurate` and `frozen`; docs/pretrained.md says what each part is worth.
 """
 
 from dataclasses import dataclass

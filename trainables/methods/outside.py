@@ -3,13 +3,10 @@
 import hashlib
 import sys
 from dataclasses import dataclass
-from inspect import isabstract
 from pathlib import Path
 from types import ModuleType
 
 from trainables.errors import InputError
-from trainables.methods import BUILT_IN, METHODS
-from trainables.methods.base import MethodConfig
 
 
 @dataclass(frozen=True)
@@ -31,17 +28,11 @@ class Source:
         return hashlib.sha256(self.text).hexdigest()[:16]
 
     def run(self) -> ModuleType:
-        """Run it as a module, and make its methods known by their `kind`."""
+        """Run it as a module, which makes its methods known."""
         module = sys.modules[f"relatune_{self.hash}"] = ModuleType(f"relatune_{self.hash}")
         module.__file__ = self.path
         try:
             exec(compile(self.text, self.path, "exec"), vars(module))
         except Exception as error:
             raise InputError(f"Cannot load {self.path}: {type(error).__name__}: {error}") from None
-        for value in vars(module).values():
-            own = isinstance(value, type) and value.__module__ == module.__name__
-            if own and issubclass(value, MethodConfig) and not isabstract(value):
-                if getattr(value, "kind", None) in (None, *(method.kind for method in BUILT_IN)):
-                    raise InputError(f"{value.__name__} in {self.path} needs a `kind` that no built-in method has.")
-                METHODS[value.kind] = value
         return module

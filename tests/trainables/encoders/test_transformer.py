@@ -15,7 +15,7 @@ from trainables.data.backbones import hub, load_backbone
 from trainables.data.corpus import Corpus, Instance
 from trainables.encoders.frozen import FrozenConfig
 from trainables.encoders.precision import in_bulk
-from trainables.encoders.transformer import BASE, SMALL, TransformerConfig
+from trainables.encoders.transformer import BASE, WIDE, TransformerConfig
 from trainables.errors import InputError
 from trainables.evaluation import Evaluator
 from trainables.loop import train
@@ -90,7 +90,7 @@ def test_one_setting_moves_apn_lw_jrl_onto_bert():
 
 def test_with_a_gpu_accurate_takes_a_base_sized_encoder_and_says_so(caplog):
     caplog.set_level("INFO", "platform")
-    assert starting_space("accurate", {}, gpu=False).defaults.encoder.model == SMALL and not caplog.text
+    assert starting_space("accurate", {}, gpu=False).defaults.encoder.model == WIDE and not caplog.text
     assert starting_space("accurate", {}, gpu=True).defaults.encoder.model == BASE and BASE in caplog.text
     assert starting_space("frozen", {}, gpu=True).defaults == SPACES["frozen"].defaults
 

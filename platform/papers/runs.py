@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from platform.papers.paper import MAIN, Model, Paper, Setting
 from platform.runs.plan import Plan, Sources, make_plan
+from platform.runs.plan import log as planning_log
 from search_spaces import SPACES
 from trainables.config import Config
 from trainables.data.episodes import Pool
@@ -84,6 +87,24 @@ def scored_pool(plan: Plan) -> Pool:
     return plan.dataset.pool("test" if plan.dataset.split.test else "val")
 
 
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """Many rows share a space, and their plans would all say the same."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    planning_log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        planning_log.removeFilter(is_new)
+
+
+@_each_notice_once()
 def plan_runs(
     paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds: int, cap: float | None, gpu: bool
 ) -> list[Run]:

@@ -61,9 +61,11 @@ def test_a_tied_method_has_a_run_for_each_setting_and_a_slow_one_fits_its_cap():
     assert (snail.capped(pace).training.steps, pronet.capped(pace).training.steps) == (80, 1000)
 
 
-def test_the_figures_of_cteg(tmp_path, monkeypatch):
+def test_the_figures_of_cteg(tmp_path, monkeypatch, caplog):
+    caplog.set_level("INFO", "platform")
     changes = SHORT | {"encoder.model": tiny_bert(parser=True)}
     runs = [run for run in plan_runs(cteg.PAPER, SAMPLE, changes, 1, None, False) if run.model in ("CTEG", "No CAT")]
+    assert caplog.text.count("optimizer.backbone_factor is") == 1
     ledger = Ledger(tmp_path)
     ledger.folder.mkdir(parents=True)
     for run in runs:

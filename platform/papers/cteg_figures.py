@@ -65,7 +65,7 @@ def distances(run: Run, cteg: Method, without_cat: Method) -> Figure:
     drawn, rows = (torch.cat([getattr(group, name) for group, _ in groups])[episode] for name in ("relations", "rows"))
 
     corpus, z = run.plan.dataset.corpus, [logits[episode, query] for logits in found]
-    names = [corpus.labels[pool.names[relation]].name[:28].replace("$", r"\$") for relation in drawn]
+    names = [corpus.labels[pool.names[relation]].name[:40].replace("$", r"\$") for relation in drawn]
     panels = {"Untrained": -z[0], "Without CAT": -z[1], "CAT, true head": -z[2]}
     panels["CAT, confusing head"] = 1 - cast(Cteg, cteg).confusing(z[2])
     figure = Figure((14, 0.3 * way + 2.2), layout="constrained")

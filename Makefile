@@ -6,8 +6,9 @@ BIN = .venv/bin
 tune: .venv  ## a short search on the built-in sample
 	$(BIN)/python -m platform.tune --space apn_lw_jrl --data sample --vectors random --trials 12
 
+# Unreordered, the few slow tests of the search start early, and the quick ones fill in at the end.
 test: .venv lint models
-	$(BIN)/python -m pytest -n 2 --dist loadscope
+	$(BIN)/python -m pytest -n 2 --dist loadscope --no-loadscope-reorder
 
 # Tests that need one of these skip if it cannot be downloaded.
 models: .venv

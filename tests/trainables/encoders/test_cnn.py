@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from trainables.data.corpus import Corpus, Instance
-from trainables.encoders.cnn import CnnConfig, CnnEncoder
+from trainables.data.vectors import Vectors
+from trainables.encoders.cnn import CnnConfig
 
-WORDS = list("abcd")
+VECTORS = Vectors(list("abcd"), np.zeros((4, 3), np.float32), "test")
 SENTENCES = st.lists(st.text("abcdz", min_size=1, max_size=9), min_size=1, max_size=5)
 
 
@@ -17,14 +18,14 @@ def build(sentences, seed, filters, whole_numbers):
     """With small whole numbers for weights the sums are exact, and so windows often tie."""
     random = np.random.default_rng(seed)
     config = CnnConfig(filters=filters, position_width=2, max_length=6)
-    encoder = CnnEncoder(config, np.zeros((len(WORDS), 3), np.float32))
+    encoder = config.build(VECTORS)
     for tensor in encoder.state_dict().values():
         values = random.integers(-1, 2, tensor.shape) if whole_numbers else random.normal(size=tensor.shape)
         tensor.copy_(torch.from_numpy(values))
     spans = [[(start, start + 1) for start in random.integers(len(text), size=2)] for text in sentences]
     corpus = Corpus.of(Instance("r", list(text), *pair) for text, pair in zip(sentences, spans, strict=True))
     upstream = torch.from_numpy(random.integers(-2, 3, (len(sentences), filters))).float()
-    return encoder, config.featurizer(WORDS).sentences(corpus), upstream
+    return encoder, config.featurizer(VECTORS).sentences(corpus), upstream
 
 
 def outputs_and_gradients(encoder, encode, features, upstream):

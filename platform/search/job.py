@@ -7,6 +7,7 @@ import sys
 import time
 import uuid
 from pathlib import Path
+from typing import Any
 
 from ray.job_submission import JobSubmissionClient
 
@@ -15,6 +16,7 @@ from trainables.errors import RunError
 log = logging.getLogger(__name__)
 
 JOB_SERVER = "RELATUNE_JOB_SERVER"
+AGENT_TRIES = 6  # Ray waits ten seconds in each
 
 
 def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) -> int:
@@ -30,7 +32,8 @@ def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) 
     os.environ.pop("RAY_ADDRESS", None)  # it would override `server`
     try:
         client = JobSubmissionClient(server)
-        client.submit_job(
+        _submit(
+            client,
             submission_id=job,
             entrypoint=f"cd {shlex.quote(os.getcwd())} && exec {command} > {shlex.quote(str(result))}",
             runtime_env={"env_vars": mlflow | {"RAY_JOB_STOP_WAIT_TIME_S": "9"}},
@@ -58,3 +61,15 @@ def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) 
     if info.driver_exit_code is None and not stopped:
         raise RunError(f"The Ray job {job} ended as {info.status}: {info.message}")
     return 130 if stopped else info.driver_exit_code or 0
+
+
+def _submit(client: JobSubmissionClient, **job: Any) -> None:
+    """A head that has just started answers before its job agent is up."""
+    for tries_left in reversed(range(AGENT_TRIES)):
+        try:
+            client.submit_job(**job)
+            return
+        except RuntimeError as error:
+            if not tries_left or "No available agent" not in str(error):
+                raise
+            log.info("Waiting for the head's job agent to start.")

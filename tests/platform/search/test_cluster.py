@@ -66,7 +66,9 @@ def cluster(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(value))
     os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(16).hex())  # a process reads it only once
     others = set(psutil.Process().children(recursive=True))
-    cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "dashboard_port": free_port()})
+    # The agent's usual port is among those that the system hands to any connection, so another test may hold it.
+    ports = {"dashboard_port": free_port(), "dashboard_agent_listen_port": 0}
+    cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, **ports})
     monkeypatch.setenv("RAY_ADDRESS", cluster.address)
     yield cluster
     started = set(psutil.Process().children(recursive=True)) - others

@@ -14,7 +14,8 @@ from trainables.encoders.transformer import TINY
 from trainables.errors import InputError
 
 SAMPLE = Sources("sample")
-ONE_OF_EACH_METHOD = ["apn_lw_jrl", *(n for n, space in SPACES.items() if space.defaults.method.kind != "prototypical")]
+ONE_OF_EACH_METHOD = ["apn_lw_jrl", "apn_wide"]
+ONE_OF_EACH_METHOD += [n for n, space in SPACES.items() if space.defaults.method.kind not in ("prototypical", "wide")]
 EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / "docs" / "extending.md").read_text())[1]
 
 

@@ -113,6 +113,8 @@ class Config:
             raise InputError(f"{method.kind} needs a {' or '.join(method.encoders)} encoder, not {self.encoder.kind}.")
         if self.loss != LossConfig() and not method.uses_loss_settings:
             raise InputError(f"{method.kind} has no triplet term, so the loss settings would do nothing.")
+        if method.pools_tokens and self.flat().get("encoder.entity_share"):
+            raise InputError(f"{method.kind} pools the tokens itself, so encoder.entity_share would do nothing.")
         for way, shot in self.evaluation.settings:
             self.limits.check(way, shot)
 

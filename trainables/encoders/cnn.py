@@ -11,7 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainables.data.features import Features
-from trainables.data.featurizer import PADDING, RESERVED, WordFeaturizer, corpus_words, position_count
+from trainables.data.featurizer import (
+    NO_ENTITY,
+    PADDING,
+    RESERVED,
+    UNKNOWN,
+    WordFeaturizer,
+    corpus_words,
+    position_count,
+)
 from trainables.data.vectors import Vectors, load_vectors
 from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.encoders.rows import RowTable
@@ -29,6 +37,7 @@ class CnnConfig(EncoderConfig):
     feature_settings = ("max_length", "distance")
 
     filters: Count = 230
+    entity_share: Annotated[float, Between(0, 1)] = 0.0  # of the filters, that take their maximum within one entity
     position_width: Count = 5
     max_length: Annotated[int, Between(2, 512)] = 40
     distance: Literal["span", "first"] = "span"
@@ -53,6 +62,7 @@ class CnnConfig(EncoderConfig):
 
 class CnnEncoder(Encoder):
     fixed_shapes = True
+    barred: Tensor
 
     def __init__(self, config: CnnConfig, vectors: np.ndarray) -> None:
         super().__init__()
@@ -65,6 +75,7 @@ class CnnEncoder(Encoder):
         positions = torch.randn(2, position_count(config.max_length), config.position_width) * config.position_scale
         self.head, self.tail = (nn.Parameter(table.clone()) for table in positions)
         self.conv = nn.Conv1d(self.name_width + 2 * config.position_width, config.filters, kernel_size=3, padding=1)
+        self.register_buffer("barred", _barred(config), persistent=False)
 
     def forward(self, sentences: Features) -> Tensor:
         if self.training and self.config.precision == "bf16":
@@ -77,7 +88,10 @@ class CnnEncoder(Encoder):
     def plain(self, sentences: Features) -> Tensor:
         """The definition. Its shapes do not depend on the data, which makes it the GPU path too."""
         states, real = self.states(sentences)
-        return states.masked_fill(~real[..., None], -torch.inf).max(dim=1).values.relu()
+        barred = ~real[..., None]
+        if self.config.entity_share:
+            barred = barred | self.barred[0][sentences["head"]] | self.barred[1][sentences["tail"]]
+        return states.masked_fill(barred, -torch.inf).max(dim=1).values.relu()
 
     def tokens(self, sentences: Features) -> tuple[Tensor, Tensor]:
         """(S, T, C) word and position vectors, and (S, T) which of them are not padding."""
@@ -102,9 +116,26 @@ class CnnEncoder(Encoder):
 
         distinct, tokens, lengths = pack(sentences, len(self.words.weight))
         tables = self.words(distinct), self.head, self.tail
-        return PackedConvolution.apply(tokens, lengths, self.conv.weight, self.conv.bias, *tables)
+        return PackedConvolution.apply(tokens, lengths, self.barred, self.conv.weight, self.conv.bias, *tables)
 
     def names(self, labels: Features) -> Tensor:
         words = labels["name"]
         real = (words != PADDING)[..., None]
         return (self.words(words) * real).sum(dim=1) / real.sum(dim=1).clamp(min=1)
+
+    def name_texts(self, labels: Features) -> Tensor:
+        """(R, `width`) each name, read as a sentence with no entity. One with no known word reads as an unknown one."""
+        words = labels["name"].clone()
+        words[:, 0].clamp_(min=UNKNOWN)
+        real = (words != PADDING).int()
+        positions, length = real * NO_ENTITY, real.sum(dim=1, dtype=torch.int32)
+        return self(Features({"words": words, "head": positions, "tail": positions, "length": length}))
+
+
+def _barred(config: CnnConfig) -> Tensor:
+    """(2, positions, filters) whether a filter must pass over a token at that distance from the head, or the tail."""
+    each = int(config.entity_share * config.filters / 2)
+    barred = torch.zeros(2, position_count(config.max_length), config.filters, dtype=torch.bool)
+    barred[0, :, :each] = barred[1, :, each : 2 * each] = True
+    barred[:, [NO_ENTITY, RESERVED + config.max_length - 1]] = False  # a label's text, and a distance of zero
+    return barred

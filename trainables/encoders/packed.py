@@ -16,6 +16,7 @@ from trainables.data.features import Features
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _kernel: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+_ROWS_AT_ONCE = 128  # so that a product's output stays in the cache while it is written
 
 
 def pack(sentences: Features, vocabulary_size: int) -> tuple[Tensor, np.ndarray, np.ndarray]:
@@ -28,16 +29,23 @@ def pack(sentences: Features, vocabulary_size: int) -> tuple[Tensor, np.ndarray,
 class PackedConvolution(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, tokens: np.ndarray, lengths: np.ndarray, weight: Tensor, bias: Tensor, *tables: Tensor
+        ctx: Any, tokens: np.ndarray, lengths: np.ndarray, barred: Tensor, weight: Tensor, bias: Tensor, *tables: Tensor
     ) -> Tensor:
-        """(F, C, 3) weight, and the word, head and tail tables whose widths sum to C, to (S, F) vectors."""
+        """(F, C, 3) weight, and the word, head and tail tables whose widths sum to C, to (S, F) vectors.
+
+        `barred` is (2, positions, F): where, by its distance to the head or the tail, a filter ignores a token.
+        """
         projected = []
         for table, part in zip(tables, weight.split([table.shape[1] for table in tables], dim=1), strict=True):
             rows = torch.empty(len(table) + 1, 3 * len(weight))
-            torch.mm(table, part.permute(1, 2, 0).flatten(1), out=rows[:-1])
+            taps = part.permute(1, 2, 0).flatten(1)
+            for block, out in zip(table.split(_ROWS_AT_ONCE), rows[:-1].split(_ROWS_AT_ONCE), strict=True):
+                torch.mm(block, taps, out=out)
             rows[-1] = 0  # what lies beyond either end of a sentence
-            projected.append(rows.view(-1, 3, len(weight)).numpy())
-        peaks, places = _forward(tokens, lengths, *projected)
+            projected.append(rows.view(-1, 3, len(weight)))
+        for rows, mask in zip(projected[1:], barred, strict=True):
+            rows[:-1, 1].masked_fill_(mask, -torch.inf)
+        peaks, places = _forward(tokens, lengths, *(rows.numpy() for rows in projected))
         vectors = torch.from_numpy(peaks).add_(bias).relu_()
         ctx.packing = tokens, lengths, places
         ctx.save_for_backward(vectors, weight, *tables)
@@ -50,7 +58,7 @@ class PackedConvolution(torch.autograd.Function):
         taps = weight.mT.flatten(1).contiguous()
         arrays = _backward(*ctx.packing, gradient.numpy(), taps.numpy(), *(table.numpy() for table in tables))
         to_taps, *to_tables = map(torch.from_numpy, arrays)
-        return None, None, to_taps.view(len(weight), 3, -1).mT, gradient.sum(dim=0), *to_tables
+        return None, None, None, to_taps.view(len(weight), 3, -1).mT, gradient.sum(dim=0), *to_tables
 
 
 @_kernel

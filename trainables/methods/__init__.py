@@ -11,6 +11,7 @@ from trainables.methods import (  # noqa: F401
     prototypical,
     simple_fsre,
     snail,
+    wide,
 )
 from trainables.methods.base import METHODS as METHODS
 from trainables.methods.base import Method, MethodConfig, VectorMethod

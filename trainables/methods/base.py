@@ -56,6 +56,7 @@ class MethodConfig(Settings, ABC):
     tied_to: ClassVar[tuple[Literal["way", "shot"], ...]] = ()  # it answers only those that it trained with
     encoders: ClassVar[tuple[str, ...]] = ()  # the kinds that it works with, if not all
     uses_loss_settings: ClassVar[bool] = False
+    pools_tokens: ClassVar[bool] = False  # itself, in place of the encoder
 
     def __init_subclass__(cls) -> None:
         """A method is known as soon as it is defined, so that the same file can give it a space."""

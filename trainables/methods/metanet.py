@@ -25,6 +25,7 @@ class MetaNetConfig(MethodConfig):
     kind: ClassVar[str] = "metanet"
     tied_to = ("way",)
     encoders = ("cnn",)
+    pools_tokens = True
 
     def build(self, parts: Parts) -> "MetaNet":
         return MetaNet(*(Learner(parts.new_encoder(), parts.episodes.way) for _ in range(2)))

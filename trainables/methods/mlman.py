@@ -23,6 +23,7 @@ _SENTENCES_AT_ONCE = 256
 class MlmanConfig(MethodConfig):
     kind: ClassVar[str] = "mlman"
     encoders = ("cnn",)
+    pools_tokens = True
     hidden: Count = 100
     dropout: Probability = 0.2
     inconsistency: Annotated[float, Between(0)] = 1.0  # the weight of the examples' distance to their prototype

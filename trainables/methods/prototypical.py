@@ -10,7 +10,6 @@ from typing import Annotated, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from trainables.data.episodes import Episodes, Texts
 from trainables.data.features import Features
@@ -18,7 +17,7 @@ from trainables.data.noise import Noise
 from trainables.encoders.base import Encoder
 from trainables.errors import InputError
 from trainables.methods.base import LossConfig, MethodConfig, Parts, VectorMethod
-from trainables.methods.triplets import hardest_triplets, squared_distances
+from trainables.methods.triplets import joint_loss, squared_distances
 from trainables.settings import Between, Probability
 
 
@@ -91,15 +90,5 @@ class Prototypical(VectorMethod):
         support, queries = episodes.split(x)
         labels = self.precompute_labels(texts.labels.take(episodes.relations), noise)
         prototypes = self.summarise(support, episodes.shots, labels)
-        logits = self.compare(prototypes, queries)
-
-        def reduce(terms: Tensor) -> Tensor:
-            return terms.mean() if self.objective.reduction == "mean" else terms.sum() / len(x)
-
-        loss = reduce(cross_entropy(logits.flatten(0, 1), episodes.targets.flatten(), reduction="none"))
         logged = {} if self.config.label == "none" else {"lambda": labels["gate"].mean()}
-        if self.objective.triplets != "none":
-            others = x if self.objective.triplets == "sample" else prototypes[:, :, None]
-            logged["triplet"] = reduce(hardest_triplets(x, others, self.objective))
-            loss = loss + self.objective.alpha * logged["triplet"]
-        return {"loss": loss, **logged}
+        return joint_loss(self.compare(prototypes, queries), x, prototypes, episodes, self.objective) | logged

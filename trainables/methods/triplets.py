@@ -2,7 +2,9 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
+from trainables.data.episodes import Episodes
 from trainables.methods.base import LossConfig
 
 
@@ -16,6 +18,22 @@ def _squared_norms(points: Tensor) -> Tensor:
     if points.requires_grad:
         return points.square().sum(dim=-1)
     return torch.linalg.vector_norm(points, dim=-1).square()  # needs no temporary, but has a slow backward
+
+
+def joint_loss(
+    logits: Tensor, vectors: Tensor, prototypes: Tensor, episodes: Episodes, config: LossConfig
+) -> dict[str, Tensor]:
+    """Cross-entropy of (E, N·Q, N) logits, plus the triplet term of (E, N, K + Q, H) vectors."""
+
+    def reduce(terms: Tensor) -> Tensor:
+        return terms.mean() if config.reduction == "mean" else terms.sum() / len(vectors)
+
+    loss = reduce(cross_entropy(logits.flatten(0, 1), episodes.targets.flatten(), reduction="none"))
+    if config.triplets == "none":
+        return {"loss": loss}
+    others = vectors if config.triplets == "sample" else prototypes[:, :, None]
+    triplet = reduce(hardest_triplets(vectors, others, config))
+    return {"loss": loss + config.alpha * triplet, "triplet": triplet}
 
 
 def hardest_triplets(anchors: Tensor, others: Tensor, config: LossConfig) -> Tensor:

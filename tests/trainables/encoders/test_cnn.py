@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from trainables.data.corpus import Corpus, Instance
+from trainables.data.corpus import Corpus, Instance, Label
 from trainables.data.vectors import Vectors
 from trainables.encoders.cnn import CnnConfig
 
@@ -14,10 +14,10 @@ VECTORS = Vectors(list("abcd"), np.zeros((4, 3), np.float32), "test")
 SENTENCES = st.lists(st.text("abcdz", min_size=1, max_size=9), min_size=1, max_size=5)
 
 
-def build(sentences, seed, filters, whole_numbers):
+def build(sentences, seed, filters, whole_numbers, entity_share=0):
     """With small whole numbers for weights the sums are exact, and so windows often tie."""
     random = np.random.default_rng(seed)
-    config = CnnConfig(filters=filters, position_width=2, max_length=6)
+    config = CnnConfig(filters=filters, position_width=2, max_length=6, entity_share=entity_share)
     encoder = config.build(VECTORS)
     for tensor in encoder.state_dict().values():
         values = random.integers(-1, 2, tensor.shape) if whole_numbers else random.normal(size=tensor.shape)
@@ -37,11 +37,11 @@ def outputs_and_gradients(encoder, encode, features, upstream):
 
 
 @settings(max_examples=200)
-@given(SENTENCES, st.integers(0, 10**6), st.sampled_from([1, 7, 41]), st.booleans())
-@example(["a"], 0, 41, True)
-@example(["aaaaaaaaa", "b", "z"], 1, 41, True)
-def test_the_kernel_gives_the_plain_outputs_and_gradients(sentences, seed, filters, ties):
-    encoder, features, upstream = build(sentences, seed, filters, ties)
+@given(SENTENCES, st.integers(0, 10**6), st.sampled_from([1, 7, 41]), st.booleans(), st.sampled_from([0, 0.6, 1]))
+@example(["a"], 0, 41, True, 0)
+@example(["aaaaaaaaa", "b", "z"], 1, 41, True, 0)
+def test_the_kernel_gives_the_plain_outputs_and_gradients(sentences, seed, filters, ties, entity_share):
+    encoder, features, upstream = build(sentences, seed, filters, ties, entity_share)
     packed, plain = (
         outputs_and_gradients(encoder, path, features, upstream) for path in (encoder.packed, encoder.plain)
     )
@@ -79,3 +79,14 @@ def test_the_plain_encoder_is_the_papers(sentences, seed):
             for at in range(len(tokens))
         ]
         assert_close(vector, torch.stack(windows).relu().amax(dim=0), rtol=1e-4, atol=1e-4)
+
+
+def test_filters_of_an_entity_pool_within_it_and_over_the_whole_of_a_label():
+    encoder = build(["a"], 0, 40, False, entity_share=0.5)[0]
+    featurizer = encoder.config.featurizer(VECTORS)
+    sentence = featurizer.sentences(Corpus.of([Instance("r", list("abcdba"), (4, 6), (1, 2))]))
+    states = encoder.states(sentence)[0][0].relu()
+    parts = states[4:6, :10], states[1:2, 10:20], states[:, 20:]
+    assert_close(encoder(sentence)[0], torch.cat([part.amax(dim=0) for part in parts]))
+    label = featurizer.labels([Label("r", "a b c")])
+    assert_close(encoder(label)[0], encoder.states(label)[0][0, :3].relu().amax(dim=0))

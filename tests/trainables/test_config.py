@@ -14,6 +14,7 @@ OTHER_VALUES = {
     "method.gate_high": 1,
     "method.shot_discount": 0,
     "encoder.filters": 33,
+    "encoder.entity_share": 0.5,
     "encoder.position_width": 3,
     "encoder.max_length": 12,
     "encoder.distance": "first",

@@ -50,7 +50,14 @@ def test_the_fixed_shape_step_learns_what_the_ordinary_one_does(plan):
     )
 
 
-@pytest.mark.parametrize("changes", [{}, {"method.label": "description", "loss.triplets": "prototype"}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"method.label": "description", "loss.triplets": "prototype"},
+        {"method.kind": "wide", "encoder.entity_share": 0.5, "optimizer.kind": "adamw"},
+    ],
+)
 def test_the_fixed_shape_step_never_looks_at_a_value(plan, changes):
     """Meta tensors have shapes and no values, so a step that runs on them is one that a graph can record."""
     config, meta = plan.space.defaults.set(changes), torch.device("meta")

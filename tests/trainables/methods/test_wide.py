@@ -70,3 +70,15 @@ def test_the_rival_has_every_option_but_the_label_and_the_triplets():
 def test_a_method_that_pools_for_itself_refuses_pooling_by_entity(name):
     with pytest.raises(InputError, match="entity_share would do nothing"):
         replace(SPACES[name].defaults, encoder=CONFIG.encoder).check()
+
+
+@torch.no_grad()
+def test_each_reading_can_be_switched_off(plan):
+    def vectors(changes):
+        return CONFIG.set(changes).build(plan.task.pretrained).eval().precompute_labels(labels)["vector"]
+
+    words = plan.task.pretrained.words
+    labels, readings = labels_of(plan, Label(words[-1], words[-2])), ("words", "name", "description")
+    alone = [vectors({f"method.{other}": other == reading for other in readings}) for reading in readings]
+    assert_close(sum(alone) / 3, vectors({}))
+    assert not vectors({f"method.{reading}": False for reading in readings}).any()

@@ -23,9 +23,11 @@ lint: .venv
 # Needs FewRel and GloVe: they are downloaded unless RELATUNE_DATA and RELATUNE_VECTORS name copies.
 bench: .venv
 	$(BIN)/python -m benchmarks.step
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.waiting
 
 wheel: .venv
 	$(BIN)/python -m build --wheel --no-isolation

@@ -4,15 +4,28 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
+
+import torch
 
 from platform.runs.plan import Plan, Sources, make_plan
+from trainables.evaluation import Evaluator
+from trainables.methods.base import Method
 
 FEWREL = Sources(os.environ.get("RELATUNE_DATA", "fewrel"), os.environ.get("RELATUNE_VECTORS", "glove"))
+# The reference step's forward convolution as one dense product.
+floor = partial(torch.mm, torch.randn(20_000, 180), torch.randn(180, 230), out=torch.empty(20_000, 230))
 
 
 def reference_plan() -> Plan:
     """`apn_lw_jrl` on FewRel: four 20-way, 5-shot, 5-query episodes a step, with word vectors trained."""
     return make_plan("apn_lw_jrl", {}, FEWREL, workers=1)
+
+
+def validate(method: Method, plan: Plan) -> None:
+    evaluation = plan.space.defaults.evaluation
+    Evaluator(method, plan.task.texts, plan.task.select).scores(evaluation, evaluation.episodes)
+    method.train()
 
 
 def median_seconds(works: Mapping[str, tuple[Callable[[], object], int]], rounds: int = 5) -> dict[str, float]:

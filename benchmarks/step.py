@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from benchmarks.reference import median_seconds, reference_plan
+from benchmarks.reference import floor, median_seconds, reference_plan, validate
 from platform.runs.plan import Plan
 from trainables.data.features import Support
 from trainables.data.noise import Noise
@@ -14,19 +14,13 @@ from trainables.step import Step
 
 
 def steps(plan: Plan) -> None:
-    task, evaluation, training = plan.task, plan.space.defaults.evaluation, plan.space.defaults.training
-    floor = partial(torch.mm, torch.randn(20_000, 180), torch.randn(180, 230), out=torch.empty(20_000, 230))
-
-    def validate(method: Method) -> None:
-        Evaluator(method, task.texts, task.select).scores(evaluation, evaluation.episodes)
-        method.train()
-
+    task, training = plan.task, plan.space.defaults.training
     for kernel, calls in (("auto", 20), ("plain", 2)):
         config = plan.space.defaults.set({"encoder.kernel": kernel})
         method = config.build(task.pretrained)
         step = Step(method, config, task.texts, task.train)
         times = median_seconds(
-            {"floor": (floor, 10), "step": (step, calls), "validate": (partial(validate, method), 1)}
+            {"floor": (floor, 10), "step": (step, calls), "validate": (partial(validate, method, plan), 1)}
         )
         cost = times["step"] + times["validate"] * training.validations / training.steps
         print(

@@ -12,7 +12,6 @@ _SHARED = {
     "optimizer.kind": "adamw",
     "episodes.queries": 4,
     "episodes.batch": 2,
-    "training.steps": 1500,
 }
 _RANGES: dict[str, Range | Choice] = {
     "method.scale": Range(15.0, 100.0, log=True),
@@ -31,15 +30,34 @@ _LABEL_AND_TRIPLET_RANGES = {
     "loss.margin": Range(0.02, 0.5, log=True),
     "loss.alpha": Range(0.3, 8.0, log=True),
 }
-_START = {
-    "encoder.entity_share": 0.5,
-    "optimizer.lr": 0.006,
-    "optimizer.weight_decay": 0.2,
-    "episodes.way": 32,
+_APN = {
+    "method.scale": 34,
+    "method.dropout": 0.34,
+    "method.label_weight": 1.34,
+    "method.shot_discount": 0.57,
+    "method.label_dropout": 0.18,
+    "encoder.entity_share": 0.31,
+    "loss.triplets": "sample",
+    "loss.margin": 0.023,
+    "loss.alpha": 3.9,
+    "optimizer.lr": 0.0032,
+    "optimizer.weight_decay": 0.059,
+    "optimizer.schedule": "step",
+    "episodes.way": 16,
     "episodes.shot": 2,
+    "training.steps": 3000,
 }
-_APN = _START | {"loss.triplets": "sample", "loss.margin": 0.1, "loss.alpha": 2}
-_PRONET = _START | {"method.label_weight": 0}
+_PRONET = {
+    "method.scale": 50,
+    "method.dropout": 0.22,
+    "method.label_weight": 0,
+    "encoder.entity_share": 0.58,
+    "optimizer.lr": 0.0083,
+    "optimizer.weight_decay": 0.19,
+    "episodes.way": 33,
+    "episodes.shot": 1,
+    "training.steps": 1745,  # as many sentences as `apn_wide` sees
+}
 
 SPACES = (
     Space("apn_wide", Config().set(_SHARED | _APN), _RANGES | _LABEL_AND_TRIPLET_RANGES),

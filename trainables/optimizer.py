@@ -19,7 +19,6 @@ class Optimizer:
         self.parameters = list(trained.values())
         self.factors = [config.backbone_factor if "backbone" in name.split(".") else 1 for name in trained]
         self.tables = [module for module in model.modules() if isinstance(module, RowTable) and module.trained]
-        self.scratch = [torch.zeros_like(table.weight) for table in self.tables]  # zero between steps
         self.state: dict[str, Tensor] = {}  # AdamW's two moments: of all parameters end to end, and of each table
         if config.kind == "adamw":
             shapes = {str(number): table.weight.shape for number, table in enumerate(self.tables)}
@@ -39,11 +38,9 @@ class Optimizer:
         dense = self.team.sum(torch.cat([gradient.flatten() for gradient in gradients]))
         squared_norm = dense @ dense
         touched = []
-        for table, scratch in zip(self.tables, self.scratch, strict=True):
+        for table in self.tables:
             indices, rows = self._exchange(*table.take_gradient())
-            # An index may repeat. Each repeat gets the row's total, and so writes the same new row below.
-            totals = _add_rows(scratch, indices, rows).index_select(0, indices)
-            scratch.index_fill_(0, indices, 0)
+            totals = _totals(indices, rows, len(table.weight))
             squared_norm += rows.flatten() @ totals.flatten()
             touched.append((table.weight, indices, totals))
 
@@ -70,9 +67,8 @@ class Optimizer:
         """Forget a step that was cut short."""
         for parameter in self.parameters:
             parameter.grad = None
-        for table, scratch in zip(self.tables, self.scratch, strict=True):
+        for table in self.tables:
             table.lookups.clear()
-            scratch.zero_()
 
     def _exchange(self, indices: Tensor, gradients: Tensor) -> tuple[Tensor, Tensor]:
         """Every worker's rows. An index travels as the bits of one more column."""
@@ -92,6 +88,9 @@ def _adam(gradient: Tensor, moments: Tensor, count: Tensor) -> Tensor:
     return torch.div(mean, spread, out=gradient)
 
 
-def _add_rows(table: Tensor, indices: Tensor, rows: Tensor) -> Tensor:
+def _totals(indices: Tensor, rows: Tensor, size: int) -> Tensor:
+    """Each row replaced by the sum of all that share its index, so that every repeat writes the same new row."""
+    places = torch.arange(len(indices), device=indices.device)
+    meeting = indices.new_empty(size).scatter_(0, indices, places).gather(0, indices)  # any one place of each index
     # Unlike index_add_, scatter_add_ does not dispatch one operation for each row on a CPU.
-    return table.scatter_add_(0, indices[:, None].expand_as(rows), rows)
+    return torch.zeros_like(rows).scatter_add_(0, meeting[:, None].expand_as(rows), rows).index_select(0, meeting)

@@ -17,9 +17,9 @@ _GAMMA, _FIRST, _SECOND = (c - 2**64 for c in (0x9E3779B97F4A7C15, 0xBF58476D1CE
 
 def _mix(x: Tensor) -> Tensor:
     """SplitMix64's finaliser. Products wrap round, and the masks make the shifts logical."""
-    x = (x ^ ((x >> 30) & (2**34 - 1))) * _FIRST
-    x = (x ^ ((x >> 27) & (2**37 - 1))) * _SECOND
-    return x ^ ((x >> 31) & (2**33 - 1))
+    x = (x >> 30).bitwise_and_(2**34 - 1).bitwise_xor_(x).mul_(_FIRST)
+    x = (x >> 27).bitwise_and_(2**37 - 1).bitwise_xor_(x).mul_(_SECOND)
+    return (x >> 31).bitwise_and_(2**33 - 1).bitwise_xor_(x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,5 +55,5 @@ class Noise:
             return values
         count = values.numel() // len(self.episodes)
         draws = self.bits(purpose, -(-count // 4)).view(torch.int16)[:, :count]
-        keep = (draws >= round(rate * 2**16) - 2**15).reshape(values.shape)
-        return values * (keep.to(values.dtype) / (1 - rate))
+        keep = draws.float().ge_(round(rate * 2**16) - 2**15).reshape(values.shape)
+        return values * keep.to(values.dtype).div_(1 - rate)

@@ -114,9 +114,9 @@ class CnnEncoder(Encoder):
         """The same function and gradients, several times faster on a CPU."""
         from trainables.encoders.packed import PackedConvolution, pack
 
-        distinct, tokens, lengths = pack(sentences, len(self.words.weight))
+        distinct, windows, lengths = pack(sentences, len(self.words.weight), len(self.head))
         tables = self.words(distinct), self.head, self.tail
-        return PackedConvolution.apply(tokens, lengths, self.barred, self.conv.weight, self.conv.bias, *tables)
+        return PackedConvolution.apply(windows, lengths, self.barred, self.conv.weight, self.conv.bias, *tables)
 
     def names(self, labels: Features) -> Tensor:
         words = labels["name"]

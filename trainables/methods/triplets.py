@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from trainables.data.episodes import Episodes
 from trainables.methods.base import LossConfig
@@ -54,7 +54,7 @@ def hardest_triplets(anchors: Tensor, others: Tensor, config: LossConfig) -> Ten
 
     def distance(chosen: Tensor) -> Tensor:
         pair = others.reshape(-1, width).index_select(0, (first_row + chosen).flatten()).view_as(anchors)
-        squared = (anchors - pair).square().sum(dim=-1)
+        squared = mse_loss(anchors, pair, reduction="none").sum(dim=-1)
         return squared if config.triplet_distance == "squared" else (squared + 1e-12).sqrt()
 
     return (config.margin + distance(positive) - distance(negative)).relu()

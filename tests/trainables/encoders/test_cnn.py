@@ -1,6 +1,7 @@
 """The packed kernel against the plain encoder, and the plain encoder against a loop."""
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -9,15 +10,16 @@ from torch.testing import assert_close
 from trainables.data.corpus import Corpus, Instance, Label
 from trainables.data.vectors import Vectors
 from trainables.encoders.cnn import CnnConfig
+from trainables.encoders.lanes import LANES
 
 VECTORS = Vectors(list("abcd"), np.zeros((4, 3), np.float32), "test")
 SENTENCES = st.lists(st.text("abcdz", min_size=1, max_size=9), min_size=1, max_size=5)
 
 
-def build(sentences, seed, filters, whole_numbers, entity_share=0):
+def build(sentences, seed, filters, whole_numbers, entity_share=0, position_width=2):
     """With small whole numbers for weights the sums are exact, and so windows often tie."""
     random = np.random.default_rng(seed)
-    config = CnnConfig(filters=filters, position_width=2, max_length=6, entity_share=entity_share)
+    config = CnnConfig(filters=filters, position_width=position_width, max_length=6, entity_share=entity_share)
     encoder = config.build(VECTORS)
     for tensor in encoder.state_dict().values():
         values = random.integers(-1, 2, tensor.shape) if whole_numbers else random.normal(size=tensor.shape)
@@ -46,6 +48,16 @@ def test_the_kernel_gives_the_plain_outputs_and_gradients(sentences, seed, filte
         outputs_and_gradients(encoder, path, features, upstream) for path in (encoder.packed, encoder.plain)
     )
     assert_close(packed, plain, rtol=0, atol=0 if ties else 1e-4)
+
+
+@pytest.mark.parametrize("filters", [LANES - 1, LANES, 2 * LANES + 1])
+@pytest.mark.parametrize("position_width", [LANES // 2 - 2, LANES // 2 - 1, LANES])
+def test_the_kernel_holds_at_widths_on_either_side_of_a_whole_vector(filters, position_width):
+    encoder, features, upstream = build(["abcdzab", "c", "dda"], 0, filters, True, 0.6, position_width)
+    packed, plain = (
+        outputs_and_gradients(encoder, path, features, upstream) for path in (encoder.packed, encoder.plain)
+    )
+    assert_close(packed, plain, rtol=0, atol=0)
 
 
 def test_when_every_window_ties_both_paths_credit_the_first():

@@ -56,7 +56,7 @@ class EvaluationConfig(Settings):
     queries: Count = 5
     episodes: Annotated[int, Between(2)] = 1000
     final_episodes: Annotated[int, Between(2)] = 10000
-    sentences: Annotated[int, Between(0)] = 0  # of each relation, at most, while training; 0 for no limit
+    sentences: Annotated[int, Between(0)] = 500  # of each relation, at most, while training; 0 for no limit
 
     @property
     def settings(self) -> list[tuple[int, int]]:

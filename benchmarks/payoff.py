@@ -25,7 +25,7 @@ from trainables.config import Config
 from trainables.loop import DivergedError, train
 
 SEEDS, TRIAL_STEPS = (0, 1, 2), 1000
-GUIDED_TRIALS, RANDOM_TRIALS = 24, 14  # which see about as many sentences
+GUIDED_TRIALS, RANDOM_TRIALS = (24, 16), 14  # 24 and 14 see about as many sentences
 History = list[Point]
 
 
@@ -119,8 +119,8 @@ def main(folder: Path) -> None:
             f"Published settings, one run of {defaults.training.steps:,} steps": [
                 runs.history(defaults, plan, lambda history: False)
             ],
-            "Random search": search(short, runs, RANDOM_TRIALS, guided=False),
-            "TPE with ASHA": search(short, runs, GUIDED_TRIALS, guided=True),
+            f"Random search, {RANDOM_TRIALS} trials": search(short, runs, RANDOM_TRIALS, guided=False),
+            **{f"TPE with ASHA, {count} trials": search(short, runs, count, guided=True) for count in GUIDED_TRIALS},
         }
         for name, trials in found.items():
             results.setdefault(name, []).append(trials)

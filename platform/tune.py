@@ -16,7 +16,7 @@ def tune(
     data: Annotated[str | None, options.DATA] = None,
     vectors: options.VectorSource = None,
     split: options.SplitName = None,
-    trials: Annotated[int | None, Option(min=1, help="Trials in all. Default: 24.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="Trials in all. Default: 16.")] = None,
     steps: options.Steps = None,
     time: Annotated[
         float | None,

@@ -18,7 +18,7 @@ from trainables.checkpoint import check_storage
 from trainables.errors import InputError, unknown
 
 FORMAT = 1
-DEFAULT_TRIALS = 24
+DEFAULT_TRIALS = 16
 
 
 @dataclass(frozen=True)

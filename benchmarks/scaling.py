@@ -56,6 +56,7 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
         rows = sum(call.args[1].nbytes for call in gathered.call_args_list)
         say(f"  each sends {dense / 1e6:.2f} MB of dense gradients and {rows / 1e6:.2f} MB of word rows a step")
     say(f"The word table is {cast(Vectors, plan.task.pretrained).table.nbytes / 1e6:.1f} MB")
+    distributed.destroy_process_group()
 
 
 if __name__ == "__main__":

@@ -56,9 +56,19 @@ def test_only_the_adapters_import_ray_optuna_or_mlflow():
     assert plain and found == []
 
 
-@pytest.mark.parametrize("library", ["numba", "pooch", "openpyxl"])
+def importers(module):
+    return {name_of(path) for path in SOURCES for other in imports(path) if f"{other}.".startswith(f"{module}.")}
+
+
+@pytest.mark.parametrize("library", ["pooch", "openpyxl"])
 def test_an_optional_library_has_one_importer(library):
-    assert len({path for path in SOURCES for other in imports(path) if other.split(".")[0] == library}) == 1
+    assert len(importers(library)) == 1
+
+
+def test_numba_is_reached_only_through_the_packed_kernel():
+    kernel, lanes = "trainables.encoders.packed", "trainables.encoders.lanes"
+    assert importers("numba") | importers("llvmlite") == {kernel, lanes}
+    assert importers(lanes) == {kernel}
 
 
 def test_no_module_hides_an_attribute_of_the_standard_platform():

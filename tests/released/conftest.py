@@ -1,0 +1,37 @@
+import json
+import os
+
+import pytest
+
+from tests.released.release import FILES, MADE_IN, RECORDING, differences, unpack
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """`recorded(name, value)` gives the value as JSON holds it, and the one that the release gave in the same test."""
+
+    def pair(name, value):
+        text = json.dumps(value, indent=1)
+        for folder in (tmp_path.resolve(), FILES):
+            text = text.replace(str(folder), str(MADE_IN))
+        file = FILES / "records" / f"{name}.json"
+        if os.environ.get(RECORDING) and not file.exists():
+            file.write_text(f"{text}\n")
+        return json.loads(text), json.loads(file.read_bytes())
+
+    return pair
+
+
+@pytest.fixture
+def assert_as_released(recorded):
+    def check(name, value, tolerance=0, any_value=()):
+        __tracebackhide__ = True
+        found = list(differences(*recorded(name, value), tolerance, any_value))
+        assert not found, "\n".join([f"Against records/{name}.json:", *found])
+
+    return check
+
+
+@pytest.fixture
+def home(tmp_path):
+    return unpack(tmp_path.resolve())

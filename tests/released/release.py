@@ -8,8 +8,6 @@ import contextlib
 import json
 import re
 import sqlite3
-import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
@@ -26,6 +24,7 @@ EASY = FILES / "easy.csv"  # relations that any method tells apart within a few 
 ON_EASY = ["--data", EASY, "--vectors", "random"]
 
 POINTS = 0.5  # of accuracy: rounding may tip a few of a thousand queries
+SCORE = 0.001  # of a probability
 PRINTED_LOSS = 0.0015  # rounding may tip the third decimal, which is the last that `train` prints
 
 BRIEF = {
@@ -45,7 +44,7 @@ _ONE_SHOT = _FEW | {"episodes.shot": 1, "evaluation.shots": 1}
 _OWN = {
     "proto_hatt": {"episodes.shot": 2},
     "gnn": _ONE_SHOT | {"optimizer.lr": 0.02},
-    "snail": _ONE_SHOT | {"optimizer.lr": 0.003},
+    "snail": _ONE_SHOT,
     "metanet": _ONE_SHOT | {"episodes.batch": 1, "training.steps": 6, "training.validations": 2},
     "mlman": _FEW | {"method.hidden": 16, "optimizer.lr": 0.01, "training.steps": 24, "training.validations": 2},
     "cteg": {"encoder.gates": "position"},  # syntax gates need a parser to be downloaded
@@ -74,11 +73,6 @@ def settings(changes):
 REPRODUCE = ["reproduce", "apn", "--data", "sample", "--seeds", 2, "--only", "ProNet", *settings(CNN)]
 
 
-def in_new_process(command, *arguments, cwd, env=None):
-    line = [sys.executable, "-m", f"platform.{command}", *map(str, arguments)]
-    return subprocess.run(line, cwd=cwd, env=env, capture_output=True, text=True)
-
-
 def output_of(done):
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -89,9 +83,9 @@ def rows_of(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def losses_of(done):
+def losses_in(progress):
     """Each number that follows the word "loss" in `train`'s progress, which is all that it shows of its curve."""
-    return [float(number) for number in re.findall(r"(?i)\bloss\W{1,3}(\d+\.\d+)", done.stderr)]
+    return [float(number) for number in re.findall(r"(?i)\bloss\W{1,3}(\d+\.\d+)", progress)]
 
 
 def unpack(folder):

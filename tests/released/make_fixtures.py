@@ -12,6 +12,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -149,18 +150,17 @@ def interrupt(name, trial, *arguments):
         while len(list(folder.glob("*.safetensors"))) < 2:
             assert tune.process.poll() is None, tune.log
             time.sleep(0.002)
-        os.killpg(tune.process.pid, 9)
+        os.killpg(tune.process.pid, signal.SIGKILL)
     newest = max(folder.glob("*.safetensors"))
     tensors = load_file(newest)
     assert any(key.startswith("moments/") for key in tensors), "It was killed too late. Try again."
     save_file({key: value * 0.9 if key.startswith("latest/") else value for key, value in tensors.items()}, newest)
 
 
-def make_home():
+def fill_registry():
     shutil.copytree(FILES / "bert", BERT, dirs_exist_ok=True)
     for path in (EXAMPLES, MORE_EXAMPLES):
         shutil.copy(path, MADE_IN)
-    (MADE_IN / "logs").mkdir()
     cnn = ["--space", "apn_lw_jrl", *settings(CNN)]
     relatune("tune", *search("first", *cnn, "--trials", 3, "--steps", 40))
     relatune("tune", *search("weaker", *cnn, "--trials", 1, "--steps", 4))
@@ -170,11 +170,19 @@ def make_home():
     for model, examples in (("sample-auto", EXAMPLES), ("mine", MORE_EXAMPLES)):
         lesson = ("--model", f"models:/{model}@champion", "--examples", examples.name)
         relatune("teach", *lesson, "--name", "mine", "--home", HOME)
-    relatune(*REPRODUCE, "--home", HOME)
 
-    adam = CNN | {"optimizer.kind": "adamw", "optimizer.lr": 0.02, "training.steps": 160}
-    interrupt("cnn", 1, "--space", "apn_lw_jrl", *settings(adam), "--trials", 3)
+
+def interrupt_searches():
+    (MADE_IN / "logs").mkdir(exist_ok=True)
+    space = shutil.copy(EXTENDING / "adam.py", MADE_IN)
+    interrupt("cnn", 1, "--space", space, *settings(CNN), "--trials", 3, "--steps", 60)
     interrupt("transformer", 0, "--space", "accurate", *settings(on_bert(BERT)), "--trials", 1, "--steps", 24)
+
+
+def make_home():
+    fill_registry()
+    relatune(*REPRODUCE, "--home", HOME)
+    interrupt_searches()
     shutil.copy(HOME / "searches" / "first" / "best.json", FILES)
     pack()
 
@@ -183,14 +191,14 @@ def pack():
     """Ray's logs and snapshots, which nothing reads, and Python's bytecode name the machine. They are left out."""
     for folder in [*HOME.glob("searches/*/ray"), *HOME.rglob("__pycache__")]:
         shutil.rmtree(folder)
-    (HOME / "ray.log").unlink()
+    (HOME / "ray.log").unlink(missing_ok=True)
     replace_text(HOME, str(ROOT), str(MADE_IN / "relatune"))
     with contextlib.closing(sqlite3.connect(HOME / "mlflow.db")) as database:
         database.execute("VACUUM")
         assert (getpass.getuser(),) not in database.execute("SELECT user_id FROM runs").fetchall()
 
     def anonymous(member):
-        return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+        return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
     with tarfile.open(FILES / "home.tar.xz", "w:xz", preset=9) as archive:
         archive.add(HOME, "home", filter=anonymous)

@@ -7,6 +7,7 @@ a user of the release would notice the change. Mend the code, and leave the file
 import contextlib
 import json
 import re
+import shutil
 import sqlite3
 import tarfile
 from pathlib import Path
@@ -70,7 +71,8 @@ def settings(changes):
     return [word for key, value in changes.items() for word in ("--set", f"{key}={value}")]
 
 
-REPRODUCE = ["reproduce", "apn", "--data", "sample", "--seeds", 2, "--only", "ProNet", *settings(CNN)]
+REPRODUCE = ["reproduce", "apn", "--data", "sample", "--seeds", 2, "--only", "ProNet"]
+REPRODUCE += settings({key: value for key, value in CNN.items() if not key.endswith(("way", "ways", "shots"))})
 
 
 def output_of(done):
@@ -92,7 +94,8 @@ def unpack(folder):
     """The release's home, as if it had been made in `folder`."""
     with tarfile.open(FILES / "home.tar.xz") as archive:
         archive.extractall(folder, filter="data")
-    (folder / "bert").symlink_to(FILES / "bert")
+    shutil.copytree(FILES / "bert", folder / "bert")
+    shutil.copy(EXTENDING / "adam.py", folder)
     replace_text(folder / "home", str(MADE_IN), str(folder))
     return folder / "home"
 

@@ -5,6 +5,7 @@ import pytest
 from tests.released.release import ON_EASY, POINTS, PRINTED_LOSS, losses_in, on_bert, output_of, settings, small
 
 ON_THE_SAMPLE = ["pronet_pjrl", "apn_ld", "apn_lw_jrl", "apn_wide", "proto_hatt", "cteg", "accurate", "frozen"]
+STEEP = {"gnn": 0.01, "mlman": 0.02}  # their losses fall so fast that processors part by up to a tenth of this
 
 
 @pytest.mark.parametrize("space", ON_THE_SAMPLE)
@@ -20,7 +21,7 @@ def test_a_method_learns_and_scores_as_it_did(space, command, assert_as_released
 def test_a_slow_learner_learns_easy_relations_as_it_did(space, command, assert_as_released):
     done = command("train", *small(space), "--out", "model")
     assert done.returncode == 0, done.stderr
-    assert_as_released(f"losses-{space}", losses_in(done.stderr), PRINTED_LOSS)
+    assert_as_released(f"losses-{space}", losses_in(done.stderr), STEEP.get(space, PRINTED_LOSS))
 
 
 def test_a_space_over_word_vectors_learns_on_a_transformer_as_it_did(command, assert_as_released):

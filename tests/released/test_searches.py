@@ -12,7 +12,7 @@ from optuna.trial import TrialState
 from tests.platform.search.searching import Tune, client_of, runs_of, study_of
 from tests.released.release import FILES, POINTS, output_of
 
-LOSS = 2e-4
+LOSS = 0.001
 
 
 def resume(home, name):

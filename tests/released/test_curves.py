@@ -5,13 +5,15 @@ import pytest
 from tests.released.release import ON_EASY, POINTS, PRINTED_LOSS, losses_in, on_bert, output_of, settings, small
 
 ON_THE_SAMPLE = ["pronet_pjrl", "apn_ld", "apn_lw_jrl", "apn_wide", "proto_hatt", "cteg", "accurate", "frozen"]
+LARGE_STEPS = {"training.steps": 4, "training.validations": 2, "optimizer.lr": 0.004}  # CTEG's take long
 STEEP = {"gnn": 0.01, "mlman": 0.02}  # their losses fall so fast that processors part by up to a tenth of this
 
 
 @pytest.mark.parametrize("space", ON_THE_SAMPLE)
 def test_a_method_learns_and_scores_as_it_did(space, command, assert_as_released):
-    fewer = ("--steps", 4, "--set", "training.validations=2") if space == "cteg" else ()  # its gates are slow
-    done = command("train", *small(space), *fewer, "--out", "model", "--json")
+    done = command(
+        "train", *small(space), *settings(LARGE_STEPS if space == "cteg" else {}), "--out", "model", "--json"
+    )
     result = output_of(done)
     assert_as_released(f"losses-{space}", losses_in(done.stderr), PRINTED_LOSS)
     assert_as_released(f"scores-{space}", {part: result[part] for part in ("val", "test")}, POINTS)

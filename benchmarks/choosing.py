@@ -16,16 +16,16 @@ from torch.nn.functional import normalize
 
 from platform.cli.run import run
 from trainables.classifier import Classifier
-from trainables.data.backbones import load_backbone
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.data.features import Features, Support
-from trainables.data.sources import load_corpus
 from trainables.data.splits import choose_split
+from trainables.data.tensors import Features, Support
 from trainables.encoders.transformer import SMALL, TransformerConfig, by_length, means, real
-from trainables.evaluation import Evaluator
+from trainables.evaluation.episodic import Evaluator
+from trainables.features.backbones import load_backbone
+from trainables.formats.sources import load_corpus
 from trainables.methods import Method
-from trainables.task import featurize
+from trainables.training.dataset import featurize
 
 SETTINGS = {(5, 1): 10_000, (5, 5): 10_000, (10, 1): 10_000, (10, 5): 10_000, (16, 20): 500}  # and their episodes
 TIMED = 2048  # sentences

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from trainables.config import Config
-from trainables.data.episodes import Pool, Texts
-from trainables.data.features import Features
-from trainables.data.featurizer import RESERVED, position_count
-from trainables.data.vectors import Vectors
-from trainables.step import Step
+from trainables.data.episodes import Pool
+from trainables.data.tensors import Features, Texts
+from trainables.features.vectors import Vectors
+from trainables.features.words import RESERVED, position_count
+from trainables.training.step import Step
 
 RELATIONS, SENTENCES, WORDS, LENGTH = 48, 700, 70_000, 40
 

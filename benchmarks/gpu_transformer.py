@@ -6,12 +6,11 @@ import torch
 
 from benchmarks.gpu import RELATIONS, made_up_data, seconds_each
 from search_spaces import SPACES
-from trainables.data.backbones import Backbone
-from trainables.data.episodes import Texts
-from trainables.data.features import Features
-from trainables.data.parses import TAGS
-from trainables.data.pieces import HEAD, TAIL
-from trainables.step import Step
+from trainables.data.tensors import Features, Texts
+from trainables.features.backbones import Backbone
+from trainables.features.parses import TAGS
+from trainables.features.pieces import HEAD, TAIL
+from trainables.training.step import Step
 
 LENGTH = 60
 

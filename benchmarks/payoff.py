@@ -20,13 +20,13 @@ from benchmarks.reference import FEWREL
 from platform.runs.plan import Plan, make_plan
 from platform.search.journal import Journal
 from platform.search.scheduler import Halving
-from trainables.checkpoint import Point, best_point
 from trainables.config import Config
-from trainables.loop import DivergedError, train
+from trainables.training.checkpoints import Validation, best_validation
+from trainables.training.loop import DivergedError, train
 
 SEEDS, TRIAL_STEPS = (0, 1, 2), 1000
 GUIDED_TRIALS, RANDOM_TRIALS = (24, 16), 14  # 24 and 14 see about as many sentences
-History = list[Point]
+History = list[Validation]
 
 
 class StoppedError(Exception):
@@ -52,7 +52,7 @@ class Runs:
             if key not in self.kept:
                 train(config, plan.task, report)
             for count in range(len(self.kept.get(key, ()))):
-                report([Point(**point) for point in self.kept[key][: count + 1]])
+                report([Validation(**point) for point in self.kept[key][: count + 1]])
         self.kept.setdefault(key, [asdict(point) for point in history])
         self.path.write_text(json.dumps(self.kept))
         return history
@@ -97,7 +97,7 @@ def report(results: dict[str, list[list[History]]], path: Path) -> None:
         axes.plot(millions[during], curves.mean(axis=0)[during], color=line.get_color(), label=name)
         axes.fill_between(millions, curves.min(axis=0), curves.max(axis=0), during, color=line.get_color(), alpha=0.12)
         table = np.array([best_so_far(trials, marks) for trials in searches])
-        winners = [int(np.argmax([best_point(t).accuracy if t else 0 for t in trials])) for trials in searches]
+        winners = [int(np.argmax([best_validation(t).accuracy if t else 0 for t in trials])) for trials in searches]
         cells = "  ".join(f"{column.mean():.2f} ± {column.std(ddof=1):.2f}" for column in table.T)
         print(f"{name:45}{cells}  (ends at {spent:.1f}; won by trials {winners})")
     axes.set(xlabel="Training sentences seen by all trials, in millions", ylabel="Best dev accuracy (%)", xlim=(0, 11))

@@ -22,7 +22,7 @@ from typer import Option
 from benchmarks.tokenising import written_out
 from platform.cli.run import run
 from trainables.data.corpus import Instance
-from trainables.data.sources import load_corpus
+from trainables.formats.sources import load_corpus
 
 # A child's peak memory starts from its parent's, so a small process starts each command and reports on it.
 _METER = """
@@ -34,7 +34,7 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == 
 _PLAIN = """
 import sys, time, torch
 from trainables import Classifier
-from trainables.data.readers import read_corpus
+from trainables.formats.readers import read_corpus
 model = Classifier.load(sys.argv[1])
 chunks = model.featurizer.sentences(read_corpus(__import__("pathlib").Path(sys.argv[2]))).chunks(256)
 start = time.process_time()

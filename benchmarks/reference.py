@@ -8,11 +8,11 @@ from functools import partial
 
 import torch
 
-from platform.runs.plan import Plan, Sources, make_plan
-from trainables.evaluation import Evaluator
+from platform.runs.plan import DataOptions, Plan, make_plan
+from trainables.evaluation.episodic import Evaluator
 from trainables.methods.base import Method
 
-FEWREL = Sources(os.environ.get("RELATUNE_DATA", "fewrel"), os.environ.get("RELATUNE_VECTORS", "glove"))
+FEWREL = DataOptions(os.environ.get("RELATUNE_DATA", "fewrel"), os.environ.get("RELATUNE_VECTORS", "glove"))
 # The reference step's forward convolution as one dense product.
 floor = partial(torch.mm, torch.randn(20_000, 180), torch.randn(180, 230), out=torch.empty(20_000, 230))
 

@@ -13,9 +13,9 @@ from torch import distributed, multiprocessing
 
 from benchmarks.reference import reference_plan
 from platform.runs.plan import Plan
-from trainables.data.vectors import Vectors
-from trainables.step import Step
-from trainables.team import ALONE, Team
+from trainables.distributed import SINGLE_PROCESS, ProcessGroup
+from trainables.features.vectors import Vectors
+from trainables.training.step import Step
 
 ROUNDS, EPISODES = 7, 96
 
@@ -24,9 +24,9 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", f"file://{folder}/group", rank=rank, world_size=2)
 
-    def step_of(batch: int, team: Team) -> Step:
+    def step_of(batch: int, group: ProcessGroup) -> Step:
         config = plan.space.defaults.set({"episodes.batch": batch})
-        step = Step(config.build(plan.task.pretrained), config, plan.task.texts, plan.task.train, team)
+        step = Step(config.build(plan.task.pretrained), config, plan.task.texts, plan.task.train, group)
         step()
         return step
 
@@ -41,7 +41,7 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
 
     say = partial(print, flush=True) if rank == 0 else str
     for batch in (4, 16):
-        alone, shared = step_of(batch, ALONE), step_of(batch, Team.current())
+        alone, shared = step_of(batch, SINGLE_PROCESS), step_of(batch, ProcessGroup.current())
         rounds = [(seconds(alone, 1), seconds(alone, 2), seconds(shared, 2)) for _ in range(ROUNDS)]
         rate = EPISODES / statistics.median(one for one, _, _ in rounds)
         say(f"{batch} episodes a step, one process: {rate:.0f} episodes a second")

@@ -6,11 +6,11 @@ import torch
 
 from benchmarks.reference import floor, median_seconds, reference_plan, validate
 from platform.runs.plan import Plan
-from trainables.data.features import Support
-from trainables.data.noise import Noise
-from trainables.evaluation import Evaluator
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Support
+from trainables.evaluation.episodic import Evaluator
 from trainables.methods.base import Method
-from trainables.step import Step
+from trainables.training.step import Step
 
 
 def steps(plan: Plan) -> None:
@@ -33,7 +33,7 @@ def steps(plan: Plan) -> None:
 def evaluation(plan: Plan) -> None:
     texts, pool, episodes = plan.task.texts, plan.dataset.pool("val"), plan.space.defaults.evaluation.final_episodes
     methods = {k: plan.space.defaults.set({"encoder.kernel": k}).build(plan.task.pretrained) for k in ("auto", "plain")}
-    drawn, classes = pool.draw(Noise(0, torch.arange(20)), 10, 5, 5), torch.arange(10).repeat_interleave(5)
+    drawn, classes = pool.draw(EpisodeRng(0, torch.arange(20)), 10, 5, 5), torch.arange(10).repeat_interleave(5)
 
     def afresh(method: Method) -> None:
         for relations, rows in zip(drawn.relations, drawn.rows, strict=True):

@@ -18,13 +18,13 @@ from platform.cli.run import run
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.data.readers import read_corpus
-from trainables.data.sources import load_corpus
-from trainables.task import featurize
-from trainables.teaching.calibration import Calibration, calibrate
-from trainables.teaching.cues import encode
-from trainables.teaching.examples import Example, Examples
-from trainables.teaching.open_set import score_open_set
+from trainables.evaluation.open_set import score_open_set
+from trainables.formats.readers import read_corpus
+from trainables.formats.sources import load_corpus
+from trainables.inference.calibration import Calibration, calibrate
+from trainables.inference.cues import encode
+from trainables.inference.examples import Example, Examples
+from trainables.training.dataset import featurize
 
 DRAWS = 20
 NONE = "none of these"

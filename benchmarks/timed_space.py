@@ -6,8 +6,8 @@ from functools import wraps
 from typing import Any
 
 from search_spaces import SPACES
-from trainables.evaluation import Evaluator
-from trainables.step import Step
+from trainables.evaluation.episodic import Evaluator
+from trainables.training.step import Step
 
 SPACE = SPACES["apn_lw_jrl"]
 

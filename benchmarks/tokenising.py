@@ -18,7 +18,7 @@ from typer import Option
 
 from platform.cli.run import run
 from trainables.data.corpus import Corpus, Instance, Span
-from trainables.data.readers import read_corpus, read_records
+from trainables.formats.readers import read_corpus, read_records
 
 _NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]}”’/-]|—|\.\.\.|['’](?:s|re|ve|ll|d|m)|n['’]t")
 _NO_SPACE_AFTER = re.compile(r"[(\[{“‘$£€#/-]|—|US\$")

@@ -47,7 +47,7 @@ def check(
 ) -> None:
     """List every problem in a file by row, the counts per relation, and the words that have no vector."""
     from platform.reports.data_check import check_file
-    from trainables.data.readers.problems import count
+    from trainables.formats.readers.problems import count
 
     found = check_file(file, columns, vectors)
     show_result(as_json, found.as_json(), found.lines())
@@ -64,8 +64,8 @@ def convert(
     as_json: options.Json = False,
 ) -> None:
     """Write a file's instances in another format."""
-    from trainables.data.conversion import convert_file
-    from trainables.data.readers.problems import count
+    from trainables.formats.conversion import convert_file
+    from trainables.formats.readers.problems import count
 
     entries, skipped = convert_file(file, out, columns, skip_bad_rows)
     relations = Counter(entry.instance.relation for entry in entries if entry.instance.relation)

@@ -40,8 +40,8 @@ def evaluate(
     """Score a saved model on N-way K-shot episodes."""
     from platform.runs.scoring import check_shape, choose_pool, episode_shape, score_with_none
     from platform.tracking.models import load_model
-    from trainables.data.sources import load_corpus
-    from trainables.evaluation import SEED
+    from trainables.evaluation.episodic import SEED
+    from trainables.formats.sources import load_corpus
 
     classifier = load_model(model, home, method_file)
     _, corpus = load_corpus(data, columns, skip_bad_rows)

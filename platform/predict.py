@@ -40,9 +40,9 @@ def predict(
         raise InputError("--none-label names a label of --support FILE. For a taught model, give it to `teach`.")
     from platform.reports.predictions import choose_format, destination, write_predictions
     from platform.tracking.models import load_model
-    from trainables.data.readers import read_records
-    from trainables.data.readers.columns import Columns
-    from trainables.teaching.examples import Examples
+    from trainables.formats.readers import read_records
+    from trainables.formats.readers.columns import Columns
+    from trainables.inference.examples import Examples
 
     chosen = choose_format(format, out)
     classifier = load_model(model, home, method_file)

@@ -64,10 +64,10 @@ def promote(
 ) -> None:
     """Make a version champion, whatever the gate said."""
     from platform.reports.registry import change_json, change_lines
-    from platform.tracking import succession
+    from platform.tracking import champion
     from platform.tracking.store import Store
 
-    change = succession.promote(Store.open(home, create=False), name, version, reason)
+    change = champion.promote(Store.open(home, create=False), name, version, reason)
     show_result(as_json, change_json(change), change_lines(change))
 
 
@@ -77,10 +77,10 @@ def rollback(
 ) -> None:
     """Undo the last promotion. Run it again to undo the one before."""
     from platform.reports.registry import change_json, change_lines
-    from platform.tracking import succession
+    from platform.tracking import champion
     from platform.tracking.store import Store
 
-    change = succession.roll_back(Store.open(home, create=False), name, reason)
+    change = champion.rollback(Store.open(home, create=False), name, reason)
     show_result(as_json, change_json(change), change_lines(change))
 
 

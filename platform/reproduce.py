@@ -48,20 +48,20 @@ def reproduce(
     """Train a paper's models, and write its tables and figures. Run it again to go on after an interruption."""
     home = home.expanduser().resolve()
     if server := os.environ.get("RELATUNE_JOB_SERVER"):
-        from platform.search.job import submit_and_follow
+        from platform.execution.ray_job import submit_and_follow
 
         raise Exit(submit_and_follow(server, "reproduce", sys.argv[1:], home))
 
     from platform.papers import apn, cteg
-    from platform.papers.driver import Resources, run_paper
     from platform.papers.runs import plan_runs
-    from platform.runs.plan import Sources, parse_changes
-    from platform.runs.single import gpus_by_default
+    from platform.runs.plan import DataOptions, parse_changes
+    from platform.workflows.reproduce import Resources, run_paper
+    from platform.workflows.train import gpus_by_default
 
     chosen = {"apn": apn.PAPER, "cteg": cteg.PAPER}[paper]
     given = parse_changes(changes, {"training.steps": steps, "encoder.model": encoder})
     resources = Resources(gpus_by_default(gpus_per_worker), concurrent, storage)
-    sources, gpu = Sources(data, vectors, split), resources.gpus_per_worker > 0
+    sources, gpu = DataOptions(data, vectors, split), resources.gpus_per_worker > 0
     runs = plan_runs(chosen, sources, given, seeds, None if no_cap else cap, gpu)
     out = (out or home / "reproductions" / paper).expanduser()
     result, lines = run_paper(chosen, runs, chosen.named(only), resources, home, out, dry_run)

@@ -35,7 +35,7 @@ def teach(
     from platform.reports import teaching
     from platform.tracking.models import load_model
     from trainables.classifier import check_destination
-    from trainables.teaching.examples import Examples
+    from trainables.inference.examples import Examples
 
     if out:
         check_destination(out.expanduser())
@@ -46,7 +46,7 @@ def teach(
     losses = report.worse_than(earlier.report()) if earlier.relations else None
     result, lines = teaching.as_json(taught, report, losses or ()), [*teaching.as_lines(taught, report, losses), ""]
     if name is not None:
-        from platform.tracking.taught import register_taught
+        from platform.workflows.teach import register_taught
 
         given = [("--model", model), ("--examples", examples), *(("--remove", relation) for relation in remove or ())]
         given += [("--none-label", none_label), ("--columns", columns), ("--name", name), ("--home", home)]

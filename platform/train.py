@@ -35,15 +35,15 @@ def train(
 ) -> None:
     """Train a space's defaults with no search, and save the best validation checkpoint."""
     from platform.runs.outcome import conclude
-    from platform.runs.plan import Sources, make_plan, parse_changes
-    from platform.runs.single import gpus_by_default, train_once
+    from platform.runs.plan import DataOptions, make_plan, parse_changes
+    from platform.workflows.train import gpus_by_default, train_once
     from trainables.classifier import check_destination
     from trainables.config import read_settings
 
     shape = {"episodes.way": way, "episodes.shot": shot, "episodes.queries": queries, "episodes.batch": batch}
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed, **shape})
     check_destination(out)
-    sources = Sources(data, vectors, split, columns, skip_bad_rows)
+    sources = DataOptions(data, vectors, split, columns, skip_bad_rows)
     gpus = gpus_by_default(gpus_per_worker)
     plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers, gpus > 0)
     checkpoint = train_once(plan, workers, gpus, threads, home.expanduser().resolve(), storage)

@@ -46,12 +46,12 @@ def tune(
     """Search a space with Ray Tune and Optuna, and register the winner in MLflow."""
     home = home.expanduser().resolve()
     if server := os.environ.get("RELATUNE_JOB_SERVER"):
-        from platform.search.job import submit_and_follow
+        from platform.execution.ray_job import submit_and_follow
 
         raise Exit(submit_and_follow(server, "tune", sys.argv[1:], home))
 
     from platform.runs.plan import parse_changes
-    from platform.search.record import Request, prepare
+    from platform.search.definition import Request, prepare
 
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed})
     sources = (data, vectors, split, columns, skip_bad_rows or None)
@@ -61,7 +61,7 @@ def tune(
     search, plan = prepare(request, name, resume, home)
 
     from platform.reports.summary import summary_json, summary_lines
-    from platform.search.driver import run_search
+    from platform.workflows.search import run_search
 
     finished = run_search(search, plan, home, time)
     show_result(as_json, summary_json(finished), summary_lines(finished))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from search_spaces import baselines, pretrained, prototypical, wide
 from search_spaces.space import Choice, Range, Space
 from trainables.errors import InputError, unknown
-from trainables.methods.outside import Source
+from trainables.methods.outside import PythonFile
 
 __all__ = ["SPACES", "Choice", "Range", "Space"]
 
@@ -20,7 +20,7 @@ def find_space(name: str) -> Space:
         if name.lower() not in SPACES:
             raise unknown("space", name, SPACES)
         return SPACES[name.lower()]
-    source = Source.read(name)
+    source = PythonFile.read(name)
     space = getattr(source.run(), "SPACE", None)
     if not isinstance(space, Space):
         raise InputError(f"{name} must define SPACE, a search_spaces.Space.")

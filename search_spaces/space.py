@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 from trainables.config import Config
 from trainables.errors import InputError
-from trainables.methods.outside import Source
+from trainables.methods.outside import PythonFile
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Space:
     defaults: Config
     ranges: Mapping[str, Range | Choice]
     on_gpu: Mapping[str, object] = field(default_factory=dict)  # changes to the defaults when training has a GPU
-    source: Source | None = None  # the user's file that it comes from
+    source: PythonFile | None = None  # the user's file that it comes from
 
     def __post_init__(self) -> None:
         self.defaults.check()

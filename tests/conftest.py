@@ -40,7 +40,7 @@ def command(capfd, monkeypatch, tmp_path):
     """Run `relatune ARGUMENTS` in this process, from an empty folder. Gives `returncode`, `stdout` and `stderr`."""
     from subprocess import CompletedProcess
 
-    from platform.cli.main import main
+    from platform.main import main
 
     monkeypatch.chdir(tmp_path)
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
@@ -60,16 +60,16 @@ def command(capfd, monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def plan():
     """A short run of `apn_lw_jrl` on the sample."""
-    from platform.runs.plan import Sources, make_plan
+    from platform.runs.plan import DataOptions, make_plan
 
     changes = {"training.steps": 60, "training.validations": 3, "episodes.way": 10, "encoder.filters": 64}
     evaluation = {"evaluation.episodes": 100, "evaluation.final_episodes": 300}
-    return make_plan("apn_lw_jrl", changes | evaluation, Sources("sample"), workers=1)
+    return make_plan("apn_lw_jrl", changes | evaluation, DataOptions("sample"), workers=1)
 
 
 @pytest.fixture(scope="session")
 def checkpoint(plan):
-    from trainables.loop import train
+    from trainables.training.loop import train
 
     return train(plan.space.defaults, plan.task, report=lambda history: None)
 

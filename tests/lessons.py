@@ -5,7 +5,7 @@ import json
 
 from trainables.data.sample import sample_corpus
 from trainables.data.splits import choose_split
-from trainables.teaching.examples import Example
+from trainables.inference.examples import Example
 
 CORPUS = sample_corpus()
 RELATIONS = list(choose_split("auto", CORPUS.relations).test)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from platform.runs.plan import Sources, make_plan
+from platform.runs.plan import DataOptions, make_plan
 from search_spaces import SPACES
-from trainables.data.backbones import load_backbone
-from trainables.data.parses import PARSER
 from trainables.encoders.transformer import TINY
 from trainables.errors import InputError
+from trainables.features.backbones import load_backbone
+from trainables.features.parses import PARSER
 
-SAMPLE = Sources("sample")
+SAMPLE = DataOptions("sample")
 ONE_OF_EACH_METHOD = ["apn_lw_jrl", "apn_wide"]
 ONE_OF_EACH_METHOD += [n for n, space in SPACES.items() if space.defaults.method.kind not in ("prototypical", "wide")]
 EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / "docs" / "extending.md").read_text())[1]

@@ -66,7 +66,7 @@ def test_an_optional_library_has_one_importer(library):
 
 
 def test_numba_is_reached_only_through_the_packed_kernel():
-    kernel, lanes = "trainables.encoders.packed", "trainables.encoders.lanes"
+    kernel, lanes = "trainables.encoders.kernels.packed", "trainables.encoders.kernels.lanes"
     assert importers("numba") | importers("llvmlite") == {kernel, lanes}
     assert importers(lanes) == {kernel}
 

@@ -17,21 +17,21 @@ from safetensors.torch import load_file, save
 from trainables.config import Config, read_settings
 from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.data.features import Featurizer, Pretrained
-from trainables.data.featurizer import RESERVED
-from trainables.data.vectors import Vectors
 from trainables.encoders.rows import RowTable
 from trainables.errors import InputError
-from trainables.evaluation import Evaluator
+from trainables.evaluation.episodic import Evaluator
+from trainables.features.base import Featurizer, Pretrained
+from trainables.features.vectors import Vectors
+from trainables.features.words import RESERVED
+from trainables.inference.calibration import NO_THRESHOLD, Calibration
+from trainables.inference.cues import SENTENCES_AT_ONCE
+from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances
+from trainables.inference.predictor import Prediction, Predictor
+from trainables.inference.report import Report
 from trainables.methods import METHODS
 from trainables.methods.base import Method, Weights
-from trainables.methods.outside import Source
-from trainables.task import featurize
-from trainables.teaching.calibration import NO_THRESHOLD, Calibration
-from trainables.teaching.cues import SENTENCES_AT_ONCE
-from trainables.teaching.examples import NOT_TAUGHT, Examples, Row, as_instances
-from trainables.teaching.predictor import Prediction, Predictor
-from trainables.teaching.report import Report
+from trainables.methods.outside import PythonFile
+from trainables.training.dataset import featurize
 
 FORMAT = 1
 MANIFEST = "classifier.json"
@@ -187,7 +187,7 @@ class Classifier:
 
 def _find_method(kind: str, file: str | Path | None) -> None:
     if kind not in METHODS and (file := file or os.environ.get(METHOD_FILE)):
-        Source.read(file).run()
+        PythonFile.read(file).run()
     if kind not in METHODS:
         raise OutsideMethodError(
             f"The model's method, {kind!r}, is not built in. Name the Python file that defines it, "

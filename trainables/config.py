@@ -9,11 +9,11 @@ from typing import Annotated, Any, ClassVar, Literal
 import torch
 
 from trainables.data.episodes import EpisodeConfig, Way
-from trainables.data.features import Pretrained
 from trainables.encoders import ENCODERS
 from trainables.encoders.base import EncoderConfig
 from trainables.encoders.cnn import CnnConfig
 from trainables.errors import InputError, unknown
+from trainables.features.base import Pretrained
 from trainables.methods import METHODS
 from trainables.methods.base import LossConfig, Method, MethodConfig, Parts
 from trainables.methods.limits import Limits

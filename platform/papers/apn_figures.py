@@ -10,9 +10,9 @@ from sklearn.manifold import TSNE
 
 from platform.papers.results import Models
 from platform.reports.tables import Table
-from trainables.data.noise import Noise
-from trainables.evaluation import Evaluator
-from trainables.teaching.examples import Example
+from trainables.data.rng import EpisodeRng
+from trainables.evaluation.episodic import Evaluator
+from trainables.inference.examples import Example
 
 WAY, SHOWN = 5, 40  # relations, and sentences of each
 RIGHT, WRONG = "#14733a", "#c2402f"
@@ -44,7 +44,7 @@ def embeddings(models: Models) -> Figure:
         figure.subplots(1, len(models), squeeze=False)[0], models.items(), strict=True
     ):
         shown = min(SHOWN, int(run.pool.counts.min()) - 1)
-        episode = run.pool.draw(Noise(0, torch.arange(1)), WAY, 1, shown)
+        episode = run.pool.draw(EpisodeRng(0, torch.arange(1)), WAY, 1, shown)
         ((support, queries),) = episode.each(run.plan.task.texts)
         prototypes = method.prepare(support)
         vectors = [method.precompute(sentences)["vector"] for sentences in (queries, support.sentences)]

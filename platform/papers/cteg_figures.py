@@ -13,12 +13,12 @@ from torch.nn.functional import one_hot
 from platform.papers.results import Models
 from platform.papers.runs import Run
 from trainables.data.episodes import Episodes
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
 from trainables.encoders.gated import GatedEncoder
-from trainables.evaluation import Evaluator
+from trainables.evaluation.episodic import Evaluator
+from trainables.inference.examples import Example
 from trainables.methods.base import Method
 from trainables.methods.cteg import Cteg
-from trainables.teaching.examples import Example
 
 WAY, SHOT = 5, 5
 SENTENCES = 100  # of each relation, at most
@@ -107,7 +107,7 @@ def _confused(run: Run, method: Method, relations: Sequence[str]) -> Tensor:
     """(R, R + 1) counts of answers, in episodes of these R relations and random others. The last column is those."""
     evaluator = Evaluator(method, run.plan.task.texts, run.pool.first(SENTENCES))
     pool, count = evaluator.pool, 40 if method.costly else 1000
-    everything = pool.draw(Noise(0, torch.arange(count)), len(pool.names), SHOT, 1)
+    everything = pool.draw(EpisodeRng(0, torch.arange(count)), len(pool.names), SHOT, 1)
     rank = torch.tensor([relations.index(name) if name in relations else len(relations) for name in pool.names])
     kept = torch.arange(count)[:, None], rank[everything.relations].argsort(stable=True)[:, :WAY]
     logits = method.score_episodes(evaluator.texts, Episodes(everything.relations[kept], everything.rows[kept], SHOT))

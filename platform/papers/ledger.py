@@ -8,11 +8,11 @@ from typing import Any
 from safetensors.torch import load_file, save_file
 
 from platform.papers.runs import Run
-from trainables.checkpoint import Point
 from trainables.errors import InputError
-from trainables.evaluation import Score
-from trainables.launch.experiment import Pace, Result
+from trainables.evaluation.episodic import Score
+from trainables.launch.jobs import Pace, Result
 from trainables.methods.base import Method, Weights
+from trainables.training.checkpoints import Validation
 
 FORMAT = 1
 
@@ -29,7 +29,10 @@ class Ledger:
     def result(self, run: Run) -> Result | None:
         if not (saved := self._read(run.key)):
             return None
-        history, scores = [Point(**point) for point in saved["history"]], [Score(**score) for score in saved["scores"]]
+        history, scores = (
+            [Validation(**point) for point in saved["history"]],
+            [Score(**score) for score in saved["scores"]],
+        )
         return Result(saved["settings"], history, scores, saved["failure"])
 
     def method(self, run: Run) -> Method:

@@ -6,8 +6,8 @@ from statistics import fmean, stdev
 from platform.papers.ledger import Ledger
 from platform.papers.paper import Setting
 from platform.papers.runs import Run
-from platform.reports.tables import Cell, Published, Row, Table, duration
-from trainables.evaluation import Score
+from platform.reports.tables import Cell, Published, Table, TableRow, duration
+from trainables.evaluation.episodic import Score
 from trainables.methods.base import Method
 
 Models = Mapping[str, tuple[Run, Method]]
@@ -52,7 +52,7 @@ class Results:
                     accuracies, ci95 = [score.accuracy for score in scores], max(score.ci95 for score in scores)
                     cells[setting] = _cell(accuracies, scores[0].episodes, ci95, published.get((model, setting)))
             if budget := self._budget(model, settings):
-                rows.append(Row(model, cells, *budget))
+                rows.append(TableRow(model, cells, *budget))
         return Table(name, f"{title}: accuracy in percent ({self.measured_on})", settings, rows)
 
     def gains(self, pairs: Sequence[tuple[str, str]], settings: Sequence[Setting], published: PublishedTable) -> Table:
@@ -69,7 +69,7 @@ class Results:
                     episodes, ci95 = min(score.episodes for score in both), max(score.ci95 for score in both)
                     cells[setting] = _cell(gains, episodes, ci95, gain)
             if cells and (budget := self._budget(first, settings)):
-                rows.append(Row(f"{first} over {second}", cells, *budget))
+                rows.append(TableRow(f"{first} over {second}", cells, *budget))
         return Table("ablations", f"Ablations: gain in points ({self.measured_on})", settings, rows, signed=True)
 
     def _budget(self, model: str, settings: Sequence[Setting]) -> tuple[str, bool] | None:

@@ -10,15 +10,15 @@ from functools import cached_property
 from typing import Any
 
 from platform.papers.paper import MAIN, Model, Paper, Setting
-from platform.runs.plan import Plan, Sources, make_plan
+from platform.runs.plan import DataOptions, Plan, make_plan
 from platform.runs.plan import log as planning_log
 from search_spaces import SPACES
 from trainables.config import Config
 from trainables.data.episodes import Pool
 from trainables.data.splits import default_split
 from trainables.errors import InputError, unknown
-from trainables.launch.experiment import Pace
-from trainables.task import Task
+from trainables.launch.jobs import Pace
+from trainables.training.dataset import Task
 
 SCORING_SHARE = 0.2  # of a cap, for validation; the final scores may take as much again for each setting
 FEWEST_EPISODES = 20
@@ -106,7 +106,7 @@ def _each_notice_once() -> Iterator[None]:
 
 @_each_notice_once()
 def plan_runs(
-    paper: Paper, sources: Sources, changes: Mapping[str, Any], seeds: int, cap: float | None, gpu: bool
+    paper: Paper, sources: DataOptions, changes: Mapping[str, Any], seeds: int, cap: float | None, gpu: bool
 ) -> list[Run]:
     """A method tied to its way or shot has a run for each. Settings that the data cannot fill are left out."""
     known = {key for model in paper.models for key in SPACES[model.space].defaults.flat()} - {"training.seed"}
@@ -133,7 +133,7 @@ def plan_runs(
 
 
 def _plans(
-    model: Model, sources: Sources, changes: Mapping[str, Any], gpu: bool, most_tied: int, most_way: int
+    model: Model, sources: DataOptions, changes: Mapping[str, Any], gpu: bool, most_tied: int, most_way: int
 ) -> Iterator[tuple[Plan, tuple[Setting, ...]]]:
     defaults = SPACES[model.space].defaults
     given = {key: value for key, value in changes.items() if key in defaults.flat()} | dict(model.changes)

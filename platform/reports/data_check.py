@@ -8,13 +8,13 @@ from typing import Any
 
 from trainables.data.cache import cache_folder
 from trainables.data.downloads import GLOVE, GLOVE_ZIP
-from trainables.data.readers.columns import Columns
-from trainables.data.readers.doubts import with_doubts
-from trainables.data.readers.problems import Problem, count, quote
-from trainables.data.readers.scan import scan
-from trainables.data.readers.source import open_source
-from trainables.data.vectors import load_vectors
 from trainables.errors import InputError, some
+from trainables.features.vectors import load_vectors
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.problems import Problem, count, quote
+from trainables.formats.readers.scan import scan
+from trainables.formats.readers.source import open_source
+from trainables.formats.readers.warnings import with_warnings
 
 _COMMONEST = 10
 
@@ -70,7 +70,7 @@ def check_file(path: Path, columns: str | None, vectors: str | None) -> Findings
     """A file may be unlabelled. But where some rows have a relation, those that lack one are bad."""
     found, unlabelled = Findings(), []
     with open_source(path) as source:
-        for item in with_doubts(scan(source, Columns.parse(columns), labelled=False)):
+        for item in with_warnings(scan(source, Columns.parse(columns), labelled=False)):
             if isinstance(item, Problem):
                 (found.problems if item.bad else found.warnings).append(item)
                 continue

@@ -3,8 +3,8 @@
 import re
 import shlex
 
+from platform.reports.breakdown import Breakdown
 from platform.reports.review import Accuracy, Review
-from platform.reports.tallies import Tallies
 from trainables.classifier import Classifier
 
 LISTED = 5  # relations, and confused pairs
@@ -15,7 +15,7 @@ LIMITS = (
 
 
 def accuracies_of(review: Review) -> list[Accuracy]:
-    overall = Tallies(review.predictions).overall
+    overall = Breakdown(review.predictions).overall
     return list(review.accuracies) or ([overall] if overall else [])
 
 
@@ -36,14 +36,14 @@ def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
 
 def card_sections(name: str, version: int, classifier: Classifier, review: Review, page_link: str) -> list[str]:
     """The card is these joined by blank lines. Any leading part of them is a whole card too."""
-    tallies = Tallies(review.predictions)
+    breakdown = Breakdown(review.predictions)
     weakest = [  # figures come first, since a right-to-left name would draw in those that follow it
-        f"{row.accuracy} of the {row.sentences:,} sentences of {_code(tallies.name(row.relation))}"
-        for row in tallies.by_relation[:LISTED]
+        f"{row.accuracy} of the {row.sentences:,} sentences of {_code(breakdown.name(row.relation))}"
+        for row in breakdown.by_relation[:LISTED]
     ]
     confused = [
-        f"{count:,} of {_code(tallies.name(true))} taken for {_code(tallies.name(predicted))}"
-        for true, predicted, count in tallies.confused[:LISTED]
+        f"{count:,} of {_code(breakdown.name(true))} taken for {_code(breakdown.name(predicted))}"
+        for true, predicted, count in breakdown.confused[:LISTED]
     ]
     sections = [
         f"A few-shot relation classifier, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",

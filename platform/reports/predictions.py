@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from trainables.classifier import Classifier
-from trainables.data.readers import Record
-from trainables.data.readers.problems import quote
-from trainables.data.writers import CsvWriter
 from trainables.errors import InputError, some
-from trainables.teaching.predictor import Prediction
+from trainables.formats.readers import Record
+from trainables.formats.readers.problems import quote
+from trainables.formats.writers import CsvWriter
+from trainables.inference.predictor import Prediction
 
 _ROWS_AT_ONCE = 1024
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"}

@@ -7,12 +7,12 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from platform.tracking.catalog import Entry
+from platform.tracking.catalog import RegisteredVersion
+from platform.tracking.champion import Change
 from platform.tracking.gate import Move
-from platform.tracking.succession import Change
 
 
-def entry_json(entry: Entry) -> dict[str, Any]:
+def entry_json(entry: RegisteredVersion) -> dict[str, Any]:
     return {
         "name": entry.name,
         "version": entry.version,
@@ -25,7 +25,7 @@ def entry_json(entry: Entry) -> dict[str, Any]:
     }
 
 
-def list_lines(found: list[Entry]) -> list[str]:
+def list_lines(found: list[RegisteredVersion]) -> list[str]:
     """What an accuracy was measured on is a footnote, since most versions share it."""
     if not found:
         return ["No model is registered yet."]
@@ -42,11 +42,11 @@ def list_lines(found: list[Entry]) -> list[str]:
     return [*table, *(f"[{number}] {text}" for text, number in notes.items())]
 
 
-def show_json(entry: Entry, page: str | None, past: list[Move]) -> dict[str, Any]:
+def show_json(entry: RegisteredVersion, page: str | None, past: list[Move]) -> dict[str, Any]:
     return {**entry_json(entry), "page": page, "moves": [asdict(move) for move in past]}
 
 
-def show_lines(entry: Entry, page: str | None, past: list[Move]) -> list[str]:
+def show_lines(entry: RegisteredVersion, page: str | None, past: list[Move]) -> list[str]:
     facts = {
         "Model": entry.uri,
         "Aliases": ", ".join(entry.aliases),

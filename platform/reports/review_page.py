@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from platform.reports.breakdown import Breakdown
 from platform.reports.model_card import LIMITS, accuracies_of, facts_of
 from platform.reports.review import Accuracy, Review
-from platform.reports.tallies import Tallies
 from trainables.classifier import Classifier
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def render_page(name: str, version: int, classifier: Classifier, review: Review)
         version=version,
         review=review,
         accuracies=accuracies_of(review),
-        tallies=Tallies(review.predictions),
+        breakdown=Breakdown(review.predictions),
         gate=_gate(version, review.contest) if review.contest else None,
         search=_search(review.journal) if review.journal else None,
         commands={purpose: shlex.join(words) for purpose, words in review.commands.items()},

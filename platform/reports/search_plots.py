@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from platform.search.journal import Journal, Trial
-from trainables.checkpoint import best_point
+from trainables.training.checkpoints import best_validation
 
 FEWEST_FOR_IMPORTANCES = 5  # trials
 _COLOURS = {"winner": "#0b62c4", "complete": "#56616e", "stopped": "#b4bcc6", "failed": "#c2402f"}
@@ -43,11 +43,11 @@ def history(journal: Journal) -> bytes:
             on_axis = axes.get_xaxis_transform()
             axes.plot(numbers, [0] * len(numbers), "x", color=colour, label=kind, transform=on_axis, clip_on=False)
         else:
-            best = [best_point(trial.history) for trial in trials]
+            best = [best_validation(trial.history) for trial in trials]
             accuracy, ci95 = [point.accuracy for point in best], [point.ci95 for point in best]
             axes.errorbar(numbers, accuracy, ci95, fmt="o", ms=5, lw=1, color=colour, label=kind)
     if complete := [trial for trial in journal.trials.values() if trial.state == "complete"]:
-        so_far = list(accumulate((best_point(trial.history).accuracy for trial in complete), max))
+        so_far = list(accumulate((best_validation(trial.history).accuracy for trial in complete), max))
         ends = [*(trial.number for trial in complete), max(journal.trials)]
         axes.step(ends, [*so_far, so_far[-1]], where="post", lw=1, color=_COLOURS["winner"], label="best so far")
     axes.set_xlim(-0.5, len(journal.trials) - 0.5)

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import Any
 
 from platform.reports.progress import describe_params
-from platform.search.driver import Finished
-from trainables.checkpoint import best_point
+from platform.workflows.search import Finished
+from trainables.training.checkpoints import best_validation
 
 
 def summary_json(done: Finished) -> dict[str, Any]:
@@ -18,7 +18,7 @@ def summary_json(done: Finished) -> dict[str, Any]:
             "trial": done.winner.number,
             "params": done.winner.params,
             "val": done.outcome.accuracies("val"),
-            "objective": best_point(done.winner.history).accuracy,
+            "objective": best_validation(done.winner.history).accuracy,
             "config": str(done.config_file),
         },
         "test": done.outcome.accuracies("test"),

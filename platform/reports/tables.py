@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trainables.data.writers import CsvWriter
+from trainables.formats.writers import CsvWriter
 
 _COLUMNS = ("model", "way", "shot", "mean", "deviation", "seeds", "episodes", "ci95")
 _COLUMNS_TOO = ("published", "published_deviation", "budget", "capped")
@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     published: Published | None
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     name: str
     cells: Mapping[tuple[int, int], Cell]
     budget: str
@@ -42,7 +42,7 @@ class Table:
     name: str
     title: str
     settings: Sequence[tuple[int, int]]
-    rows: Sequence[Row]
+    rows: Sequence[TableRow]
     signed: bool = False
 
     @property

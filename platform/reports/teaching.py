@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trainables.classifier import Classifier
-from trainables.data.readers.problems import count
 from trainables.errors import some
-from trainables.teaching.report import Loss, Report
+from trainables.formats.readers.problems import count
+from trainables.inference.report import Loss, Report
 
 _SHOWN = 5  # of each list; `--json` has them whole
 _SENTENCE_WIDTH = 200

@@ -5,11 +5,11 @@ from importlib.metadata import version
 from typing import Any
 
 from platform.runs.plan import Plan
-from trainables.checkpoint import Checkpoint, best_point
 from trainables.classifier import Classifier
 from trainables.config import Config
-from trainables.evaluation import Evaluator, Score
-from trainables.teaching.calibration import calibrate
+from trainables.evaluation.episodic import Evaluator, Score
+from trainables.inference.calibration import calibrate
+from trainables.training.checkpoints import Checkpoint, best_validation
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
         "data_hash": dataset.corpus.hash,
         "vectors_hash": dataset.pretrained.hash,
         "split": asdict(split),
-        "best_step": best_point(checkpoint.history).step,
+        "best_step": best_validation(checkpoint.history).step,
         "scores": {part: [asdict(score) for score in listed] for part, listed in scores.items()},
     }
     trained_on = {relation: dataset.corpus.labels[relation] for relation in split.train}

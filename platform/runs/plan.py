@@ -11,13 +11,13 @@ from typing import Any
 from search_spaces import Choice, Range, Space, find_space
 from search_spaces.pretrained import on_transformer
 from trainables.config import Config
-from trainables.data.backbones import Backbone
 from trainables.data.corpus import Corpus
-from trainables.data.sources import load_corpus
 from trainables.data.splits import Split, choose_split
 from trainables.errors import InputError
-from trainables.loop import check_workers
-from trainables.task import Dataset, Task
+from trainables.features.backbones import Backbone
+from trainables.formats.sources import load_corpus
+from trainables.training.dataset import Dataset, Task
+from trainables.training.loop import check_workers
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ MOST_RATE_GAIN = 15
 
 
 @dataclass(frozen=True)
-class Sources:
+class DataOptions:
     """The options that say what to learn from."""
 
     data: str
@@ -79,7 +79,9 @@ def parse_changes(pairs: Sequence[str] | None, options: Mapping[str, Any]) -> di
     return changes
 
 
-def make_plan(space_name: str, changes: Mapping[str, Any], sources: Sources, workers: int, gpu: bool = False) -> Plan:
+def make_plan(
+    space_name: str, changes: Mapping[str, Any], sources: DataOptions, workers: int, gpu: bool = False
+) -> Plan:
     """A setting that the user gives is kept as given and is not searched. The others are fitted to the data."""
     space = starting_space(space_name, changes, gpu)
     config = tied_together(space.defaults.set(changes), changes)

@@ -7,8 +7,8 @@ from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import Split, choose_split, default_split
 from trainables.errors import InputError, some
-from trainables.task import featurize
-from trainables.teaching.open_set import OpenScore, score_open_set
+from trainables.evaluation.open_set import OpenScore, score_open_set
+from trainables.training.dataset import featurize
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from search_spaces import Choice, Range, Space
-from trainables.checkpoint import Point, best_point
+from trainables.training.checkpoints import Validation, best_validation
 
 State = Literal["running", "complete", "stopped", "failed"]
 _STATES: dict[State, TrialState] = {
@@ -28,12 +28,12 @@ class Trial:
     number: int
     params: dict[str, Any]
     state: State = "running"
-    history: list[Point] = field(default_factory=list)
+    history: list[Validation] = field(default_factory=list)
     note: str = ""
 
     @property
-    def best(self) -> Point | None:
-        return best_point(self.history) if self.history else None
+    def best(self) -> Validation | None:
+        return best_validation(self.history) if self.history else None
 
 
 class Journal:
@@ -64,7 +64,7 @@ class Journal:
     def winner(self) -> Trial | None:
         """The most accurate complete trial; of equals, the first."""
         complete = (trial for trial in self.trials.values() if trial.state == "complete")
-        return max(complete, key=lambda trial: (best_point(trial.history).accuracy, -trial.number), default=None)
+        return max(complete, key=lambda trial: (best_validation(trial.history).accuracy, -trial.number), default=None)
 
     def start_next(self) -> Trial:
         """A trial that an earlier run left unfinished, else TPE's next proposal."""
@@ -78,7 +78,7 @@ class Journal:
         self._open[opened.number] = opened
         return self._publish(replace(self.trials.get(opened.number, Trial(opened.number, {})), params=params))
 
-    def record(self, number: int, history: list[Point]) -> Trial:
+    def record(self, number: int, history: list[Validation]) -> Trial:
         """Add the validations that are new. Optuna is told the best accuracy so far."""
         trial = self.trials[number]
         if len(history) <= len(trial.history):
@@ -86,13 +86,15 @@ class Journal:
         merged = trial.history + history[len(trial.history) :]
         for count in range(len(trial.history) + 1, len(merged) + 1):
             self._open[number].set_user_attr(f"validation {count}", asdict(merged[count - 1]))
-            self._open[number].report(best_point(merged[:count]).accuracy, count)
+            self._open[number].report(best_validation(merged[:count]).accuracy, count)
         return self._publish(replace(trial, history=merged))
 
     def finish(self, number: int, state: State, note: str = "") -> None:
         opened, trial = self._open.pop(number), replace(self.trials[number], state=state, note=note)
         opened.set_user_attr("note", note)
-        self.study.tell(opened, best_point(trial.history).accuracy if state == "complete" else None, _STATES[state])
+        self.study.tell(
+            opened, best_validation(trial.history).accuracy if state == "complete" else None, _STATES[state]
+        )
         self._publish(trial)
 
     def _publish(self, trial: Trial) -> Trial:
@@ -111,7 +113,7 @@ def _repair(path: Path) -> None:
 
 def _read(frozen: FrozenTrial) -> Trial:
     state = next(name for name, theirs in _STATES.items() if theirs == frozen.state)
-    history = [Point(**point) for key, point in frozen.user_attrs.items() if key.startswith("validation ")]
+    history = [Validation(**point) for key, point in frozen.user_attrs.items() if key.startswith("validation ")]
     return Trial(frozen.number, frozen.params, state, history, frozen.user_attrs.get("note", ""))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
 from platform.search.journal import Trial
-from trainables.checkpoint import best_point
+from trainables.training.checkpoints import best_validation
 
 REDUCTION = 3
 FIRST_RUNG = 1 / 8  # of a trial's budget
@@ -33,6 +33,6 @@ class Halving:
             self.asha.on_trial_add(controller, handle)
         counts = range(self.heard.get(trial.number, 0) + 1, min(len(trial.history) + 1, self.validations))
         self.heard[trial.number] = len(trial.history)
-        results = [{"validation": count, "best": best_point(trial.history[:count]).accuracy} for count in counts]
+        results = [{"validation": count, "best": best_validation(trial.history[:count]).accuracy} for count in counts]
         verdicts = [self.asha.on_trial_result(controller, handle, result) for result in results]
         return trial.number > 0 and len(trial.history) < self.validations and TrialScheduler.STOP in verdicts

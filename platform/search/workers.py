@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from platform.cli.output import others_to
+from platform.execution.cluster import check_placement, ray_session, trials_at_once
+from platform.execution.executor import checkpoints_of, inside, run_trials
 from platform.runs.plan import Plan
-from platform.search.cluster import check_placement, ray_session, trials_at_once
 from platform.search.journal import Journal, Trial
-from platform.search.tuner import checkpoints_of, inside, run_trials
-from trainables.checkpoint import Checkpoint, Checkpoints
 from trainables.errors import RunError
 from trainables.launch.worker import Placement
-from trainables.loop import Report
+from trainables.training.checkpoints import Checkpoint, Checkpoints
+from trainables.training.loop import Report
 
 
 def train_on_workers(plan: Plan, placement: Placement, home: Path, storage: str | None, report: Report) -> Checkpoint:

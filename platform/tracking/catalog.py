@@ -19,7 +19,7 @@ TRAINING_VIEW = "?workflowType=machine_learning"  # or MLflow's UI opens with it
 
 
 @dataclass(frozen=True)
-class Entry:
+class RegisteredVersion:
     """One version of a registered model."""
 
     name: str
@@ -50,7 +50,7 @@ def review_tag(accuracies: list[Accuracy]) -> str:
     return json.dumps({"format": FORMAT, "accuracies": [asdict(accuracy) for accuracy in accuracies]})
 
 
-def entries(store: Store, name: str | None = None) -> list[Entry]:
+def entries(store: Store, name: str | None = None) -> list[RegisteredVersion]:
     """The versions of one model or of all, by name and then by number."""
     models = _models(store) if name is None else {name: _model(store, name)}
     query = None if name is None else f"name = '{name}'"
@@ -59,7 +59,7 @@ def entries(store: Store, name: str | None = None) -> list[Entry]:
     return sorted(listed, key=lambda entry: (entry.name, entry.version))
 
 
-def find_entry(store: Store, name: str, version: str | None) -> Entry:
+def find_entry(store: Store, name: str, version: str | None) -> RegisteredVersion:
     """`version` is a number or an alias. None means the champion, or else the newest."""
     listed = entries(store, name)
     if not listed:
@@ -84,7 +84,7 @@ def page_route(store: Store, run_id: str) -> str:
     return f"#/experiments/{experiment}/runs/{run_id}/artifacts/{PAGE}{TRAINING_VIEW}"
 
 
-def page_address(store: Store, entry: Entry) -> str | None:
+def page_address(store: Store, entry: RegisteredVersion) -> str | None:
     """What to open in a browser: the page in a server's UI, or else the file."""
     if not (entry.run_id and "review" in entry.tags):
         return None
@@ -114,9 +114,9 @@ def _pages(fetch: Callable[[str | None], Any]) -> Iterator[Any]:
         yield from (page := fetch(page.token))
 
 
-def _entry(model: RegisteredModel, version: ModelVersion) -> Entry:
+def _entry(model: RegisteredModel, version: ModelVersion) -> RegisteredVersion:
     """MLflow's search leaves a version's aliases out, so they come from its model."""
     number = int(version.version)
     aliases = sorted(alias for alias, holder in model.aliases.items() if int(holder) == number)
     created = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC).isoformat(timespec="seconds")
-    return Entry(model.name, number, aliases, created, version.run_id, version.tags)
+    return RegisteredVersion(model.name, number, aliases, created, version.run_id, version.tags)

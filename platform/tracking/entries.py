@@ -8,11 +8,11 @@ from typing import Any
 from mlflow.entities import Metric, Param
 
 from platform.runs.plan import Plan
-from trainables.checkpoint import Point, best_point
-from trainables.evaluation import Score
+from trainables.evaluation.episodic import Score
+from trainables.training.checkpoints import Validation, best_validation
 
 
-def curve(history: list[Point], known: int = 0) -> list[Metric]:
+def curve(history: list[Validation], known: int = 0) -> list[Metric]:
     """Of the validations after the first `known`."""
     return [
         Metric(name, value, int(point.time * 1000), point.sentences)
@@ -20,7 +20,7 @@ def curve(history: list[Point], known: int = 0) -> list[Metric]:
         for name, value in {
             "accuracy": point.accuracy,
             "accuracy_ci95": point.ci95,
-            "best_accuracy": best_point(history[:count]).accuracy,
+            "best_accuracy": best_validation(history[:count]).accuracy,
             **point.metrics,
         }.items()
     ]

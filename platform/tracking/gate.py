@@ -11,7 +11,7 @@ from platform.tracking.versions import aliased
 from trainables.classifier import Classifier, OutsideMethodError
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
-from trainables.evaluation import Score, mean_accuracy
+from trainables.evaluation.episodic import Score, mean_accuracy
 
 FORMAT = 1  # of the JSON in the `gate` and `move.N` tags
 _TERMS = {"data_hash": "data", "split_hash": "split", "evaluation": "evaluation settings"}
@@ -52,7 +52,7 @@ def moves(store: Store, name: str) -> list[Move]:
     return [Move(record["version"], record["previous"], record["time"], record["reason"]) for record in records]
 
 
-def crown(store: Store, name: str, version: int | str, reason: str) -> None:
+def set_champion(store: Store, name: str, version: int | str, reason: str) -> None:
     """Make a version champion, and record when and why. The record comes first, so a crash never loses it."""
     with store.lock():
         previous, past = aliased(store, name, "champion"), moves(store, name)

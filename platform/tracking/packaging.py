@@ -10,7 +10,7 @@ import mlflow.pyfunc
 import search_spaces
 import trainables
 from trainables.classifier import Classifier
-from trainables.data.parses import PARSER
+from trainables.features.parses import PARSER
 from trainables.launch import model
 
 SERVED_WITH = ("mlflow", "numba", "numpy", "pyarrow", "safetensors", "torch")

@@ -11,8 +11,8 @@ from platform.papers.runs import Run
 from platform.tracking.entries import curve, params, provenance, score_metrics
 from platform.tracking.store import Store
 from trainables.errors import RunError
-from trainables.launch.experiment import Result
-from trainables.task import Dataset
+from trainables.launch.jobs import Result
+from trainables.training.dataset import Dataset
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ import pytest
 from openpyxl import load_workbook
 
 from trainables.data.corpus import Label
-from trainables.data.readers import read_corpus, read_labelled, read_records
-from trainables.data.writers import WRITERS
+from trainables.formats.readers import read_corpus, read_labelled, read_records
+from trainables.formats.writers import WRITERS
 
 GOOD = """\
 id,text,relation,head,tail,relation_description

@@ -13,9 +13,9 @@ from platform.teach import teach
 from platform.tracking.store import Store
 from tests.lessons import rows, texts, write
 from tests.spaces import ONE_OF_EACH_METHOD, small_plan
-from trainables.checkpoint import Checkpoint, Point
-from trainables.step import Step
-from trainables.team import ALONE, Team
+from trainables.distributed import SINGLE_PROCESS, ProcessGroup
+from trainables.training.checkpoints import Checkpoint, Validation
+from trainables.training.step import Step
 
 PLAIN = {"optimizer.kind": "sgd", "optimizer.warmup": 0, "optimizer.lr": 0.1, "encoder.precision": "float32"}
 
@@ -31,14 +31,14 @@ def change(plan, team):
 
 def worker(rank, plans, folder):
     distributed.init_process_group("gloo", f"file://{folder}/group", rank=rank, world_size=2)
-    torch.save({name: change(plan, Team.current()) for name, plan in plans.items()}, folder / f"{rank}.pt")
+    torch.save({name: change(plan, ProcessGroup.current()) for name, plan in plans.items()}, folder / f"{rank}.pt")
 
 
 def test_two_workers_learn_what_one_does(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     plans = {name: small_plan(name) for name in ONE_OF_EACH_METHOD}
     multiprocessing.spawn(worker, (plans, tmp_path), nprocs=2)
-    alone = {name: change(plan, ALONE) for name, plan in plans.items()}
+    alone = {name: change(plan, SINGLE_PROCESS) for name, plan in plans.items()}
     assert all(values.abs().max() > 1e-4 for values in alone.values())
     for rank in (0, 1):
         assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, rtol=1e-3, atol=1e-5)
@@ -53,7 +53,7 @@ def home(tmp_path_factory):
 def test_it_is_registered_and_answers_as_an_mlflow_model(name, home, tmp_path, monkeypatch):
     plan = small_plan(name, {"evaluation.final_episodes": 2})
     config, weights = plan.space.defaults, plan.space.defaults.build(plan.task.pretrained).learned()
-    model = conclude(plan, config, Checkpoint([Point(1, 1, 1, 1, 50, 1, {})], weights, weights)).classifier
+    model = conclude(plan, config, Checkpoint([Validation(1, 1, 1, 1, 50, 1, {})], weights, weights)).classifier
     model.save(tmp_path / "saved")
     examples, sentences = rows([config.limits.shot or 2] * 5), texts([1] * 5)
     teach(str(tmp_path / "saved"), write(tmp_path / "examples.csv", examples), name=name, home=home)

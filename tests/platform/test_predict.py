@@ -9,7 +9,7 @@ import pytest
 from platform.reports import predictions
 from tests.lessons import RELATIONS, rows, texts, write
 from trainables import Classifier
-from trainables.data.readers import read_records
+from trainables.formats.readers import read_records
 
 
 @pytest.fixture(scope="module")

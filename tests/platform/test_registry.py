@@ -11,10 +11,11 @@ from datetime import UTC, datetime
 import psutil
 import pytest
 
-from platform.tracking.cards import Predictions, Review, attach_review
-from platform.tracking.gate import Move, crown, moves
+from platform.reports.review import Predictions, Review
+from platform.tracking.cards import attach_review
+from platform.tracking.champion import champion_history
+from platform.tracking.gate import Move, moves, set_champion
 from platform.tracking.store import Store
-from platform.tracking.succession import line_of
 from platform.tracking.versions import aliased
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
@@ -33,7 +34,7 @@ def filled(model_folder, tmp_path_factory):
     examples = Corpus.of(Instance(relation, ["Ana", "met", "Bo"], (0, 1), (2, 3)) for relation in "aabb")
     predictions = Predictions(examples, list("aaab"), [0.9] * 4, MEASURED_ON)
     attach_review(store, "news", 1, Classifier.load(model_folder), Review(predictions, commands={"Run": ["x" * 6000]}))
-    crown(store, "news", 1, "won the gate: it is the first")
+    set_champion(store, "news", 1, "won the gate: it is the first")
     store.client.set_registered_model_alias("news", "challenger", "4")
     store.client.set_model_version_tag("news", "4", "verdict", "not promoted: it cannot compete")
     return store
@@ -110,7 +111,9 @@ def test_rollback_passes_over_deleted_versions_and_undoes_a_move_made_in_mlflow(
     ],
 )
 def test_the_line_of_champions(past, champion, line):
-    assert line_of([Move(version, previous, "", reason) for previous, version, reason in past], champion) == line
+    assert (
+        champion_history([Move(version, previous, "", reason) for previous, version, reason in past], champion) == line
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from platform.papers.ledger import Ledger
 from platform.papers.paper import published
 from platform.papers.results import Results
 from platform.papers.runs import plan_runs
-from platform.reports.tables import Cell, Row, Table, latex, markdown
+from platform.reports.tables import Cell, Table, TableRow, latex, markdown
 from tests.platform.search.searching import client_of
 from tests.spaces import SAMPLE, settings, tiny_bert
-from trainables.launch.experiment import Pace, train_and_score
+from trainables.launch.jobs import Pace, train_and_score
 from trainables.launch.worker import Placement
 
 SHORT = {"training.steps": 20, "training.validations": 1, "episodes.batch": 1, "encoder.filters": 32}
@@ -96,7 +96,7 @@ def test_every_published_row_is_a_model(shared):
 
 def test_a_data_files_name_stays_text_in_a_table():
     table = Table(
-        "t", r"50%_of \input{x} <b>", [(5, 1)], [Row("A", {(5, 1): Cell(70, None, 1, 9, 1, None)}, "1 ×", True)]
+        "t", r"50%_of \input{x} <b>", [(5, 1)], [TableRow("A", {(5, 1): Cell(70, None, 1, 9, 1, None)}, "1 ×", True)]
     )
     assert r"50\%\_of \textbackslash{}input\{x\}" in latex(table) and r"\<b\>" in markdown(table)
 

@@ -9,11 +9,11 @@ import torch
 from tests.lessons import MARKED, RELATIONS, rows, texts, write
 from trainables import Classifier, InputError
 from trainables.data.corpus import Corpus, Instance
-from trainables.data.readers import parse_instance
+from trainables.formats.readers import parse_instance
+from trainables.inference import examples as limits
+from trainables.inference.calibration import Calibration
+from trainables.inference.cues import SENTENCES_AT_ONCE, encode
 from trainables.methods.base import Method
-from trainables.teaching import examples as limits
-from trainables.teaching.calibration import Calibration
-from trainables.teaching.cues import SENTENCES_AT_ONCE, encode
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import torch
 
 from trainables.config import Config, read_settings
 from trainables.errors import InputError
-from trainables.loop import train
+from trainables.training.loop import train
 
 OTHER_VALUES = {
     "method.label": "description",

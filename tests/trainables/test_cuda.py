@@ -10,17 +10,17 @@ from benchmarks.gpu_transformer import made_up_pieces
 from search_spaces import SPACES
 from trainables.classifier import Classifier
 from trainables.config import Config
-from trainables.data.backbones import Backbone
-from trainables.data.episodes import Texts
-from trainables.data.featurizer import corpus_words
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
 from trainables.data.sample import sample_corpus
 from trainables.data.splits import choose_split
-from trainables.data.vectors import load_vectors
-from trainables.loop import train
-from trainables.step import Step
-from trainables.task import Dataset
-from trainables.team import Team
+from trainables.data.tensors import Texts
+from trainables.distributed import ProcessGroup
+from trainables.features.backbones import Backbone
+from trainables.features.vectors import load_vectors
+from trainables.features.words import corpus_words
+from trainables.training.dataset import Dataset
+from trainables.training.loop import train
+from trainables.training.step import Step
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CUDA = torch.device("cuda")
@@ -39,9 +39,9 @@ def test_episodes_are_those_of_the_cpu(dataset):
     pool, numbers = dataset.pool("train"), torch.arange(50)
     assert (
         pool.to(CUDA)
-        .draw(Noise(7, numbers.to(CUDA)), 20, 5, 5)
+        .draw(EpisodeRng(7, numbers.to(CUDA)), 20, 5, 5)
         .rows.cpu()
-        .equal(pool.draw(Noise(7, numbers), 20, 5, 5).rows)
+        .equal(pool.draw(EpisodeRng(7, numbers), 20, 5, 5).rows)
     )
 
 
@@ -76,7 +76,7 @@ def test_a_model_trained_on_a_gpu_scores_the_same_on_a_cpu(dataset, tmp_path, pr
 def nccl_worker(rank, task, folder):
     torch.cuda.set_device(rank)
     distributed.init_process_group("nccl", f"file://{folder}/group", rank=rank, world_size=2)
-    run = train(CONFIG, task, lambda history: None, team=Team.current(), device=torch.device("cuda", rank))
+    run = train(CONFIG, task, lambda history: None, team=ProcessGroup.current(), device=torch.device("cuda", rank))
     (folder / f"{rank}").write_text(str(run.history[-1].metrics["loss"]))
     distributed.destroy_process_group()
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.data.features import Support
-from trainables.evaluation import Evaluator
+from trainables.data.tensors import Support
+from trainables.evaluation.episodic import Evaluator
 
 
 @pytest.fixture

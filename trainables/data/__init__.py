@@ -1,1 +1,1 @@
-"""Corpora, splits, word vectors, features and episodes."""
+"""Corpora, splits and episodes."""

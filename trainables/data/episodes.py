@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.features import Features, Support
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Support, Texts
 from trainables.errors import InputError, some
 from trainables.settings import Between, Count, Settings
 
@@ -60,7 +60,7 @@ class Episodes:
         support, queries = values.split([self.shot, values.shape[2] - self.shot], dim=2)
         return support, queries.flatten(1, 2)
 
-    def each(self, texts: "Texts") -> Iterator[tuple[Support, Features]]:
+    def each(self, texts: Texts) -> Iterator[tuple[Support, Features]]:
         """Each episode's support set and queries."""
         classes = torch.arange(self.rows.shape[1], device=self.rows.device).repeat_interleave(self.shot)
         for relations, examples, queries in zip(self.relations, *self.split(self.rows), strict=True):
@@ -100,7 +100,7 @@ class Pool:
                 f"In the {self.name} part these have fewer: {some(short)}."
             )
 
-    def draw(self, noise: Noise, way: int, shot: int, queries: int) -> Episodes:
+    def draw(self, noise: EpisodeRng, way: int, shot: int, queries: int) -> Episodes:
         """One episode for each of the noise's episode numbers, without replacement inside an episode."""
         chosen = noise.choose("relations", torch.full_like(noise.episodes, len(self.names)), way)
         picks = noise.choose("sentences", self.counts[chosen], shot + queries)
@@ -123,14 +123,3 @@ def rows_by_relation(corpus: "Corpus", relations: Sequence[str]) -> dict[str, np
     groups = np.split(order, np.searchsorted(corpus.classes[order], np.arange(len(corpus.labels))))[1:]
     found = dict(zip(corpus.relations, groups, strict=True))
     return {relation: found[relation] for relation in relations}
-
-
-@dataclass(frozen=True, eq=False)
-class Texts:
-    """A corpus as features: a row for each sentence, and one for each relation's label."""
-
-    sentences: Features
-    labels: Features
-
-    def to(self, device: torch.device) -> "Texts":
-        return Texts(self.sentences.to(device), self.labels.to(device))

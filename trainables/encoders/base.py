@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import Tensor, nn
 
-from trainables.data.features import Features, Featurizer, Pretrained
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features
+from trainables.features.base import Featurizer, Pretrained
 from trainables.settings import Settings
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def forward(self, sentences: Features) -> Tensor: ...
 
-    def perturbed(self, sentences: Features, noise: Noise) -> Tensor:
+    def perturbed(self, sentences: Features, noise: EpisodeRng) -> Tensor:
         """For training, of sentences that are grouped by episode. An encoder may hide some of its input."""
         return self(sentences)
 

@@ -10,8 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainables.data.features import Features
-from trainables.data.featurizer import (
+from trainables.data.tensors import Features
+from trainables.encoders.base import Encoder, EncoderConfig
+from trainables.encoders.rows import RowTable
+from trainables.features.vectors import Vectors, load_vectors
+from trainables.features.words import (
     NO_ENTITY,
     PADDING,
     RESERVED,
@@ -20,9 +23,6 @@ from trainables.data.featurizer import (
     corpus_words,
     position_count,
 )
-from trainables.data.vectors import Vectors, load_vectors
-from trainables.encoders.base import Encoder, EncoderConfig
-from trainables.encoders.rows import RowTable
 from trainables.settings import Between, Count
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class CnnEncoder(Encoder):
 
     def packed(self, sentences: Features) -> Tensor:
         """The same function and gradients, several times faster on a CPU."""
-        from trainables.encoders.packed import PackedConvolution, pack
+        from trainables.encoders.kernels.packed import PackedConvolution, pack
 
         distinct, windows, lengths = pack(sentences, len(self.words.weight), len(self.head))
         tables = self.words(distinct), self.head, self.tail

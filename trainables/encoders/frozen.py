@@ -13,13 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from trainables.data.backbones import Backbone
-from trainables.data.features import Features
-from trainables.data.noise import Noise
-from trainables.data.pieces import PieceFeaturizer
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features
 from trainables.encoders.base import Encoder
 from trainables.encoders.precision import is_bulk
 from trainables.encoders.transformer import BackboneConfig, by_length, entities, means, real
+from trainables.features.backbones import Backbone
+from trainables.features.pieces import PieceFeaturizer
 from trainables.settings import Between, Probability
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class FrozenEncoder(Encoder):
     def forward(self, sentences: Features) -> Tensor:
         return self.head(sentences["states"].float())
 
-    def perturbed(self, sentences: Features, noise: Noise) -> Tensor:
+    def perturbed(self, sentences: Features, noise: EpisodeRng) -> Tensor:
         return self.head(noise.dropout("states", sentences["states"].float(), self.dropout))
 
     def names(self, labels: Features) -> Tensor:

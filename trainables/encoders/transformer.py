@@ -9,12 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm
 
-from trainables.data.backbones import Backbone, load_backbone
-from trainables.data.features import Features, Featurizer
-from trainables.data.pieces import HEAD, TAIL, PieceFeaturizer
+from trainables.data.tensors import Features
 from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.encoders.precision import fast_arithmetic
 from trainables.errors import InputError
+from trainables.features.backbones import Backbone, load_backbone
+from trainables.features.base import Featurizer
+from trainables.features.pieces import HEAD, TAIL, PieceFeaturizer
 from trainables.settings import Between
 
 if TYPE_CHECKING:

@@ -5,18 +5,18 @@ from typing import Any
 import ray
 from ray import tune
 
-from trainables.checkpoint import Checkpoints, Point, StorageError
 from trainables.errors import RunError
 from trainables.launch.worker import Placement, config_of, train_team
-from trainables.loop import train
-from trainables.methods.outside import Source
-from trainables.task import Task
+from trainables.methods.outside import PythonFile
+from trainables.training.checkpoints import Checkpoints, StorageError, Validation
+from trainables.training.dataset import Task
+from trainables.training.loop import train
 
 
 def run_trial(
     trial: dict[str, Any],
     task: "list[ray.ObjectRef[Task]]",
-    source: Source | None,
+    source: PythonFile | None,
     placement: Placement,
     ray_folder: str,
 ) -> None:
@@ -27,7 +27,7 @@ def run_trial(
     """
     settings, checkpoints = trial["settings"], Checkpoints(trial["checkpoints"])
 
-    def report(history: list[Point]) -> None:
+    def report(history: list[Validation]) -> None:
         tune.report({"history": history})
 
     try:

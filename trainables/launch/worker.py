@@ -14,14 +14,14 @@ from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
 from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 from ray.tune.integration.ray_train import TuneReportCallback
 
-from trainables.checkpoint import Checkpoints, Point, open_storage
 from trainables.config import Config
+from trainables.distributed import ProcessGroup, ProcessGroupError
 from trainables.errors import RunError
 from trainables.launch.reservation import ReservingTrainer
-from trainables.loop import train
-from trainables.methods.outside import Source
-from trainables.task import Task
-from trainables.team import Team, TeamError
+from trainables.methods.outside import PythonFile
+from trainables.training.checkpoints import Checkpoints, Validation, open_storage
+from trainables.training.dataset import Task
+from trainables.training.loop import train
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Placement:
         return self.worker_resources if self.workers == 1 else {"node:__internal_head__": 0.001}
 
 
-def config_of(settings: dict[str, Any], source: Source | None) -> Config:
+def config_of(settings: dict[str, Any], source: PythonFile | None) -> Config:
     """Settings travel as plain values, with the text of the user's file that may define their method."""
     if source:
         source.run()
@@ -60,7 +60,7 @@ def config_of(settings: dict[str, Any], source: Source | None) -> Config:
 
 def train_team(
     settings: dict[str, Any],
-    source: Source | None,
+    source: PythonFile | None,
     task: "ray.ObjectRef[Task]",
     checkpoints: str,
     placement: Placement,
@@ -69,12 +69,17 @@ def train_team(
     """From a Tune trial, run a `TorchTrainer`. Lost workers are replaced; an error of the run itself is raised."""
 
     def work() -> None:
-        def report(history: list[Point]) -> None:
+        def report(history: list[Validation]) -> None:
             ray_train.report({"history": history})
 
         torch.set_num_threads(placement.threads)
         train(
-            config_of(settings, source), ray.get(task), report, Checkpoints(checkpoints), Team.current(), get_device()
+            config_of(settings, source),
+            ray.get(task),
+            report,
+            Checkpoints(checkpoints),
+            ProcessGroup.current(),
+            get_device(),
         )
 
     files, folder = open_storage(ray_folder)
@@ -97,7 +102,7 @@ def train_team(
             return
         except ray_train.WorkerGroupError as failed:
             for error in failed.worker_failures.values():
-                if not isinstance(error, TeamError | RayError | WorkerHealthCheckFailedError):
+                if not isinstance(error, ProcessGroupError | RayError | WorkerHealthCheckFailedError):
                     raise error from None
             log.warning("A worker was lost, so the trial goes back to its checkpoint: %s", failed)
         except ray_train.ControllerError as failed:

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from trainables.data.episodes import EpisodeConfig, Episodes, Texts
-from trainables.data.features import Features, Pretrained, Support
-from trainables.data.noise import Noise
+from trainables.data.episodes import EpisodeConfig, Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Support, Texts
 from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.errors import InputError
+from trainables.features.base import Pretrained
 from trainables.methods.limits import Limits
 from trainables.settings import Between, Settings
 
@@ -99,7 +100,7 @@ class Method(nn.Module, ABC):
         logits = self.score(prepared, queries)
         return logits, torch.zeros_like(logits[:, :1])
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         """Scalars, each a mean over the episodes: `loss` to minimise, and any others to log."""
         logits = [self.score(self.prepare(support), queries) for support, queries in episodes.each(texts)]
         return {"loss": query_loss(torch.stack(logits), episodes)}
@@ -156,12 +157,12 @@ class VectorMethod(Method):
     def score(self, prepared: Any, queries: Features) -> Tensor:
         return self.compare(prepared, self.encoder(queries)[None])[0]
 
-    def encode_episodes(self, texts: Texts, episodes: Episodes, noise: Noise) -> Tensor:
+    def encode_episodes(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> Tensor:
         """(E, N, K + Q, H) vectors for training, after dropout."""
         vectors = self.encoder.perturbed(texts.sentences.take(episodes.rows), noise).unflatten(0, episodes.rows.shape)
         return noise.dropout("sentence", vectors, self.dropout)
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         support, queries = episodes.split(self.encode_episodes(texts, episodes, noise))
         labels = self.precompute_labels(texts.labels.take(episodes.relations))
         return {"loss": query_loss(self.compare(self.summarise(support, episodes.shots, labels), queries), episodes)}

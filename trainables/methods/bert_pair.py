@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features, Support
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Support, Texts
 from trainables.encoders.transformer import TransformerEncoder, by_length
 from trainables.errors import InputError
 from trainables.methods.base import Method, MethodConfig, Parts
@@ -73,7 +73,7 @@ class BertPair(Method):
         same, different = self.head(first_states).T.view(2, len(queries), examples) @ (members / members.sum(dim=0))
         return same, different.amin(dim=1, keepdim=True)
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         known, logits = episodes.rows.shape[1] - self.config.unknown, []
         taught = Episodes(episodes.relations[:, :known], episodes.rows[:, :known], episodes.shot)
         for (support, _), (_, queries) in zip(taught.each(texts), episodes.each(texts), strict=True):

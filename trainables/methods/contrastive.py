@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Texts
 from trainables.encoders.base import Encoder
 from trainables.methods.base import MethodConfig, Parts, VectorMethod
 from trainables.settings import Between, Probability
@@ -53,7 +53,7 @@ class Contrastive(VectorMethod):
     def compare(self, summary: Tensor, queries: Tensor) -> Tensor:
         return self.config.scale * normalize(queries, dim=-1) @ summary.mT
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         config, x = self.config, normalize(self.encode_episodes(texts, episodes, noise), dim=-1)
         count, way, members, _ = x.shape
         labels = self.precompute_labels(texts.labels.take(episodes.relations))["vector"].view(count, way, 1, -1)

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Texts
 from trainables.encoders.base import Encoder
 from trainables.methods.base import MethodConfig, Parts, VectorMethod, query_loss
 from trainables.methods.triplets import squared_distances
@@ -47,7 +47,7 @@ class Cteg(VectorMethod):
         assert self.confusion
         return self.confusion(layer_norm(z, z.shape[-1:])).tanh()
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         support, queries = episodes.split(self.encode_episodes(texts, episodes, noise))
         z = self.compare(self.summarise(support, episodes.shots, texts.labels), queries)
         if not self.confusion:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from trainables.data.features import Features
+from trainables.data.tensors import Features
 from trainables.encoders.base import Encoder
 from trainables.methods.base import MethodConfig, Parts, VectorMethod
 from trainables.methods.slots import labelled, unlabelled

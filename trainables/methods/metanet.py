@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
-from trainables.data.features import Features, Support
+from trainables.data.tensors import Features, Support
 from trainables.encoders.cnn import CnnEncoder
 from trainables.methods.base import Method, MethodConfig, Parts
 

@@ -9,9 +9,9 @@ from typing import Annotated, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features, Support
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Support, Texts
 from trainables.encoders.cnn import CnnEncoder
 from trainables.methods.base import Method, MethodConfig, Parts, query_loss
 from trainables.settings import Between, Count, Probability
@@ -49,7 +49,7 @@ class Mlman(Method):
         self.ahead, self.back = (nn.LSTM(hidden, hidden, batch_first=True) for _ in range(2))
         self.match = nn.Sequential(nn.Linear(8 * hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
 
-    def prepare(self, support: Support, noise: Noise | None = None) -> Tokens:
+    def prepare(self, support: Support, noise: EpisodeRng | None = None) -> Tokens:
         """(N, K, T, C), where a relation with fewer than K examples has sentences of no tokens."""
         tokens = self._tokens(support.sentences, noise, "support")
         return Tokens(support.grouped(tokens.states)[0], support.grouped(tokens.real)[0])
@@ -58,7 +58,7 @@ class Mlman(Method):
         parts = queries.chunks(max(1, _SENTENCES_AT_ONCE // prepared.real[..., 0].numel()))
         return torch.cat([self._compare(prepared, self._tokens(part))[0] for part in parts])
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         results = [
             self._compare(self.prepare(support, own), self._tokens(queries, own, "queries"))
             for (support, queries), own in zip(episodes.each(texts), noise.split(1), strict=True)
@@ -67,7 +67,7 @@ class Mlman(Method):
         spread = spreads.mean()
         return {"loss": query_loss(logits, episodes) + self.config.inconsistency * spread, "inconsistency": spread}
 
-    def _tokens(self, sentences: Features, noise: Noise | None = None, purpose: str = "") -> Tokens:
+    def _tokens(self, sentences: Features, noise: EpisodeRng | None = None, purpose: str = "") -> Tokens:
         states, real = self.encoder.states(sentences)
         longest = int(sentences["length"].max())
         states = states[:, :longest].relu()

@@ -10,14 +10,14 @@ from trainables.errors import InputError
 
 
 @dataclass(frozen=True)
-class Source:
+class PythonFile:
     """It holds the text, so that it can travel to a worker on another machine."""
 
     path: str
     text: bytes
 
     @classmethod
-    def read(cls, path: str | Path) -> "Source":
+    def read(cls, path: str | Path) -> "PythonFile":
         try:
             return cls(str(path), Path(path).expanduser().read_bytes())
         except OSError as error:

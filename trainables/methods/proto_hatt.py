@@ -10,7 +10,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from trainables.data.features import Features
+from trainables.data.tensors import Features
 from trainables.encoders.base import Encoder
 from trainables.methods.base import MethodConfig, Parts, VectorMethod
 from trainables.settings import Probability

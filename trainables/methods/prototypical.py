@@ -11,9 +11,9 @@ from typing import Annotated, ClassVar, Literal
 import torch
 from torch import Tensor, nn
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Texts
 from trainables.encoders.base import Encoder
 from trainables.errors import InputError
 from trainables.methods.base import LossConfig, MethodConfig, Parts, VectorMethod
@@ -57,7 +57,7 @@ class Prototypical(VectorMethod):
         if config.label != "none":
             self.h = nn.Linear(encoder.width, 1)
 
-    def precompute_labels(self, labels: Features, noise: Noise | None = None) -> Features:
+    def precompute_labels(self, labels: Features, noise: EpisodeRng | None = None) -> Features:
         """Each label's vector c, and its gate λ = sigmoid(h(c)) within the bounds. λ is 1 where there is no text."""
         config = self.config
         if config.label == "none":
@@ -85,7 +85,7 @@ class Prototypical(VectorMethod):
     def compare(self, summary: Tensor, queries: Tensor) -> Tensor:
         return -squared_distances(queries, summary)
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         x = self.encode_episodes(texts, episodes, noise)
         support, queries = episodes.split(x)
         labels = self.precompute_labels(texts.labels.take(episodes.relations), noise)

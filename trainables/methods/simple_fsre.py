@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from trainables.data.features import Features
+from trainables.data.tensors import Features
 from trainables.methods.base import MethodConfig, Parts, VectorMethod
 
 

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Texts
 from trainables.encoders.base import Encoder
 from trainables.methods.base import MethodConfig, Parts, VectorMethod, query_loss
 from trainables.methods.slots import labelled, unlabelled
@@ -82,10 +82,10 @@ class Snail(VectorMethod):
         first.value.weight[:slots, width : width + slots] = torch.eye(slots)
         self.logits.weight.zero_()[:slots, width + self.way :][:, :slots] = 5 * torch.eye(slots)
 
-    def summarise(self, support: Tensor, shots: Tensor, labels: Features, noise: Noise | None = None) -> Tensor:
+    def summarise(self, support: Tensor, shots: Tensor, labels: Features, noise: EpisodeRng | None = None) -> Tensor:
         """The examples, shuffled: afresh for each training episode, and otherwise always in the same way."""
         rows = labelled(support, shots)
-        noise = noise or Noise(0, torch.zeros_like(shots[:, 0]))
+        noise = noise or EpisodeRng(0, torch.zeros_like(shots[:, 0]))
         return rows.take_along_dim(noise.bits("order", rows.shape[1]).argsort(dim=1)[..., None], dim=1)
 
     def compare(self, summary: Tensor, queries: Tensor) -> Tensor:
@@ -95,7 +95,7 @@ class Snail(VectorMethod):
             x = torch.cat([x, block(x, places)], dim=-1)
         return self.logits(x[:, examples:])
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         support, queries = episodes.split(self.encode_episodes(texts, episodes, noise))
         sequence = self.summarise(support, episodes.shots, texts.labels, noise)
         return {"loss": query_loss(self.compare(sequence, queries), episodes)}

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Features
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features, Texts
 from trainables.encoders.cnn import CnnEncoder
 from trainables.methods.base import LossConfig, Parts
 from trainables.methods.contrastive import Contrastive, ContrastiveConfig
@@ -53,7 +53,7 @@ class Wide(Contrastive):
         if config.reads_labels and config.words:
             self.g_hidden, self.g = nn.Linear(encoder.name_width, HIDDEN), nn.Linear(HIDDEN, encoder.width)
 
-    def precompute_labels(self, labels: Features, noise: Noise | None = None) -> Features:
+    def precompute_labels(self, labels: Features, noise: EpisodeRng | None = None) -> Features:
         """The mean of the readings' unit vectors. A reading with no known word is left out."""
         config, encoder = self.config, self.encoder
         if not config.reads_labels:
@@ -70,7 +70,7 @@ class Wide(Contrastive):
         known = torch.stack([labels[flag] for _, flag in readings])[..., None]
         return Features({"vector": (vectors * known).sum(dim=0) / known.sum(dim=0).clamp(min=1)})
 
-    def loss(self, texts: Texts, episodes: Episodes, noise: Noise) -> dict[str, Tensor]:
+    def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         x = normalize(self.encode_episodes(texts, episodes, noise), dim=-1)
         support, queries = episodes.split(x)
         labels = self.precompute_labels(texts.labels.take(episodes.relations), noise)["vector"]

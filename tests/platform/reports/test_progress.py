@@ -7,7 +7,7 @@ from rich.console import Console
 from platform.reports.progress import table
 from platform.search.journal import Journal
 from search_spaces import SPACES
-from trainables.checkpoint import Point
+from trainables.training.checkpoints import Validation
 
 
 def test_a_long_search_shows_its_best_running_and_newest_trials_in_80_columns(tmp_path):
@@ -15,7 +15,8 @@ def test_a_long_search_shows_its_best_running_and_newest_trials_in_80_columns(tm
     journal = Journal(tmp_path / "journal.log", space, 40)
     for number in range(9):
         journal.record(
-            journal.start_next().number, [Point(20, 8000, 45, time.time() + 0.9, 90 if number == 1 else 60, 0.5, {})]
+            journal.start_next().number,
+            [Validation(20, 8000, 45, time.time() + 0.9, 90 if number == 1 else 60, 0.5, {})],
         )
         if number != 3:
             journal.finish(number, "stopped")

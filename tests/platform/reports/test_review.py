@@ -7,14 +7,14 @@ import pytest
 from markdown_it import MarkdownIt
 
 from platform.reports import search_plots
+from platform.reports.breakdown import Breakdown
 from platform.reports.model_card import card_sections
 from platform.reports.review import Accuracy, Predictions, Review
 from platform.reports.review_page import render_page
-from platform.reports.tallies import Tallies
 from platform.search.journal import Journal
-from trainables.checkpoint import Point
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
+from trainables.training.checkpoints import Validation
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def journal_of(space, folder, states, accuracy=lambda params: 50.0):
     for state in states:
         trial = journal.start_next()
         if state != "failed":
-            journal.record(trial.number, [Point(8, 800, 1.0, 0.0, accuracy(trial.params), 1.0, {})])
+            journal.record(trial.number, [Validation(8, 800, 1.0, 0.0, accuracy(trial.params), 1.0, {})])
         journal.finish(trial.number, state, "out of memory" if state == "failed" else "")
     return journal
 
@@ -48,20 +48,20 @@ def test_the_interval_is_wilsons(right, asked, low, high):
 
 
 def test_tallies_count_by_relation_and_by_pair():
-    tallies = Tallies(predictions_of([("b", "none"), *[("a", "a")] * 3, *[("b", "a")] * 5, *[("b", "b")] * 2]))
-    assert [(row.relation, row.sentences, row.accuracy.accuracy) for row in tallies.by_relation] == [
+    breakdown = Breakdown(predictions_of([("b", "none"), *[("a", "a")] * 3, *[("b", "a")] * 5, *[("b", "b")] * 2]))
+    assert [(row.relation, row.sentences, row.accuracy.accuracy) for row in breakdown.by_relation] == [
         ("b", 8, 25),
         ("a", 3, 100),
     ]
-    assert tallies.confused == [("b", "a", 5), ("b", "none", 1)]
-    assert tallies.matrix_relations == ["b", "a", "none"]
-    assert [mistake.pieces[1][1] for mistake in tallies.mistakes] == ["8", "7", "6", "0"]
-    assert tallies.mistakes[0].pieces == [("head", "sentence"), ("", "8"), ("tail", "ends")]
+    assert breakdown.confused == [("b", "a", 5), ("b", "none", 1)]
+    assert breakdown.matrix_relations == ["b", "a", "none"]
+    assert [mistake.pieces[1][1] for mistake in breakdown.mistakes] == ["8", "7", "6", "0"]
+    assert breakdown.mistakes[0].pieces == [("head", "sentence"), ("", "8"), ("tail", "ends")]
 
 
 def test_a_long_sentence_is_cut_around_its_entities():
     corpus = Corpus.of([Instance("a", [f"w{n}" for n in range(1000)], (900, 902), (100, 101))])
-    pieces = Tallies(Predictions(corpus, ["b"], [1.0], "")).mistakes[0].pieces
+    pieces = Breakdown(Predictions(corpus, ["b"], [1.0], "")).mistakes[0].pieces
     assert [piece for piece in pieces if piece[0]] == [("tail", "w100"), ("head", "w900 w901")]
     assert pieces.count(("", "…")) == 3 and sum(len(text.split()) for _, text in pieces) < 200
 
@@ -69,8 +69,8 @@ def test_a_long_sentence_is_cut_around_its_entities():
 def test_of_200_relations_the_matrix_keeps_the_confused(classifier):
     draw, names = random.Random(0), [f"r{number}" for number in range(200)]
     predictions = predictions_of([(name, draw.choice(names)) for name in names] + [("r199", "r7")] * 9)
-    tallies = Tallies(predictions)
-    assert len(tallies.matrix_relations) == 30 and {"r199", "r7"} <= set(tallies.matrix_relations)
+    breakdown = Breakdown(predictions)
+    assert len(breakdown.matrix_relations) == 30 and {"r199", "r7"} <= set(breakdown.matrix_relations)
     page = render_page("many", 1, classifier, Review(predictions))
     assert "leaves out 170" in page and all(f"<bdi>{name}</bdi>" in page for name in names)
 

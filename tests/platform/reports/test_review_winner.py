@@ -7,15 +7,15 @@ import shlex
 
 import pytest
 
-from platform.reports.reproduction import commands
 from platform.runs.outcome import conclude
+from platform.search.commands import commands
+from platform.search.definition import Request, Search, prepare
 from platform.search.journal import Journal
-from platform.search.record import Request, Search, prepare
-from platform.tracking import promotion
+from platform.workflows import promotion
 from platform.tracking.catalog import find_entry
 from platform.tracking.gate import moves
 from platform.tracking.store import Store
-from platform.tracking.winner import gate_predictions
+from platform.workflows.review import gate_predictions
 from trainables.classifier import Classifier
 
 
@@ -118,7 +118,7 @@ def test_the_search_command_defines_the_same_search(plan, command, monkeypatch, 
         repeated.append(search)
         raise SystemExit(0)
 
-    monkeypatch.setattr("platform.search.driver.run_search", note)
+    monkeypatch.setattr("platform.workflows.search.run_search", note)
     monkeypatch.setenv("RELATUNE_DATA", "elsewhere.csv")
     command(*commands(search, 3, tmp_path / "best.json")["Repeat the search"][1:])
     assert repeated[0].definition == search.definition and repeated[0].request.promote == "review"

@@ -24,11 +24,11 @@ from pyarrow import fs
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.cluster_utils import Cluster
 
-from platform.runs.plan import Sources, make_plan, parse_changes
+from platform.runs.plan import DataOptions, make_plan, parse_changes
 from tests.platform.search.searching import SMALL, Tune, runs_of, wait_for
 from tests.spaces import EXAMPLE
-from trainables.loop import train
 from trainables.methods import METHODS
+from trainables.training.loop import train
 
 ROOT = Path(__file__).resolve().parents[3]
 AWS = yaml.safe_load((ROOT / "cluster.yaml").read_text())
@@ -146,7 +146,7 @@ def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, 
         losses = [point.value for point in client.get_metric_history(child.info.run_id, "loss")]
     assert parent.info.status == child.info.status == "FINISHED" and "MLflow is not answering" in tune.log
     assert "A worker was lost" in (tmp_path / "relatune-runs" / "ray.log").read_text()
-    plan = make_plan("apn_lw_jrl", parse_changes(changes[1::2], {}), Sources("sample"), 1)
+    plan = make_plan("apn_lw_jrl", parse_changes(changes[1::2], {}), DataOptions("sample"), 1)
     alone = [point.metrics["loss"] for point in train(plan.space.defaults, plan.task, lambda history: None).history]
     assert losses[0] == pytest.approx(alone[0], rel=1e-4) and losses == pytest.approx(alone, rel=0.01)
     stored = {file.base_name for file in bucket.get_file_info(fs.FileSelector("relatune", recursive=True))}

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 from platform.search.journal import Journal, Trial
 from platform.search.scheduler import Halving
-from trainables.checkpoint import Point
+from trainables.training.checkpoints import Validation
 
 
 def history(*accuracies):
-    return [Point(step, 800 * step, step, step, value, 0.5, {}) for step, value in enumerate(accuracies, start=1)]
+    return [Validation(step, 800 * step, step, step, value, 0.5, {}) for step, value in enumerate(accuracies, start=1)]
 
 
 def test_optuna_is_told_the_best_accuracy_and_not_the_last(plan, tmp_path):

@@ -2,8 +2,8 @@ import pytest
 
 from trainables.data.corpus import Corpus, Instance, Label
 from trainables.data.sample import sample_corpus
-from trainables.data.sources import load_corpus
 from trainables.data.splits import choose_split
+from trainables.formats.sources import load_corpus
 
 ROWS = [Instance("b", ["Ana", "met", "Bo"], (0, 1), (2, 3)), Instance("a", ["Bo", "left", "Ana", "."], (0, 1), (2, 3))]
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from trainables.data.corpus import Corpus, Instance
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
+from trainables.distributed import ProcessGroup
 from trainables.errors import InputError
-from trainables.team import Team
 
 
 def pool_of(counts):
@@ -22,14 +22,14 @@ def pool_of(counts):
 def test_an_episode_repeats_no_relation_or_sentence(counts, seed, data):
     corpus, pool = pool_of(counts)
     way, drawn = data.draw(st.integers(2, len(counts))), data.draw(st.integers(2, min(counts)))
-    episodes = pool.draw(Noise(seed, torch.arange(5)), way, 1, drawn - 1)
+    episodes = pool.draw(EpisodeRng(seed, torch.arange(5)), way, 1, drawn - 1)
     for relations, rows in zip(episodes.relations, episodes.rows, strict=True):
         assert len(relations.unique()) == way and len(rows.unique()) == way * drawn
         assert (corpus.classes[rows.numpy()] == relations[:, None].numpy()).all()
 
 
 def test_every_ordered_choice_is_equally_likely():
-    picks = Noise(0, torch.arange(48_000)).choose("test", torch.full((48_000,), 4), 3)
+    picks = EpisodeRng(0, torch.arange(48_000)).choose("test", torch.full((48_000,), 4), 3)
     counts = Counter(map(tuple, picks.tolist()))
     chi_squared = sum((count - 2000) ** 2 / 2000 for count in counts.values())
     assert len(counts) == 24 and chi_squared < 50  # p = 0.001 at 23 degrees of freedom
@@ -38,7 +38,9 @@ def test_every_ordered_choice_is_equally_likely():
 def test_two_workers_draw_different_episodes_and_together_those_of_one():
     _, pool = pool_of([12] * 8)
     numbers, values = torch.arange(40, 44), torch.ones(4, 7, 9)
-    whole, *parts = (Noise(3, team.share(numbers)) for team in (Team(), Team(0, 2), Team(1, 2)))
+    whole, *parts = (
+        EpisodeRng(3, team.share(numbers)) for team in (ProcessGroup(), ProcessGroup(0, 2), ProcessGroup(1, 2))
+    )
     first, second = (pool.draw(noise, 5, 2, 2).rows for noise in parts)
     assert not first.equal(second) and torch.cat([first, second]).equal(pool.draw(whole, 5, 2, 2).rows)
     assert torch.cat([part.dropout("x", values[:2], 0.5) for part in parts]).equal(whole.dropout("x", values, 0.5))
@@ -46,7 +48,7 @@ def test_two_workers_draw_different_episodes_and_together_those_of_one():
 
 def test_dropout_keeps_the_mean_and_follows_seed_and_purpose():
     values = torch.ones(4, 50_001)
-    first, *others = (Noise(s, torch.arange(4)).dropout(p, values, 0.2) for s, p in ((0, "a"), (1, "a"), (0, "b")))
+    first, *others = (EpisodeRng(s, torch.arange(4)).dropout(p, values, 0.2) for s, p in ((0, "a"), (1, "a"), (0, "b")))
     assert (first == 0).float().mean() == pytest.approx(0.2, abs=0.005) and first.mean() == pytest.approx(1, abs=0.01)
     for other in others:
         assert ((first == 0) & (other == 0)).float().mean() == pytest.approx(0.04, abs=0.003)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from trainables.data.corpus import Corpus, Instance, Label
-from trainables.data.vectors import Vectors
 from trainables.encoders.cnn import CnnConfig
-from trainables.encoders.lanes import LANES
+from trainables.encoders.kernels.lanes import LANES
+from trainables.features.vectors import Vectors
 
 VECTORS = Vectors(list("abcd"), np.zeros((4, 3), np.float32), "test")
 SENTENCES = st.lists(st.text("abcdz", min_size=1, max_size=9), min_size=1, max_size=5)

@@ -11,15 +11,15 @@ from platform.runs.plan import make_plan, starting_space
 from search_spaces import SPACES
 from tests.lessons import rows, texts
 from tests.spaces import SAMPLE, settings, small, small_plan, tiny_bert
-from trainables.data.backbones import hub, load_backbone
 from trainables.data.corpus import Corpus, Instance
 from trainables.encoders.frozen import FrozenConfig
 from trainables.encoders.precision import in_bulk
 from trainables.encoders.transformer import BASE, WIDE, TransformerConfig
 from trainables.errors import InputError
-from trainables.evaluation import Evaluator
-from trainables.loop import train
-from trainables.step import Step
+from trainables.evaluation.episodic import Evaluator
+from trainables.features.backbones import hub, load_backbone
+from trainables.training.loop import train
+from trainables.training.step import Step
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def test_pickled_weights_are_refused(tmp_path):
     [("transformers", '".[transformers]"'), ("spacy", '".[transformers,spacy]"'), ("en_core_web_sm", "spacy download")],
 )
 def test_a_missing_extra_gives_the_install_command(command, monkeypatch, missing, advice):
-    from trainables.data.parses import parser
+    from trainables.features.parses import parser
 
     arguments = ("train", "--space", "cteg", "--out", "model", "--set", f"encoder.model={tiny_bert()}")
     parser.cache_clear()

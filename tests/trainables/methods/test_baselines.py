@@ -9,11 +9,11 @@ from torch.testing import assert_close
 
 from search_spaces import SPACES
 from trainables.config import Config
-from trainables.data.features import Support
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Support
 from trainables.methods.metanet import coded
 
-NOISE = Noise(0, torch.arange(2))
+NOISE = EpisodeRng(0, torch.arange(2))
 
 
 def built(name, plan, **changes):

@@ -3,11 +3,11 @@ import torch
 from torch.testing import assert_close
 
 from tests.spaces import small_plan
-from trainables.data.backbones import hub
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
 from trainables.encoders.transformer import TINY
 from trainables.errors import InputError
-from trainables.step import Step
+from trainables.features.backbones import hub
+from trainables.training.step import Step
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def pairs():
 
 
 def episode(task):
-    return next(task.train.draw(Noise(0, torch.arange(1)), 3, 2, 2).each(task.texts))
+    return next(task.train.draw(EpisodeRng(0, torch.arange(1)), 3, 2, 2).each(task.texts))
 
 
 @torch.no_grad()

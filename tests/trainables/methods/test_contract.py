@@ -9,12 +9,12 @@ from search_spaces import SPACES
 from tests.lessons import RELATIONS, rows, texts
 from tests.spaces import SAMPLE, small, small_plan
 from trainables.classifier import Classifier
-from trainables.data.episodes import Episodes, Texts
-from trainables.data.features import Support
-from trainables.data.noise import Noise
+from trainables.data.episodes import Episodes
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Support, Texts
 from trainables.errors import InputError
-from trainables.evaluation import Evaluator
-from trainables.loop import train
+from trainables.evaluation.episodic import Evaluator
+from trainables.training.loop import train
 
 STEPS = {"gnn": 80, "snail": 300, "metanet": 60, "mlman": 150, "bert_pair": 60}
 WITH_LABEL_SLOTS = ("gnn", "snail", "metanet")
@@ -35,7 +35,7 @@ def accuracy(method, plan):
 
 
 def episode(task, shot):
-    drawn = task.select.draw(Noise(1, torch.arange(1)), 5, shot, 2)
+    drawn = task.select.draw(EpisodeRng(1, torch.arange(1)), 5, shot, 2)
     return drawn, *next(drawn.each(task.texts))
 
 
@@ -74,7 +74,7 @@ def test_a_query_is_scored_alone(trained):
 def test_case_5_swapped_relations_swap_their_answers(trained):
     (plan, method, _), swap, hits = trained, torch.tensor([1, 0, 2, 3, 4]), []
     slots = plan.space.name in WITH_LABEL_SLOTS
-    drawn = plan.task.select.draw(Noise(1, torch.arange(60 if slots else 1)), 5, method.limits.shot or 2, 3)
+    drawn = plan.task.select.draw(EpisodeRng(1, torch.arange(60 if slots else 1)), 5, method.limits.shot or 2, 3)
     for support, queries in drawn.each(plan.task.texts):
         swapped = Support(support.sentences, swap[support.classes], support.labels.take(swap))
         before, after = (method.score(method.prepare(own), queries) for own in (support, swapped))

@@ -8,8 +8,8 @@ from torch.testing import assert_close
 
 from search_spaces.prototypical import SPACES
 from trainables.data.corpus import Label
-from trainables.data.features import Support
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Support
 
 SMALL = {"encoder.filters": 12, "method.dropout": 0, "method.label_dropout": 0, "loss.margin": 0.3, "loss.alpha": 0.7}
 CASES = {space.name: space.defaults.set(SMALL) for space in SPACES}
@@ -56,7 +56,7 @@ def slow_loss(method, texts, relations, rows, shot):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_loss_and_its_gradient(case, plan):
-    task, noise = plan.task, Noise(0, torch.arange(2))
+    task, noise = plan.task, EpisodeRng(0, torch.arange(2))
     method, episodes = CASES[case].build(task.pretrained), task.train.draw(noise, 4, 2, 3)
     fast = method.loss(task.texts, episodes, noise)["loss"]
     slow = (
@@ -93,7 +93,7 @@ def test_a_name_without_words_gets_a_warning_and_the_plain_prototype(case, plan,
 
 
 def test_identical_sentences_give_a_finite_gradient(plan):
-    task, noise = plan.task, Noise(0, torch.arange(1))
+    task, noise = plan.task, EpisodeRng(0, torch.arange(1))
     method, episodes = CASES["apn_lw_jrl"].build(task.pretrained), task.train.draw(noise, 3, 1, 1)
     episodes.rows.fill_(0)
     method.loss(task.texts, episodes, noise)["loss"].backward()

@@ -9,8 +9,8 @@ from torch.testing import assert_close
 
 from search_spaces import SPACES
 from trainables.data.corpus import Label
-from trainables.data.features import Support
-from trainables.data.noise import Noise
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Support
 from trainables.errors import InputError
 
 SMALL = {"encoder.filters": 24, "method.dropout": 0, "method.label_weight": 1.5, "method.shot_discount": 0.7}
@@ -49,7 +49,7 @@ def test_the_label_counts_for_less_beside_more_examples(plan):
 def test_label_dropout_trains_whole_episodes_as_if_they_had_no_labels(plan):
     def losses(changes):
         method = CONFIG.set({"method.words": False} | changes).build(plan.task.pretrained)
-        noises = Noise(0, torch.arange(20)).split(1)
+        noises = EpisodeRng(0, torch.arange(20)).split(1)
         return torch.stack([method.loss(plan.task.texts, plan.task.train.draw(n, 4, 2, 2), n)["loss"] for n in noises])
 
     mixed, never = losses({"method.label_dropout": 0.5}), losses({"method.label_dropout": 0})

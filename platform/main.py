@@ -1,0 +1,24 @@
+"""`relatune COMMAND`: the same commands as `python -m platform.COMMAND`."""
+
+from platform.cli.run import new_app, run
+from platform.data import app as data
+from platform.evaluate import evaluate
+from platform.predict import predict
+from platform.registry import app as registry
+from platform.reproduce import reproduce
+from platform.teach import teach
+from platform.train import train
+from platform.tune import tune
+
+
+def main() -> None:
+    app = new_app("Search, train, review and serve few-shot relation classifiers.")
+    for command in (tune, train, evaluate, teach, predict, reproduce):
+        app.command()(command)
+    app.add_typer(registry, name="registry")
+    app.add_typer(data, name="data")
+    run(app)
+
+
+if __name__ == "__main__":
+    main()

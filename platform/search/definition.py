@@ -1,0 +1,164 @@
+"""What a search is: written once when it starts, and checked when it is resumed."""
+
+import json
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from platform.runs.plan import DataOptions, Plan, make_plan
+from platform.workflows.train import gpus_by_default
+from trainables.errors import InputError, unknown
+from trainables.training.checkpoints import check_storage
+
+FORMAT = 1
+DEFAULT_TRIALS = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that a search keeps, so that `--resume NAME` alone is enough. None means not given."""
+
+    space: str | None = None
+    data: str | None = None
+    vectors: str | None = None
+    split: str | None = None
+    columns: str | None = None
+    skip_bad_rows: bool | None = None
+    changes: dict[str, Any] | None = None
+    trials: int | None = None
+    model_name: str | None = None
+    promote: str | None = None
+    storage: str | None = None
+    workers: int | None = None
+    gpus_per_worker: float | None = None
+    concurrent: int | None = None
+
+    def over(self, earlier: "Request") -> "Request":
+        given: dict[str, Any] = {name: value for name, value in asdict(self).items() if value is not None}
+        given["changes"] = (earlier.changes or {}) | (self.changes or {})
+        return replace(earlier, **given)
+
+    def anchored(self) -> "Request":
+        """With absolute paths, so that it means the same from another folder."""
+        words = {
+            "data": ("sample", "fewrel"),
+            "vectors": ("glove", "random"),
+            "split": ("paper", "official", "dev", "auto"),
+        }
+        paths: dict[str, Any] = {
+            name: value for name, known in words.items() if (value := getattr(self, name)) and value not in known
+        }
+        if self.space and self.space.endswith(".py"):
+            paths["space"] = self.space
+        if self.storage and "://" not in self.storage:
+            paths["storage"] = self.storage
+        paths = {name: str(Path(value).expanduser().absolute()) for name, value in paths.items()}
+        return replace(self, **paths)
+
+
+@dataclass(frozen=True)
+class Search:
+    """`definition` holds all that decides what the trials learn, and where they are kept."""
+
+    name: str
+    id: str
+    request: Request
+    definition: dict[str, Any]
+
+    @classmethod
+    def new(cls, name: str | None, request: Request, plan: Plan) -> "Search":
+        identity = uuid.uuid4().hex
+        stem = re.sub(r"[^\w.-]+", "-", plan.space.name, flags=re.ASCII)
+        name = name or f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{identity[:4]}"
+        return cls(name, identity, request.anchored(), _definition(request, plan))
+
+    @classmethod
+    def read(cls, home: Path, name: str) -> "Search":
+        path = search_folder(home, name) / "search.json"
+        if not path.exists():
+            if names := [found.parent.name for found in home.glob("searches/*/search.json")]:
+                raise unknown("search", name, names)
+            raise InputError(f"There is no search to resume in {home}. Name its folder with --home.")
+        content = json.loads(path.read_bytes())
+        if content["format"] != FORMAT:
+            raise InputError(
+                f"{path} has format {content['format']}, and this release reads {FORMAT}. Upgrade Relatune."
+            )
+        return cls(name, content["id"], Request(**content["request"]), content["definition"])
+
+    def check_same(self, request: Request, plan: Plan) -> None:
+        now = _definition(request, plan)
+        # Settings that a later release adds are absent from the record, and their defaults keep the old behaviour.
+        keys = [*self.definition, *(key for key in now if key.startswith("the range") and key not in self.definition)]
+        if differences := [
+            f"{key} was {self.definition.get(key)}, and is now {now.get(key)}"
+            for key in keys
+            if self.definition.get(key) != now.get(key)
+        ]:
+            raise InputError(f"Cannot resume {self.name} with other options: {'; '.join(differences[:4])}.")
+
+    @contextmanager
+    def held(self, home: Path) -> Iterator[Path]:
+        """The search's folder, which no other process may use meanwhile."""
+        folder = search_folder(home, self.name)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / "search.lock").acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"The search {self.name} is running in another process.") from None
+        with lock:
+            if not (folder / "search.json").exists():
+                (folder / "search.new").write_text(json.dumps({"format": FORMAT, **asdict(self)}, indent=2))
+                (folder / "search.new").replace(folder / "search.json")
+            yield folder
+
+
+def prepare(request: Request, name: str | None, resume: str | None, home: Path) -> tuple[Search, Plan]:
+    """A new search, or an earlier one under the options given now. Nothing is written yet."""
+    if resume and name not in (None, resume):
+        raise InputError(f"--resume {resume} and --name {name} name different searches.")
+    if name and not resume and (search_folder(home, name) / "search.json").exists():
+        raise InputError(f"There is already a search called {name}. Use --resume {name}, or another --name.")
+    earlier = Search.read(home, resume) if resume else None
+    request = request.over(earlier.request) if earlier else request
+    if not request.space:
+        raise InputError("Name a space with --space, such as apn_lw_jrl, or a search with --resume.")
+    sources = DataOptions(
+        request.data or "sample", request.vectors, request.split, request.columns, bool(request.skip_bad_rows)
+    )
+    gpu = gpus_by_default(request.gpus_per_worker) > 0
+    plan = make_plan(request.space, request.changes or {}, sources, request.workers or 1, gpu)
+    if earlier:
+        earlier.check_same(request, plan)
+    if request.storage:
+        check_storage(request.storage)
+    return (replace(earlier, request=request.anchored()) if earlier else Search.new(name, request, plan)), plan
+
+
+def search_folder(home: Path, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name, flags=re.ASCII):
+        raise InputError(f"A search's name takes up to 100 letters, digits, '_', '-' and '.', and {name!r} does not.")
+    return home / "searches" / name
+
+
+def _definition(request: Request, plan: Plan) -> dict[str, Any]:
+    dataset = plan.dataset
+    ranges: Mapping[str, Any] = {f"the range of {key}": asdict(span) for key, span in plan.space.ranges.items()}
+    facts = {
+        "the space": plan.space.name,
+        "the data's hash": dataset.corpus.hash[:16],
+        "the split's hash": dataset.split.hash[:16],
+        "the vectors' hash": dataset.pretrained.hash[:16],
+        "the space file's hash": plan.space.source and plan.space.source.hash,
+        "--trials": request.trials or DEFAULT_TRIALS,
+        "--storage": request.anchored().storage,
+        "--model-name": request.model_name,
+    }
+    return json.loads(json.dumps({**facts, **plan.space.defaults.flat(), **ranges}))

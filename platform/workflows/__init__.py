@@ -1,0 +1,1 @@
+"""What the commands do from start to end. Only these modules know several of the folders below them."""

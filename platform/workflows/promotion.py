@@ -1,0 +1,80 @@
+"""Registers a search's winner, takes it through the gate and reviews it. Each step is safe to repeat after a crash."""
+
+import json
+import logging
+import re
+from dataclasses import dataclass
+
+from platform.runs.outcome import Outcome
+from platform.runs.plan import Plan
+from platform.search.definition import Search
+from platform.search.journal import Journal
+from platform.tracking.cards import attach_review
+from platform.tracking.gate import Contest, contest, set_champion
+from platform.tracking.store import Store
+from platform.tracking.versions import check_name, register
+from platform.workflows.review import review_winner
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Promotion:
+    name: str
+    version: int
+    aliases: list[str]
+    verdict: str
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.version}"
+
+
+def registered_name(chosen: str | None, plan: Plan) -> str:
+    parts = plan.dataset.name, plan.dataset.split.name, plan.space.defaults.limits.setting
+    default = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, parts))).lstrip(".-")
+    return check_name(chosen or default)
+
+
+def promote_winner(
+    store: Store, name: str, search: Search, plan: Plan, journal: Journal, outcome: Outcome, run_id: str, review: bool
+) -> Promotion:
+    """With `review`, the contest is recorded and the move is left to a person."""
+    client, dataset, classifier = store.client, plan.dataset, outcome.classifier
+    evaluation = classifier.config.evaluation
+    tags = {
+        "search": search.name,
+        "space": plan.space.name,
+        "data_hash": dataset.corpus.hash,
+        "split_hash": dataset.split.hash,
+        "evaluation": json.dumps({"settings": evaluation.settings, "queries": evaluation.queries}),
+    }
+    registered = register(store, name, classifier, run_id, tags)
+    version = int(registered.version)
+    if not (verdict := registered.tags.get("verdict")):
+        with store.lock():
+            client.set_registered_model_alias(name, "challenger", str(version))
+            recorded = Contest.from_tag(registered.tags["gate"]) if "gate" in registered.tags else None
+            crowned = "champion" in client.get_model_version(name, str(version)).aliases
+            pool = dataset.validation_pools(classifier.config)[1]
+            result = (
+                recorded if recorded and crowned else contest(store, name, version, classifier, dataset.corpus, pool)
+            )
+            client.set_model_version_tag(name, str(version), "gate", result.to_tag())
+            if review:
+                verdict = f"left for review: {result.reason}"
+            elif result.wins:
+                verdict = f"made champion: {result.reason}"
+                set_champion(store, name, version, f"won the gate: {result.reason}")
+            else:
+                verdict = f"not promoted: {result.reason}"
+            client.set_model_version_tag(name, str(version), "verdict", verdict)
+    registered = client.get_model_version(name, str(version))
+    if "review" not in registered.tags:
+        try:
+            gate = Contest.from_tag(registered.tags["gate"])
+            report = review_winner(store, name, search, plan, journal, outcome, gate, verdict)
+            attach_review(store, name, version, classifier, report)
+        except Exception as error:  # the model is registered and judged, and is worth more than its page
+            log.warning("Version %d has no review page: %r. `tune --resume %s` adds it.", version, error, search.name)
+    return Promotion(name, version, sorted(registered.aliases), verdict)

@@ -1,0 +1,80 @@
+"""The review of a search's winner. Its sentences are those kept for the gate, and never of test relations."""
+
+import contextlib
+import math
+
+import numpy as np
+import torch
+
+from platform.reports.review import Accuracy, Predictions, Review
+from platform.runs.outcome import Outcome
+from platform.runs.plan import Plan
+from platform.search.commands import commands
+from platform.search.definition import Search, search_folder
+from platform.search.journal import Journal
+from platform.tracking.gate import Contest
+from platform.tracking.store import Store
+from trainables.classifier import Classifier
+from trainables.data.episodes import Pool
+from trainables.errors import InputError
+from trainables.training.dataset import Dataset
+
+DRAWS = 4  # times that a sentence is a query, on average; that reaches 98% of them
+MOST_QUERIES = 40_000
+
+
+def review_winner(
+    store: Store, name: str, search: Search, plan: Plan, journal: Journal, outcome: Outcome, gate: Contest, verdict: str
+) -> Review:
+    champion = None
+    if gate.champion:
+        with contextlib.suppress(InputError):  # it may have been deleted before the search was resumed
+            champion = store.load(f"models:/{name}/{gate.champion_version}")
+    accuracies = [Accuracy.around(*gate.challenger, gate.measured_on)] + [
+        Accuracy.around(
+            score.accuracy,
+            score.ci95,
+            f"{score.way}-way {score.shot}-shot, {outcome.split} split, {score.part}, {score.episodes:,} episodes",
+        )
+        for scores in outcome.scores.values()
+        for score in scores
+    ]
+    return Review(
+        gate_predictions(plan.dataset, outcome.classifier, champion),
+        accuracies,
+        commands(search, len(journal.trials), search_folder(store.home, search.name) / "best.json"),
+        {"Search": f"{search.name}, trial {journal.winner.number}" if journal.winner else search.name},
+        verdict,
+        gate,
+        journal,
+        plan.objective,
+    )
+
+
+def gate_predictions(dataset: Dataset, classifier: Classifier, champion: Classifier | None) -> Predictions:
+    """Each sentence's answer in the first episode that has it as a query, at the largest way and shot evaluated."""
+    evaluation, pool = classifier.config.evaluation, dataset.validation_pools(classifier.config)[1]
+    way, shot = evaluation.settings[-1]
+    episodes = math.ceil(min(DRAWS * len(pool.rows), MOST_QUERIES) / (way * evaluation.queries))
+    shape = (way, shot, evaluation.queries, episodes)
+    rows, predicted, confidence = _answers(classifier, dataset, pool, shape)
+    return Predictions(
+        dataset.corpus.take(rows),
+        predicted,
+        confidence,
+        f"{way}-way {shot}-shot, {dataset.split.name} split, {pool.name}, {episodes:,} episodes",
+        _answers(champion, dataset, pool, shape)[1] if champion else None,
+    )
+
+
+def _answers(
+    classifier: Classifier, dataset: Dataset, pool: Pool, shape: tuple[int, int, int, int]
+) -> tuple[np.ndarray, list[str], list[float]]:
+    """Rows of the corpus, with the relation chosen for each and its probability."""
+    parts = []
+    for episodes, logits in classifier.evaluator(dataset.corpus, pool).logits(*shape):
+        best = logits.softmax(dim=-1).max(dim=-1)
+        parts.append((episodes.rows[..., episodes.shot :], episodes.relations.gather(1, best.indices), best.values))
+    asked, chosen, confidence = (torch.cat(column).flatten().numpy() for column in zip(*parts, strict=True))
+    rows, first = np.unique(asked, return_index=True)
+    return pool.rows.numpy()[rows], [pool.names[index] for index in chosen[first]], confidence[first].tolist()

@@ -1,0 +1,67 @@
+"""Text as tensors: the features of sentences, of a support set, and of a corpus."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Named arrays with a row per text. Selecting rows copies nothing until an array is read."""
+
+    arrays: Mapping[str, Tensor]
+    rows: Tensor | None = None
+
+    @classmethod
+    def from_numpy(cls, arrays: Mapping[str, np.ndarray]) -> "Features":
+        return cls({name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values())) if self.rows is None else self.rows)
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.arrays[name] if self.rows is None else self.arrays[name].index_select(0, self.rows)
+
+    @property
+    def device(self) -> torch.device:
+        return next(iter(self.arrays.values())).device
+
+    def take(self, rows: Tensor) -> "Features":
+        """The given rows, flattened in order."""
+        rows = rows.flatten()
+        return Features(self.arrays, rows if self.rows is None else self.rows[rows])
+
+    def chunks(self, size: int) -> list["Features"]:
+        return [self.take(rows) for rows in torch.arange(len(self), device=self.device).split(size)]
+
+    def to(self, device: torch.device) -> "Features":
+        return Features({name: self[name].to(device) for name in self.arrays})
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """Examples of N relations, at least one of each: S sentences, their (S,) classes in [0, N), and N label texts."""
+
+    sentences: Features
+    classes: Tensor
+    labels: Features
+
+    def grouped(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """(S, …) values of the sentences as (N, K, …), zero beyond each relation's examples; and their (N,) counts."""
+        shots = self.classes.bincount(minlength=len(self.labels))
+        groups = values[self.classes.argsort(stable=True)].split(shots.tolist())
+        return nn.utils.rnn.pad_sequence(list(groups), batch_first=True), shots
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """A corpus as features: a row for each sentence, and one for each relation's label."""
+
+    sentences: Features
+    labels: Features
+
+    def to(self, device: torch.device) -> "Texts":
+        return Texts(self.sentences.to(device), self.labels.to(device))

@@ -1,0 +1,1 @@
+"""The CNN's convolution for CPUs, compiled by Numba."""

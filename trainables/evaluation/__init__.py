@@ -1,0 +1,1 @@
+"""Accuracy on episodes, and the metrics that every report shares."""

@@ -1,0 +1,38 @@
+"""What makes features from text, and what an encoder starts from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from trainables.data.tensors import Features
+
+if TYPE_CHECKING:  # a training step needs no PyArrow
+    from trainables.data.corpus import Corpus, Label
+
+
+class Featurizer(Protocol):
+    @property
+    def hash(self) -> str:
+        """Covers all that the features depend on but the text."""
+
+    def sentences(self, corpus: "Corpus") -> Features: ...
+
+    def labels(self, labels: Iterable["Label"]) -> Features:
+        """Each as a sentence with no entity. `named` and `described` say whether it has a name and a text to read."""
+
+
+class Pretrained(Protocol):
+    """What an encoder starts from: word vectors, or a transformer. It is plain data, which Ray hands to workers."""
+
+    @property
+    def hash(self) -> str: ...
+
+    @property
+    def summary(self) -> str:
+        """A few words for a model card."""
+
+    def needed_for(self, corpus: "Corpus") -> "Pretrained":
+        """The part that training on the corpus uses."""
+
+    def write(self, folder: Path) -> None:
+        """Save what a trained model needs besides its own weights."""

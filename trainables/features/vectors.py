@@ -1,0 +1,113 @@
+"""Word vectors: a GloVe-format text file, or random ones."""
+
+import gzip
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import numpy as np
+
+from trainables.data.cache import cached
+from trainables.data.downloads import GLOVE, GLOVE_ZIP, fetch
+from trainables.errors import InputError
+from trainables.features.words import corpus_words
+
+if TYPE_CHECKING:
+    from trainables.data.corpus import Corpus
+
+RANDOM_WIDTH = 50
+ZIP_MEMBER = "glove.6B.50d.txt"
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Distinct words, their (words, width) float32 table, and a hash of the source."""
+
+    words: list[str]
+    table: np.ndarray
+    hash: str
+
+    def only(self, wanted: set[str]) -> "Vectors":
+        rows = [row for row, word in enumerate(self.words) if word in wanted]
+        return Vectors([self.words[row] for row in rows], self.table[rows], self.hash)
+
+    def needed_for(self, corpus: "Corpus") -> "Vectors":
+        return self.only(corpus_words(corpus))
+
+    @property
+    def summary(self) -> str:
+        return f"vectors of {len(self.words):,} words"
+
+    def write(self, folder: Path) -> None:
+        (folder / "vocabulary.json").write_text(json.dumps({"width": self.table.shape[1], "words": self.words}))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Vectors":
+        """The words, with a table of zeros for the model's weights to replace."""
+        saved = json.loads((folder / "vocabulary.json").read_bytes())
+        return cls(saved["words"], np.zeros((len(saved["words"]), saved["width"]), np.float32), "saved")
+
+
+def load_vectors(source: str, words: Iterable[str]) -> Vectors:
+    """`source` is `glove`, `random` (one vector for each of `words`) or a path."""
+    if source == "random":
+        ordered = sorted(words)
+        table = np.random.default_rng(0).standard_normal((len(ordered), RANDOM_WIDTH), dtype=np.float32)
+        return Vectors(ordered, table, "random")
+    return read_vectors(fetch(GLOVE) / GLOVE_ZIP if source == "glove" else Path(source).expanduser())
+
+
+def read_vectors(path: Path) -> Vectors:
+    """Read plain text, `.gz`, or the 50-d member of the official zip. The parsed table is cached."""
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        arrays = cached("vectors", digest, lambda: _parse(path))
+    except FileNotFoundError:
+        raise InputError(f"No word vectors at {path}. --vectors takes glove, random or a file.") from None
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read the word vectors in {path}: {error}") from None
+    return Vectors(json.loads(arrays["words"].tobytes()), arrays["table"], digest)
+
+
+def _open(path: Path) -> TextIO:
+    if path.suffix.lower() == ".zip":
+        return zipfile.Path(path, ZIP_MEMBER).open(encoding="utf-8-sig")
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig")
+    return path.open(encoding="utf-8-sig")
+
+
+def _parse(path: Path) -> dict[str, np.ndarray]:
+    """Words are lower-cased, as tokens are. Of two spellings the first is kept, which is the more frequent."""
+    words: dict[str, None] = {}
+    values, width = bytearray(), 0
+    with _open(path) as lines:
+        for row, line in enumerate(lines, start=1):
+            word, _, rest = line.replace("\t", " ").strip(" \n").partition(" ")
+            numbers = rest.split()
+            if not word or (not words and len(numbers) == 1 and (word + numbers[0]).isdigit()):
+                continue  # an empty row, or word2vec's "rows width" header
+            width = width or len(numbers)
+            if len(numbers) != width or not numbers:
+                raise InputError(f"{path}, row {row}: {len(numbers)} numbers, where {width or 'some'} are expected.")
+            try:
+                vector = np.array(numbers, dtype=np.float32)
+                if not np.isfinite(vector).all():
+                    raise ValueError("a value is not finite")
+            except ValueError as error:
+                raise InputError(f"{path}, row {row}: {error}.") from None
+            if word.lower() not in words:
+                words[word.lower()] = None
+                values += vector.tobytes()
+    if not words:
+        raise InputError(f"{path} is empty: it holds no word vectors.")
+    return {
+        "words": np.frombuffer(json.dumps(list(words)).encode(), dtype=np.uint8),
+        "table": np.frombuffer(values, dtype=np.float32).reshape(-1, width),
+    }

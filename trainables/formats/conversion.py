@@ -1,0 +1,90 @@
+"""A file's instances as the rows of another format, with their text as written and the user's other columns."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from trainables.data.corpus import Label, Span
+from trainables.data.tokens import character_span
+from trainables.errors import InputError
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.entities import MARK
+from trainables.formats.readers.problems import Problem, without_problems
+from trainables.formats.readers.scan import Entry, scan
+from trainables.formats.readers.source import open_source
+from trainables.formats.writers import WRITERS, write_rows
+
+Fields = dict[str, Any]
+
+
+def convert_file(path: Path, out: Path, columns: str | None, skip_bad_rows: bool) -> tuple[list[Entry], list[Problem]]:
+    """Write the format that `out`'s suffix names. Gives what was written, and the bad rows that were skipped."""
+    path, out, chosen = path.expanduser(), out.expanduser(), Columns.parse(columns)
+    suffix = out.suffix.lower()
+    if suffix not in WRITERS:
+        raise InputError(f"--out must end in one of {', '.join(WRITERS)}, and {out.name!r} does not.")
+    if out.is_dir() or (out.exists() and path.exists() and out.samefile(path)):
+        raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the input itself'}. Name another file as --out.")
+    with open_source(path, whole=True) as source:
+        items = list(scan(source, chosen, labelled=suffix == ".json"))
+    entries = list(without_problems(items, source.name, skip_bad_rows))
+    shape = _SHAPES.get(suffix, _marked)
+    write_rows(out, [shape(entry) | dict(_rest(entry, chosen, source.labels)) for entry in entries])
+    return entries, [item for item in items if isinstance(item, Problem) and item.bad]
+
+
+def _written(entry: Entry) -> tuple[str, Span, Span]:
+    """The sentence as text, and its entities in characters."""
+    _, tokens, *spans = entry.instance
+    if entry.text is not None:
+        head, tail = (character_span(entry.text, tokens, span) for span in spans)
+        return entry.text, head, tail
+    head, tail = ((len(" ".join([*tokens[:start], ""])), len(" ".join(tokens[:end]))) for start, end in spans)
+    return " ".join(tokens), head, tail
+
+
+def _marked(entry: Entry) -> Fields:
+    text, head, tail = _written(entry)
+    if found := MARK.search(text):
+        raise InputError(f"The sentence of row {entry.row} has {found[0]} as its own text. Write .jsonl instead.")
+    # From the right, so that no mark moves another's place. Where entities touch, one closes before the other opens.
+    marks = [(head[0], 1, "<e1>"), (head[1], 0, "</e1>"), (tail[0], 1, "<e2>"), (tail[1], 0, "</e2>")]
+    for place, _, mark in sorted(marks, reverse=True):
+        text = text[:place] + mark + text[place:]
+    return {"text": text}
+
+
+def _opennre(entry: Entry) -> Fields:
+    _, tokens, *spans = entry.instance
+    sentence: Fields
+    if entry.text is None:
+        sentence, names = {"token": tokens}, [" ".join(tokens[start:end]) for start, end in spans]
+    else:
+        text, *spans = _written(entry)
+        sentence, names = {"text": text}, [text[start:end] for start, end in spans]
+    return sentence | {key: {"name": name, "pos": span} for key, name, span in zip("ht", names, spans, strict=True)}
+
+
+def _fewrel(entry: Entry) -> Fields:
+    _, tokens, *spans = entry.instance
+    head, tail = ([" ".join(tokens[start:end]).lower(), "", [[*range(start, end)]]] for start, end in spans)
+    return {"tokens": tokens, "h": head, "t": tail}
+
+
+_SHAPES: dict[str, Callable[[Entry], Fields]] = {".json": _fewrel, ".jsonl": _opennre, ".parquet": _opennre}
+
+
+def _rest(entry: Entry, columns: Columns, labels: Mapping[str, Label]) -> Iterator[tuple[str, Any]]:
+    """The relation with its name, and the columns that played no role. One that would play one now is renamed."""
+    if relation := entry.instance.relation:
+        yield "relation", relation
+        if relation in labels:
+            yield from zip(("relation_name", "relation_description"), labels[relation], strict=False)
+    layout = columns.layout(entry.fields)
+    used = set(layout.values())
+    if entry.text is None:
+        used -= {layout.get("text")} if "tokens" in layout else set()
+        used |= {"names"} if relation in labels else set()
+    for name, value in entry.fields.items():
+        if name not in used:
+            yield f"original {name}" if Columns().knows(name) else name, value

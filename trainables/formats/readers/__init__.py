@@ -1,0 +1,79 @@
+"""Readers turn a user's file, in any format of docs/formats.md, into instances."""
+
+import gc
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from trainables.data.corpus import Corpus, Instance
+from trainables.errors import InputError
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.problems import quote, without_problems
+from trainables.formats.readers.rows import parse_row
+from trainables.formats.readers.scan import scan
+from trainables.formats.readers.source import open_source
+from trainables.formats.readers.warnings import with_warnings
+
+log = logging.getLogger(__name__)
+
+
+class Record(NamedTuple):
+    """An instance, the number of its row in the user's file, and that row's own columns."""
+
+    row: int
+    instance: Instance
+    fields: dict[str, Any]
+
+
+def read_records(
+    source: Path | BinaryIO, columns: str | None = None, skip_bad_rows: bool = False, labelled: bool = False
+) -> Iterator[Record]:
+    """Stream a file's instances in order. If they must be `labelled`, a row with no relation is bad."""
+    with open_source(source) as opened:
+        for entry in without_problems(scan(opened, Columns.parse(columns), labelled), opened.name, skip_bad_rows):
+            yield Record(entry.row, entry.instance, entry.fields)
+
+
+def read_labelled(path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> tuple[list[Record], Corpus]:
+    """The labelled instances of a file, as records and, in the same order, as a corpus."""
+    with _collector_paused(), open_source(path, whole=True) as source:
+        items = with_warnings(scan(source, Columns.parse(columns), labelled=True))
+        entries = without_problems(items, source.name, skip_bad_rows)
+        records = [Record(entry.row, entry.instance, entry.fields) for entry in entries]
+        return records, Corpus.of((record.instance for record in records), source.labels)
+
+
+def read_corpus(path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> Corpus:
+    """The labelled instances of a file. Published data sets come as tokens, and their repeats pass unremarked."""
+    with _collector_paused(), open_source(path, whole=True) as source:
+        items = with_warnings(scan(source, Columns.parse(columns), labelled=True), raw_text_only=True)
+        entries = without_problems(items, source.name, skip_bad_rows)
+        return Corpus.of([entry.instance for entry in entries], source.labels)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching them for some takes longer than reading them."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+def parse_instance(row: str | Mapping[str, Any]) -> Instance:
+    """A marked sentence, or one row in any shape that a file may hold."""
+    if not isinstance(row, str | Mapping):
+        raise InputError(f"An instance is a marked sentence or a mapping, not {quote(row)}.")
+    try:
+        parsed = parse_row({"text": row} if isinstance(row, str) else row, Columns())
+    except InputError as error:
+        message = str(error).partition("; name yours")[0].partition("; choose one")[0]
+        raise InputError(f"{message[0].upper()}{message[1:]}.") from None
+    for warning in parsed.warnings:
+        log.warning("%s%s.", warning[0].upper(), warning[1:])
+    return parsed.instance

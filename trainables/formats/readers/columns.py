@@ -1,0 +1,98 @@
+"""Which column holds what."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from trainables.errors import InputError, some, unknown
+from trainables.formats.readers.problems import quote
+
+_ENTITIES = {
+    "head": ("head", "subject", "e1", "h", "subj", "entity1", "headentity"),
+    "tail": ("tail", "object", "e2", "t", "obj", "entity2", "tailentity"),
+}
+_EDGES = {"start": ("start", "offset", "begin", "startoffset"), "end": ("end", "endoffset")}
+USUAL = {
+    "text": ("text", "sentence"),
+    "tokens": ("tokens", "token"),
+    "relation": ("relation", "label", "relationtype", "relationlabel"),
+    "relation_name": ("relationname",),
+    "relation_description": ("relationdescription",),
+    **_ENTITIES,
+    **{
+        f"{entity}_{edge}": tuple(name + ending for name in names for ending in endings)
+        for entity, names in _ENTITIES.items()
+        for edge, endings in _EDGES.items()
+    },
+}
+_ROLES = {name: role for role, names in USUAL.items() for name in names}
+
+Layout = dict[str, str]  # role -> the column that plays it
+
+
+def plain(name: object) -> str:
+    """A column's name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name).strip()
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's own names from `--columns`, as (role, name) pairs. Other roles go by their usual names."""
+
+    chosen: tuple[tuple[str, str], ...] = ()
+    sheet: str | None = None
+
+    @classmethod
+    def parse(cls, option: str | None) -> "Columns":
+        chosen = {}
+        for part in re.split(r",(?=[^,=]*=)", option.strip(", ")) if option else ():
+            role, _, name = (piece.strip() for piece in part.partition("="))
+            if not name:
+                raise InputError(f"--columns takes ROLE=NAME pairs, such as text=Satz,relation=Typ, not {quote(part)}.")
+            if plain(role) not in (*_ROLES, "sheet"):
+                raise unknown("role in --columns", role, [*USUAL, "sheet"])
+            chosen[_ROLES.get(plain(role), "sheet")] = name
+        sheet = chosen.pop("sheet", None)
+        return cls(tuple(chosen.items()), sheet)
+
+    def is_header(self, cells: Iterable[object]) -> bool:
+        """Whether one of the cells names the sentence's column."""
+        own = [plain(name) for role, name in self.chosen if role in ("text", "tokens")]
+        wanted = own or (*USUAL["text"], *USUAL["tokens"])
+        return any(isinstance(cell, str) and plain(cell) in wanted for cell in cells)
+
+    def knows(self, name: object) -> bool:
+        """Whether a column of this name would play a role."""
+        return plain(name) in _ROLES or any(plain(name) == plain(own) for _, own in self.chosen)
+
+    def no_sentence(self, found: Iterable[object]) -> str:
+        """Why a row with these names is no header."""
+        wanted = quote(name) if (name := dict(self.chosen).get("text")) else "text or sentence"
+        return f"no column is named {wanted} (found: {some(map(quote, found))}); name yours with --columns text=NAME"
+
+    def layout(self, names: Iterable[str]) -> Layout:
+        return _layout(self.chosen, tuple(names))
+
+
+@lru_cache(maxsize=256)
+def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Layout:
+    layout = {}
+    for role, wanted in chosen:
+        found = [wanted] if wanted in names else [name for name in names if plain(name) == plain(wanted)]
+        if not found:
+            raise InputError(f"--columns names {quote(wanted)}, but the columns are {some(map(quote, names))}")
+        layout[role] = found[0]
+    own = dict(layout)
+    for name in names:
+        usual = _ROLES.get(plain(name))
+        if usual and usual not in own and name not in own.values() and layout.setdefault(usual, name) != name:
+            raise InputError(
+                f"both {quote(layout[usual])} and {quote(name)} could be the {usual} column; "
+                f"choose one with --columns {usual}=NAME"
+            )
+    if "text" in own and "tokens" not in own:
+        layout.pop("tokens", None)
+    if "relation" not in layout and "relation_name" in layout:
+        layout["relation"] = layout.pop("relation_name")
+    return layout

@@ -1,0 +1,90 @@
+"""JSON Lines, where a row is a line, and JSON documents, where a row is an item of the list."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from trainables.errors import InputError
+from trainables.formats.readers.annotations import is_export, read_export
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.fewrel import read_fewrel
+from trainables.formats.readers.problems import Problem, Rows, quote
+from trainables.formats.readers.source import MAX_ROW, Source
+
+_UNFINISHED = re.compile(r"[-.\\\w]*")  # what is left of a number, a keyword or an escape
+_decode = json.JSONDecoder(parse_constant=lambda name: None).decode  # NaN is how Python writes a missing value
+
+
+def read_json(source: Source, first: list[str], columns: Columns) -> Rows:
+    """`first` holds what was read so far, up to the first line that is not blank."""
+    opening = first[-1].strip()
+    whole_line = len(first[-1]) <= MAX_ROW
+    if source.suffix in (".jsonl", ".ndjson") and opening[0] != "[" and opening != "{":
+        return _lines(source.lines(first), columns)
+    if whole_line and opening[0] == "{" and opening[-1] == "}" and not _is_one_document(opening, columns):
+        return _lines(source.lines(first), columns)
+    source.check_size()
+    pieces, size = first, 0
+    while piece := source.text.read(2**24):
+        pieces.append(piece)
+        source.check_size(size := size + len(piece))
+    return _document("".join(pieces), source, columns)
+
+
+def _is_one_document(line: str, columns: Columns) -> bool:
+    try:
+        return _is_grouped(_decode(line), columns)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _is_grouped(content: Any, columns: Columns) -> bool:
+    """Whether this is an object of relation → instances, and not one row whose values are all lists."""
+    if not isinstance(content, dict) or not all(isinstance(rows, list) for rows in content.values()):
+        return False
+    return not any(columns.is_header([key]) and rows and isinstance(rows[0], str) for key, rows in content.items())
+
+
+def _lines(lines: Iterator[str], columns: Columns) -> Rows:
+    for number, line in enumerate(lines, start=1):
+        line = line.rstrip()
+        if not line:
+            continue
+        try:
+            row = _decode(line)
+        except (ValueError, RecursionError) as error:
+            yield Problem(number, f"it is {_fault(error, line)}")
+        else:
+            yield from _item(number, row, columns)
+
+
+def _document(text: str, source: Source, columns: Columns) -> Rows:
+    try:
+        content = _decode(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source.name} is {_fault(error, text.rstrip())}.") from None
+    if _is_grouped(content, columns):
+        return read_fewrel(content, source)
+    items = enumerate(content if isinstance(content, list) else [content], start=1)
+    return (row for number, item in items for row in _item(number, item, columns))
+
+
+def _item(number: int, item: Any, columns: Columns) -> Rows:
+    if isinstance(item, str):
+        yield number, {"text": item}
+    elif not isinstance(item, dict):
+        yield Problem(number, f"it must be a JSON object, not {quote(item)}")
+    elif is_export(item):
+        yield from read_export(number, item, columns)
+    else:
+        yield number, item
+
+
+def _fault(error: Exception, text: str) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "not usable JSON: it is nested too deeply, or holds an enormous number"
+    if error.msg.startswith("Unterminated") or _UNFINISHED.fullmatch(text, min(error.pos, len(text))):
+        return "not valid JSON: it ends early, so it seems cut off"
+    line = f"line {error.lineno}, " if "\n" in text else ""
+    return f"not valid JSON: {error.msg.removesuffix(' at')} at {line}character {error.colno}"

@@ -1,0 +1,121 @@
+"""XLSX, read and written. Formulas are never computed: a cell gives the value that was saved with it."""
+
+import datetime
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from trainables.errors import InputError, some
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.problems import Rows, quote
+from trainables.formats.readers.source import Source
+from trainables.formats.readers.tables import HEADER_WITHIN, named_rows
+
+MAX_ROWS = 2**20 - 1  # what a sheet holds below its header
+_MAX_CELL = 2**15 - 1
+_ESCAPED = re.compile("_x(00[01][0-9A-Fa-f]|FFF[EF])_")  # how a sheet spells a character that XML forbids
+_FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, SyntaxError, LookupError, TypeError, ValueError)
+
+Cells = Iterator[tuple[int, list[Any]]]
+
+
+def read_workbook(source: Source, columns: Columns) -> Rows:
+    from openpyxl import load_workbook
+
+    with source.seekable() as stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                source.check_size(sum(member.file_size for member in archive.infolist()))
+                if not any(name.startswith("xl/") and name.endswith(".xml") for name in archive.namelist()):
+                    raise InputError(f"{source.name} is a zip archive, but not XLSX. Unpack it, or save it as XLSX.")
+            with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+                book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+            with closing(book):
+                yield from named_rows(*_table(book.worksheets, columns, source.name), columns, source.name)
+        except InputError:
+            raise
+        except (*_DAMAGE, RuntimeError) as error:
+            raise InputError(f"{source.name} is a damaged or cut-off XLSX file: {error}.") from None
+
+
+def _table(sheets: list[Any], columns: Columns, name: str) -> tuple[list[Any], Cells]:
+    """The header and the rows of the one sheet that holds sentences."""
+    if columns.sheet is None:
+        wanted = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    elif not (wanted := [sheet for sheet in sheets if sheet.title.strip().casefold() == columns.sheet.casefold()]):
+        raise InputError(f"{name} has no sheet {quote(columns.sheet)}, only {some(quote(s.title) for s in sheets)}.")
+    tables: dict[str, tuple[list[Any], Cells]] = {}
+    widest: list[Any] = []
+    for sheet in wanted:
+        rows = _cells(sheet)
+        for _, cells in islice(rows, HEADER_WITHIN):
+            if columns.is_header(cells):
+                tables[sheet.title] = (cells, rows)
+                break
+            if len(widest) < 2:
+                widest = max(widest, [cell for cell in cells if cell != ""], key=len)
+    # A sheet of notes may have a cell that says "text". The data's header names more than that.
+    fuller = {title: table for title, table in tables.items() if sum(columns.knows(cell) for cell in table[0]) > 1}
+    tables = fuller or tables
+    if len(tables) > 1:
+        raise InputError(
+            f"{name} has sentences in several sheets: {some(map(quote, tables))}. Choose with --columns sheet=NAME."
+        )
+    if not tables:
+        raise InputError(f"{name} has no header row: {columns.no_sentence(widest)}." if widest else f"{name} is empty.")
+    return tables.popitem()[1]
+
+
+def _cells(sheet: Any) -> Cells:
+    sheet.reset_dimensions()  # some programs record them wrongly
+    rows = sheet.iter_rows()
+    for number in range(1, MAX_ROWS + 2):
+        with warnings.catch_warnings(action="ignore"):
+            row = next(rows, None)
+        if row is None:
+            return
+        yield number, [_shown(cell) for cell in row]
+
+
+def _shown(cell: Any) -> Any:
+    """The value as the sheet shows it, as far as labels and names need: 7 in the format 000 is `007`."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        value = int(value) if float(value).is_integer() else value
+        padded = isinstance(value, int) and re.fullmatch("00+", cell.number_format or "")
+        return str(value).zfill(len(cell.number_format)) if padded else value
+    return str(value.date() if isinstance(value, datetime.datetime) and value.time() == datetime.time() else value)
+
+
+def write_workbook(path: Path, rows: Iterable[Sequence[str | float]]) -> None:
+    """Every string is stored as text, so none is a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    rows = list(rows)
+    if len(rows) > MAX_ROWS + 1 or any(len(str(value)) > _MAX_CELL for row in rows for value in row):
+        raise InputError(f"XLSX holds {MAX_ROWS:,} rows, and {_MAX_CELL:,} characters in a cell. Write CSV instead.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("instances")
+
+    def text(value: str) -> Any:
+        cell = WriteOnlyCell(sheet, _FORBIDDEN.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        cell.data_type, cell.number_format = "s", "@"
+        return cell
+
+    for row in rows:
+        sheet.append([text(value) if isinstance(value, str) else value for value in row])
+    book.save(path)

@@ -1,0 +1,162 @@
+"""The labelled examples that a model has been taught: its support set, as text."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trainables.data.corpus import Corpus, Instance, Label
+from trainables.errors import InputError, some, unknown
+from trainables.formats.readers import parse_instance, read_labelled
+from trainables.formats.readers.problems import count, quote
+
+log = logging.getLogger(__name__)
+
+MOST_RELATIONS = 500
+MOST_EXAMPLES = 20_000
+MOST_OF_ONE = 2_000
+NOT_TAUGHT = "This model has not been taught any relations. Teach it first, or give it a support set."
+
+Row = str | Mapping[str, Any] | Instance
+
+
+class Example(NamedTuple):
+    relation: str
+    pair: Instance  # with no relation, and its tokens as a tuple, so that equal pairs are equal keys
+    source: str  # where the user will find it, such as `examples.csv, row 7`
+
+    @classmethod
+    def of(cls, instance: Instance, source: str) -> "Example":
+        if instance.relation is None:
+            raise InputError(f"{source.capitalize()} has no relation.")
+        head, tail = ((int(start), int(end)) for start, end in (instance.head, instance.tail))
+        return cls(instance.relation, Instance(None, tuple(instance.tokens), head, tail), source)
+
+    @property
+    def instance(self) -> Instance:
+        return self.pair._replace(relation=self.relation)
+
+    @property
+    def text(self) -> str:
+        """The tokens, with marks round the entities."""
+        tokens = list(self.pair.tokens)
+        for mark, (start, end) in (("e1", self.pair.head), ("e2", self.pair.tail)):
+            tokens[start] = f"<{mark}>{tokens[start]}"
+            tokens[end - 1] += f"</{mark}>"
+        return " ".join(" ".join(tokens).split())
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Sorted, so that nothing depends on the order that they came in. Those of `none_label` express no relation."""
+
+    items: tuple[Example, ...] = ()
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    none_label: str | None = None
+
+    @classmethod
+    def read(cls, path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> "Examples":
+        records, corpus = read_labelled(path, columns, skip_bad_rows)
+        return cls(tuple(Example.of(r.instance, f"{path.name}, row {r.row}") for r in records), corpus.labels)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Sequence[Row]] | Iterable[Row]) -> "Examples":
+        """From rows that hold their relation, or from each relation's rows."""
+        if not isinstance(given, Mapping):
+            instances = as_instances(given, "example")
+            return cls(tuple(Example.of(row, f"example {number}") for number, row in enumerate(instances, 1)))
+        items = []
+        for name, rows in given.items():
+            if not (isinstance(name, str) and name.strip()):
+                raise InputError(f"A relation's name must be text, not {quote(name)}.")
+            if not (instances := as_instances(rows, f"{quote(name)} example")):
+                raise InputError(f"The relation {quote(name)} has no examples.")
+            items += [
+                Example.of(row._replace(relation=" ".join(name.split())), f"example {number}")
+                for number, row in enumerate(instances, 1)
+            ]
+        return cls(tuple(items))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(example.relation for example in self.items))
+
+    @property
+    def relations(self) -> list[str]:
+        return [relation for relation in self.counts if relation != self.none_label]
+
+    @property
+    def corpus(self) -> Corpus:
+        return Corpus.of((example.instance for example in self.items), self.labels)
+
+    def changed(self, added: "Examples", removed: Sequence[str], none_label: str | None) -> "Examples":
+        """Remove first, then add. A sentence and pair that is taught again takes its new relation."""
+        for relation in removed:
+            if relation not in self.counts:
+                raise unknown("relation", relation, self.counts) if self.items else InputError(NOT_TAUGHT)
+        new = {example[:2]: example for example in reversed(added.items)}
+        if repeats := len(added.items) - len(new):
+            log.warning("Left out %s.", count(repeats, "repeated example"))
+        pairs = {pair for _, pair in new}
+        kept = [example for example in self.items if example.relation not in removed and example.pair not in pairs]
+        changed = Examples(tuple(sorted([*kept, *new.values()])))
+        if none_label is not None and none_label not in changed.counts:
+            raise unknown("none label", none_label, changed.counts)
+        labels = {name: label for name, label in self.labels.items() if name not in removed}
+        labels |= {name: label for name, label in added.labels.items() if label != Label(name)}
+        none_label = none_label or self.none_label
+        return replace(
+            changed,
+            labels={name: labels.get(name, Label(name)) for name in changed.counts},
+            none_label=none_label if none_label in changed.counts else None,
+        )._checked()
+
+    def _checked(self) -> "Examples":
+        if len(self.counts) < 2:
+            raise InputError(
+                "A model needs examples of two relations, or of one and of a none label. "
+                f"It would have: {some(self.counts) or 'no examples'}."
+            )
+        for size, most, what in (
+            (len(self.relations), MOST_RELATIONS, "relations"),
+            (len(self.items), MOST_EXAMPLES, "examples"),
+            (max(map(self.counts.__getitem__, self.relations)), MOST_OF_ONE, "examples of one relation"),
+        ):
+            if size > most:
+                raise InputError(f"A model can be taught {most:,} {what}, not {size:,}.")
+        return self
+
+    def to_json(self) -> str:
+        rows = [
+            {"relation": relation, "tokens": pair.tokens, "head": pair.head, "tail": pair.tail, "source": source}
+            for relation, pair, source in self.items
+        ]
+        return json.dumps({"none_label": self.none_label, "labels": dict(self.labels), "examples": rows})
+
+    @classmethod
+    def from_json(cls, content: bytes) -> "Examples":
+        saved = json.loads(content)
+        rows = saved["examples"]
+        instances = as_instances([Instance(r["relation"], r["tokens"], r["head"], r["tail"]) for r in rows], "example")
+        items = tuple(Example.of(instance, row["source"]) for instance, row in zip(instances, rows, strict=True))
+        labels = {relation: Label(*texts) for relation, texts in saved["labels"].items()}
+        return cls().changed(cls(items, labels), (), saved["none_label"])
+
+
+def as_instances(rows: Iterable[Row], what: str) -> list[Instance]:
+    """A mistake is reported by the row's number, from 1."""
+    if isinstance(rows, str | bytes | Mapping | Instance) or not isinstance(rows, Iterable):
+        raise InputError(f"Give a list of {what}s, not {quote(rows)}.")
+    instances = []
+    for number, row in enumerate(rows, 1):
+        try:
+            if isinstance(row, Instance) and (problem := row.problem()):
+                raise InputError(f"{problem.capitalize()}.")
+            instances.append(row if isinstance(row, Instance) else parse_instance(row))
+        except InputError as error:
+            raise InputError(f"In {what} {number}: {error}") from None
+    return instances

@@ -1,0 +1,117 @@
+"""A method, its calibration and a user's examples, ready to label sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from trainables.data.corpus import Corpus, Instance
+from trainables.data.tensors import Features, Support, Texts
+from trainables.errors import InputError, some
+from trainables.features.base import Featurizer
+from trainables.inference.adaptation import HeldOut
+from trainables.inference.calibration import Calibration, with_none
+from trainables.inference.cues import Cues, encode, encode_texts
+from trainables.inference.examples import Examples
+from trainables.inference.report import HeldOutAnswer, Report
+from trainables.methods.base import Method
+from trainables.methods.limits import Limits
+
+_DECIMALS = 4  # of a score
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`score` is the probability that `relation` is right. "None of these" is the taught none label, or None."""
+
+    relation: str | None
+    score: float
+    top: tuple[tuple[str | None, float], ...]  # the likeliest answers with their scores, this one first
+    nearest: str | None = None  # that relation's most similar example, with marks; empty if it has no examples
+
+    def as_json(self) -> dict[str, Any]:
+        answer: dict[str, Any] = {"relation": self.relation, "score": self.score}
+        if len(self.top) > 1:
+            answer["top"] = [{"relation": relation, "score": score} for relation, score in self.top]
+        if self.nearest is not None:
+            answer["nearest"] = self.nearest
+        return answer
+
+
+def _check_limits(limits: Limits, examples: Examples) -> None:
+    if limits.way not in (None, taught := len(examples.relations)):
+        raise InputError(f"This {limits.method} model takes exactly {limits.way} relations, and has {taught}.")
+    if limits.shot and (over := [name for name in examples.relations if examples.counts[name] > limits.shot]):
+        raise InputError(
+            f"This {limits.method} model takes at most {limits.shot} examples of a relation. "
+            f"These have more: {some(over)}."
+        )
+
+
+class Predictor:
+    """Encodes the examples once. Class N is "none of these"."""
+
+    def __init__(self, method: Method, featurizer: Featurizer, calibration: Calibration, examples: Examples) -> None:
+        _check_limits(method.limits, examples)
+        self.method, self.featurizer, self.examples = method.eval(), featurizer, examples
+        self.answers = [*examples.relations, examples.none_label]
+        number = {answer: index for index, answer in enumerate(self.answers)}
+        labels = featurizer.labels(examples.labels[relation] for relation in examples.relations)
+        texts = encode_texts(method, Texts(featurizer.sentences(examples.corpus), labels))
+        classes = torch.tensor([number[example.relation] for example in examples.items])
+        self.support = Support(texts.sentences, classes, texts.labels)
+        self.cues = Cues(method, self.support)
+        self.held_out = HeldOut.of(method, self.support, calibration)
+        if not self.held_out.votes.isfinite().all():
+            raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
+        self.which, self.whether = self.held_out.weights()
+        self.knows_none = calibration.whether is not None or len(examples.relations) in self.held_out.classes
+
+    def predict(self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool) -> list[Prediction]:
+        queries = encode(self.method, self.featurizer.sentences(Corpus.of(instances)))
+        cues = self.cues.of(queries)
+        which = cues @ self.which
+        probabilities = with_none(which, cues @ self.whether) if allow_none else which.softmax(dim=1)
+        scores, classes = (ranked[:, :top] for ranked in probabilities.sort(dim=1, descending=True, stable=True))
+        similar = self._nearest(queries, classes[:, 0]) if nearest else [None] * len(instances)
+        predictions = []
+        for row, values, example in zip(
+            classes.tolist(), scores.round(decimals=_DECIMALS).tolist(), similar, strict=True
+        ):
+            ranking = tuple(zip(map(self.answers.__getitem__, row), values, strict=True))
+            predictions.append(Prediction(*ranking[0], ranking, example))
+        return predictions
+
+    def report(self) -> Report:
+        items, held_out = self.examples.items, self.held_out
+        which, whether = held_out.logits()
+        none, open_set = len(self.examples.relations), with_none(which, whether)
+        probabilities = which.softmax(dim=1) if self.examples.none_label is None else open_set
+        scores, classes = probabilities.max(dim=1)
+        own = probabilities.gather(1, held_out.classes[:, None]).flatten()
+        rows = zip(*(column.tolist() for column in (held_out.rows, classes, scores, own)), strict=True)
+        verdicts = [HeldOutAnswer(items[row], str(self.answers[best]), score, own) for row, best, score, own in rows]
+        tested = {verdict.example.relation for verdict in verdicts}
+        untested = [relation for relation in self.examples.counts if relation not in tested]
+        rejected = int(((open_set.argmax(dim=1) == none) & (held_out.classes != none)).sum())
+        return Report(verdicts, untested, rejected if self.knows_none else None)
+
+    @torch.no_grad()
+    def _nearest(self, queries: Features, answers: Tensor) -> list[str]:
+        found = [""] * len(answers)
+        for answer in answers.unique().tolist():
+            asked, own = (answers == answer).nonzero().flatten(), (self.support.classes == answer).nonzero().flatten()
+            if not len(own):
+                continue
+            label = self.support.labels.take(torch.tensor(answer % len(self.support.labels)))
+            likeness = self.method.likeness(queries.take(asked), self.support.sentences.take(own), label)
+            for query, row in zip(asked.tolist(), own[likeness.argmax(dim=1)].tolist(), strict=True):
+                found[query] = self._texts[row]
+        return found
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [example.text for example in self.examples.items]

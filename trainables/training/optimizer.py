@@ -1,0 +1,96 @@
+"""SGD and AdamW that average gradients over a group, and touch only the word rows that a step used."""
+
+import torch
+from torch import Tensor, nn
+
+from trainables.config import OptimizerConfig
+from trainables.distributed import ProcessGroup
+from trainables.encoders.rows import RowTable
+
+BETAS, EPSILON = (0.9, 0.999), 1e-8
+
+
+class Optimizer:
+    """With `fixed_shapes`, no value is read on the host, so it can be captured."""
+
+    def __init__(self, model: nn.Module, config: OptimizerConfig, group: ProcessGroup, fixed_shapes: bool) -> None:
+        self.config, self.group, self.fixed_shapes = config, group, fixed_shapes
+        trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        self.parameters = list(trained.values())
+        self.factors = [config.backbone_factor if "backbone" in name.split(".") else 1 for name in trained]
+        self.tables = [module for module in model.modules() if isinstance(module, RowTable) and module.trained]
+        self.state: dict[str, Tensor] = {}  # AdamW's two moments: of all parameters end to end, and of each table
+        if config.kind == "adamw":
+            shapes = {str(number): table.weight.shape for number, table in enumerate(self.tables)}
+            shapes["dense"] = torch.Size([sum(parameter.numel() for parameter in self.parameters)])
+            self.state = {name: self.parameters[0].new_zeros(2, *shape) for name, shape in shapes.items()}
+
+    def rate(self, progress: Tensor) -> Tensor:
+        """The learning rate after the given share of the run."""
+        config = self.config
+        share = 1 - progress if config.schedule == "linear" else torch.where(progress < 2 / 3, 1.0, 0.1)
+        return config.lr * (share * (progress / config.warmup).clamp(max=1) if config.warmup else share)
+
+    @torch.no_grad()
+    def step(self, done: Tensor, steps: int) -> None:
+        """Apply and clear the gradients. Each worker's loss must already be divided by the team's size."""
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+        dense = self.group.sum(torch.cat([gradient.flatten() for gradient in gradients]))
+        squared_norm = dense @ dense
+        touched = []
+        for table in self.tables:
+            indices, rows = self._exchange(*table.take_gradient())
+            totals = _totals(indices, rows, len(table.weight))
+            squared_norm += rows.flatten() @ totals.flatten()
+            touched.append((table.weight, indices, totals))
+
+        rate, decay = self.rate(done / steps), self.config.weight_decay
+        clipped = (self.config.clip / (squared_norm.abs().sqrt() + 1e-6)).clamp(max=1) if self.config.clip else 1
+
+        def update(gradient: Tensor, moments: Tensor | None) -> Tensor:
+            if moments is None:
+                return gradient.mul_(rate * clipped)
+            return _adam(gradient.mul_(clipped), moments, done + 1).mul_(rate)
+
+        updates = update(dense, self.state.get("dense")).split([parameter.numel() for parameter in self.parameters])
+        for parameter, factor, change in zip(self.parameters, self.factors, updates, strict=True):
+            parameter.mul_(1 - rate * (factor * decay)).sub_(change.view_as(parameter), alpha=factor)
+            parameter.grad = None
+        for number, (weight, indices, totals) in enumerate(touched):
+            moments = self.state[str(number)].index_select(1, indices) if self.state else None
+            change = update(totals, moments)
+            weight.index_copy_(0, indices, weight.index_select(0, indices).mul_(1 - rate * decay).sub_(change))
+            if moments is not None:
+                self.state[str(number)].index_copy_(1, indices, moments)
+
+    def reset(self) -> None:
+        """Forget a step that was cut short."""
+        for parameter in self.parameters:
+            parameter.grad = None
+        for table in self.tables:
+            table.lookups.clear()
+
+    def _exchange(self, indices: Tensor, gradients: Tensor) -> tuple[Tensor, Tensor]:
+        """Every worker's rows. An index travels as the bits of one more column."""
+        if self.group.size == 1:
+            return indices, gradients
+        rows = torch.cat([indices.int().view(torch.float32)[:, None], gradients], dim=1)
+        rows = self.group.join(rows, [len(rows)] * self.group.size if self.fixed_shapes else None)
+        return rows[:, 0].contiguous().view(torch.int32).long(), rows[:, 1:].contiguous()
+
+
+def _adam(gradient: Tensor, moments: Tensor, count: Tensor) -> Tensor:
+    """Move the moments on, and overwrite the gradient with the direction of step number `count`."""
+    mean, square = moments
+    mean.lerp_(gradient, 1 - BETAS[0])
+    square.mul_(BETAS[1]).addcmul_(gradient, gradient, value=1 - BETAS[1])
+    spread = torch.div(square, 1 - BETAS[1] ** count, out=gradient).sqrt_().add_(EPSILON).mul_(1 - BETAS[0] ** count)
+    return torch.div(mean, spread, out=gradient)
+
+
+def _totals(indices: Tensor, rows: Tensor, size: int) -> Tensor:
+    """Each row replaced by the sum of all that share its index, so that every repeat writes the same new row."""
+    places = torch.arange(len(indices), device=indices.device)
+    meeting = indices.new_empty(size).scatter_(0, indices, places).gather(0, indices)  # any one place of each index
+    # Unlike index_add_, scatter_add_ does not dispatch one operation for each row on a CPU.
+    return torch.zeros_like(rows).scatter_add_(0, meeting[:, None].expand_as(rows), rows).index_select(0, meeting)

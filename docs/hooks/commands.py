@@ -11,13 +11,14 @@ from mkdocs.exceptions import PluginError
 
 ROOT = Path(__file__).resolve().parents[2]
 PLACEHOLDER = "<!-- commands -->"
+ENTRY_POINT = "main"  # `relatune` itself, which only gathers the commands
 
 
 def on_page_markdown(markdown: str, **_: object) -> str:
     """Replace the placeholder with a section for each command."""
     if PLACEHOLDER not in markdown:
         return markdown
-    commands = sorted(path.stem for path in (ROOT / "platform").glob("[!_]*.py"))
+    commands = sorted({path.stem for path in (ROOT / "platform").glob("[!_]*.py")} - {ENTRY_POINT})
     return markdown.replace(PLACEHOLDER, "\n".join(section for command in commands for section in sections(command)))
 
 

@@ -1,14 +1,16 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: tune test models lint bench wheel
+.PHONY: tune test quick models lint docs bench wheel
 
 tune: .venv  ## a short search on the built-in sample
 	$(BIN)/python -m platform.tune --space apn_lw_jrl --data sample --vectors random --trials 12
 
-# Unreordered, the few slow tests of the search start early, and the quick ones fill in at the end.
-test: .venv lint models
+test: .venv lint docs models
 	$(BIN)/python -m pytest -n 2 --dist loadscope --no-loadscope-reorder
+
+quick: .venv  ## without Ray, servers or the training of every method
+	$(BIN)/python -m pytest -n 2 --dist loadscope -m "not slow"
 
 # Tests that need one of these skip if it cannot be downloaded.
 models: .venv
@@ -19,7 +21,8 @@ lint: .venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-
+docs: .venv  ## the manual, in site/
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict --quiet
 # Needs FewRel and GloVe: they are downloaded unless RELATUNE_DATA and RELATUNE_VECTORS name copies.
 bench: .venv
 	$(BIN)/python -m benchmarks.step

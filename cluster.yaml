@@ -1,4 +1,4 @@
-# Relatune on AWS: a CPU head, and spot GPU workers that scale from zero. docs/cluster.md is the walk-through.
+# Relatune on AWS: a CPU head, and spot GPU workers that scale from zero. docs/how-to/cluster.md is the walk-through.
 # Replace each CHANGE-ME value with the output of that name from the stack in cluster/aws-stack.yaml.
 cluster_name: relatune
 max_workers: 8

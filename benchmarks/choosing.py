@@ -1,4 +1,4 @@
-"""Saved models beside sentence embeddings with logistic regression. Prints the figures of docs/choosing-a-model.md.
+"""Saved models beside sentence embeddings with logistic regression. Prints the figures of docs/benchmarks.md.
 
 python -m benchmarks.choosing FOLDER… --data FEWREL_FOLDER
 """
@@ -20,6 +20,7 @@ from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import choose_split
 from trainables.data.tensors import Features, Support
+from trainables.embedder import Embedder
 from trainables.encoders.transformer import SMALL, TransformerConfig, by_length, means, real
 from trainables.evaluation.episodic import Evaluator
 from trainables.features.backbones import load_backbone
@@ -77,7 +78,7 @@ def main(models: list[Path], data: str = "fewrel") -> None:
     baseline = Regression()
     show(
         "Sentence embeddings and logistic regression",
-        Evaluator(baseline, featurize(corpus, baseline.featurizer), pool),
+        Evaluator(Embedder(baseline, bulk=True), featurize(corpus, baseline.featurizer), pool),
         lambda: baseline.precompute(baseline.featurizer.sentences(Corpus.of(new))),
         sum(array.nbytes for array in baseline.backbone.weights.values()),
     )

@@ -13,6 +13,7 @@ from trainables.data.tensors import Features, Texts
 from trainables.features.vectors import Vectors
 from trainables.features.words import RESERVED, position_count
 from trainables.training.step import Step
+from trainables.training.tasks import EpisodicTask
 
 RELATIONS, SENTENCES, WORDS, LENGTH = 48, 700, 70_000, 40
 
@@ -56,7 +57,7 @@ def main() -> None:
         changes = {"method.label": "words", "loss.triplets": "sample", "encoder.kernel": "plain"}
         config = Config().set(changes | {"encoder.precision": precision})
         method = config.build(vectors).to(arguments.device)
-        step = Step(method, config, texts.to(arguments.device), pool.to(arguments.device))
+        step = Step(method, config, EpisodicTask(vectors, texts, pool, pool).to(arguments.device))
         eager = seconds_each(step, step, arguments.steps)
         print(f"{precision}, eager: {eager * 1e3:.2f} ms a step")
         if arguments.device.type == "cuda":

@@ -11,6 +11,7 @@ from trainables.features.backbones import Backbone
 from trainables.features.parses import TAGS
 from trainables.features.pieces import HEAD, TAIL
 from trainables.training.step import Step
+from trainables.training.tasks import EpisodicTask
 
 LENGTH = 60
 
@@ -29,15 +30,23 @@ def main() -> None:
     parser.add_argument("--device", type=torch.device, default="cuda")
     parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--layers", type=int, default=12)
+    parser.add_argument("--width", type=int, default=768, help="a multiple of 12")
     arguments = parser.parse_args()
     device, pool = arguments.device, made_up_data()[1]
     texts = Texts(made_up_pieces(len(pool.rows)), made_up_pieces(RELATIONS)).to(device)
-    backbone = Backbone({"model_type": "bert", "num_hidden_layers": arguments.layers}, "", {}, "")
+    shape = {
+        "num_hidden_layers": arguments.layers,
+        "hidden_size": arguments.width,
+        "intermediate_size": 4 * arguments.width,
+    }
+    backbone = Backbone({"model_type": "bert", **shape}, "", {}, "")
     for space in ("accurate", "cteg"):
         seconds = {}
         for precision in ("float32", "bf16"):
             config = SPACES[space].defaults.set({"encoder.precision": precision})
-            step = Step(config.build(backbone).to(device).train(), config, texts, pool.to(device))
+            step = Step(
+                config.build(backbone).to(device).train(), config, EpisodicTask(backbone, texts, pool, pool).to(device)
+            )
             seconds[precision] = seconds_each(step, step, arguments.steps)
             line = f"{space}, {precision}: {config.episodes.sentences / seconds[precision]:,.0f} sentences a second"
             if device.type == "cuda":

@@ -15,7 +15,7 @@ from typing import Any, cast
 
 import torch
 
-from benchmarks.reference import FEWREL, floor, median_seconds, validate
+from benchmarks.reference import FEWREL, matmul, median_seconds, validate
 from platform.runs.plan import DataOptions, make_plan
 from trainables.data.corpus import Corpus
 from trainables.features.vectors import Vectors
@@ -51,14 +51,14 @@ def measure(path: Path) -> dict[str, float]:
     plan = make_plan("apn_lw_jrl", {}, DataOptions(str(path), "random"), workers=1)
     loading, config, task = time.perf_counter() - started, plan.space.defaults, plan.task
     method = config.build(task.pretrained)
-    step = Step(method, config, task.texts, task.train)
-    times = median_seconds({"floor": (floor, 5), "step": (step, 20), "check": (partial(validate, method, plan), 1)})
+    step = Step(method, config, task)
+    times = median_seconds({"matmul": (matmul, 5), "step": (step, 20), "check": (partial(validate, method, plan), 1)})
     cost = times["step"] + times["check"] * config.training.validations / config.training.steps
     return {
         "sentences": len(plan.dataset.corpus),
         "words": len(cast(Vectors, task.pretrained).words),
         "relations": len(plan.dataset.corpus.labels),
-        "floors a step": cost / times["floor"],
+        "matmuls a step": cost / times["matmul"],
         "s to load": loading,
         "MB above the imports": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000,
     }

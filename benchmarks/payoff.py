@@ -1,6 +1,6 @@
 """Does the search pay? The best `dev` accuracy of `apn_lw_jrl` against the sentences seen by all trials so far.
 
-It drives the product's journal, scheduler and loop in one process, one trial at a time, for about an hour.
+It drives the product's journal, pruner and loop in one process, one trial at a time, for about an hour.
 Its argument is a folder for the plot and the finished trials, so that it can be stopped and run again.
 """
 
@@ -15,14 +15,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from optuna.pruners import NopPruner
 
 from benchmarks.reference import FEWREL
 from platform.runs.plan import Plan, make_plan
 from platform.search.journal import Journal
-from platform.search.scheduler import Halving
 from trainables.config import Config
-from trainables.training.checkpoints import Validation, best_validation
-from trainables.training.loop import DivergedError, train
+from trainables.errors import DivergedError
+from trainables.training.history import Validation, best_validation
+from trainables.training.loop import train
 
 SEEDS, TRIAL_STEPS = (0, 1, 2), 1000
 GUIDED_TRIALS, RANDOM_TRIALS = (24, 16), 14  # 24 and 14 see about as many sentences
@@ -30,7 +31,7 @@ History = list[Validation]
 
 
 class StoppedError(Exception):
-    """The scheduler ended the trial."""
+    """The journal ended the trial."""
 
 
 class Runs:
@@ -60,17 +61,18 @@ class Runs:
 
 def search(plan: Plan, runs: Runs, trials: int, guided: bool) -> list[History]:
     """Trial 0 is the published settings. The first quarter of a budget is random, so a random search asks for more."""
-    validations = plan.space.defaults.training.validations
     with tempfile.TemporaryDirectory() as folder:
         journal = Journal(Path(folder, "journal.log"), plan.space, trials if guided else 4 * trials)
-        halving = Halving(validations)
+        if not guided:
+            journal.study.pruner = NopPruner()
         for number in range(trials):
 
             def stops(history: History, number: int = number) -> bool:
-                return halving.should_stop(journal.record(number, history)) and guided
+                return journal.record(number, history).state != "running"
 
-            history = runs.history(plan.space.trial(journal.start_next().params), plan, stops)
-            journal.finish(number, "complete" if len(history) == validations else "stopped")
+            runs.history(plan.space.trial(journal.start_next().params), plan, stops)
+            if journal.trials[number].state == "running":  # it diverged
+                journal.finish(number, "stopped")
         return [trial.history for trial in journal.trials.values()]
 
 

@@ -1,4 +1,4 @@
-"""How fast `teach` and `predict` are, as whole commands on one core. Prints the speeds of docs/teaching-results.md.
+"""How fast `teach` and `predict` are, as whole commands on one core. Prints the speeds of docs/benchmarks.md.
 
     python -m benchmarks.predicting --model FOLDER --data FEWREL_FOLDER
 

@@ -9,12 +9,13 @@ from functools import partial
 import torch
 
 from platform.runs.plan import DataOptions, Plan, make_plan
+from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
 from trainables.methods.base import Method
 
 FEWREL = DataOptions(os.environ.get("RELATUNE_DATA", "fewrel"), os.environ.get("RELATUNE_VECTORS", "glove"))
 # The reference step's forward convolution as one dense product.
-floor = partial(torch.mm, torch.randn(20_000, 180), torch.randn(180, 230), out=torch.empty(20_000, 230))
+matmul = partial(torch.mm, torch.randn(20_000, 180), torch.randn(180, 230), out=torch.empty(20_000, 230))
 
 
 def reference_plan() -> Plan:
@@ -24,7 +25,7 @@ def reference_plan() -> Plan:
 
 def validate(method: Method, plan: Plan) -> None:
     evaluation = plan.space.defaults.evaluation
-    Evaluator(method, plan.task.texts, plan.task.select).scores(evaluation, evaluation.episodes)
+    Evaluator(Embedder(method, bulk=True), plan.task.texts, plan.task.select).scores(evaluation, evaluation.episodes)
     method.train()
 
 

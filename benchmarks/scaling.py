@@ -26,7 +26,7 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
 
     def step_of(batch: int, group: ProcessGroup) -> Step:
         config = plan.space.defaults.set({"episodes.batch": batch})
-        step = Step(config.build(plan.task.pretrained), config, plan.task.texts, plan.task.train, group)
+        step = Step(config.build(plan.task.pretrained), config, plan.task, group)
         step()
         return step
 

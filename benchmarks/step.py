@@ -1,13 +1,15 @@
-"""The reference step against its floor, and evaluation against encoding each episode afresh."""
+"""The reference step against a fixed matrix product, and evaluation against encoding each episode afresh."""
 
 from functools import partial
 
 import torch
 
-from benchmarks.reference import floor, median_seconds, reference_plan, validate
+from benchmarks.reference import matmul, median_seconds, reference_plan, validate
 from platform.runs.plan import Plan
 from trainables.data.rng import EpisodeRng
 from trainables.data.tensors import Support
+from trainables.embedder import Embedder
+from trainables.encoders.precision import in_bulk
 from trainables.evaluation.episodic import Evaluator
 from trainables.methods.base import Method
 from trainables.training.step import Step
@@ -18,18 +20,19 @@ def steps(plan: Plan) -> None:
     for kernel, calls in (("auto", 20), ("plain", 2)):
         config = plan.space.defaults.set({"encoder.kernel": kernel})
         method = config.build(task.pretrained)
-        step = Step(method, config, task.texts, task.train)
+        step = Step(method, config, task)
         times = median_seconds(
-            {"floor": (floor, 10), "step": (step, calls), "validate": (partial(validate, method, plan), 1)}
+            {"matmul": (matmul, 10), "step": (step, calls), "validate": (partial(validate, method, plan), 1)}
         )
         cost = times["step"] + times["validate"] * training.validations / training.steps
         print(
-            f"{torch.get_num_threads()} thread(s), encoder.kernel={kernel}: {cost / times['floor']:.2f} floors "
-            f"({cost * 1e3:.1f} ms with validation's share; the floor is {times['floor'] * 1e3:.1f} ms)"
+            f"{torch.get_num_threads()} thread(s), encoder.kernel={kernel}: {cost / times['matmul']:.2f} matmuls "
+            f"({cost * 1e3:.1f} ms with validation's share; one takes {times['matmul'] * 1e3:.1f} ms)"
         )
 
 
 @torch.no_grad()
+@in_bulk()  # so that both sides may use the packed kernel
 def evaluation(plan: Plan) -> None:
     texts, pool, episodes = plan.task.texts, plan.dataset.pool("val"), plan.space.defaults.evaluation.final_episodes
     methods = {k: plan.space.defaults.set({"encoder.kernel": k}).build(plan.task.pretrained) for k in ("auto", "plain")}
@@ -41,7 +44,7 @@ def evaluation(plan: Plan) -> None:
             method.score(prepared, texts.sentences.take(rows[:, 5:])).argmax(dim=1)
 
     def once() -> None:
-        Evaluator(methods["auto"], texts, pool).score(10, 5, 5, episodes)
+        Evaluator(Embedder(methods["auto"], bulk=True), texts, pool).score(10, 5, 5, episodes)
 
     times = median_seconds({"once": (once, 1), **{k: (partial(afresh, m.eval()), 1) for k, m in methods.items()}})
     ours = times["once"] / episodes

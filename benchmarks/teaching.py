@@ -1,10 +1,11 @@
-"""How good a taught model is. Prints the accuracy figures of docs/teaching-results.md.
+"""How good a taught model is. Prints the accuracy figures of docs/benchmarks.md.
 
 python -m benchmarks.teaching --model FOLDER --data FEWREL_FOLDER
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,11 +19,12 @@ from platform.cli.run import run
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
+from trainables.embedder import Embedder
+from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.open_set import score_open_set
 from trainables.formats.readers import read_corpus
 from trainables.formats.sources import load_corpus
 from trainables.inference.calibration import Calibration, calibrate
-from trainables.inference.cues import encode
 from trainables.inference.examples import Example, Examples
 from trainables.training.dataset import featurize
 
@@ -81,7 +83,9 @@ def against_regression(model: Classifier, name: str, corpus: Corpus, shot: int) 
     ours, rivals = [], []
     for examples, others in draws(corpus, [shot], most=100):
         ours.append(scored(teach(model, examples), others))
-        x, asked = (encode(model.method, model.featurizer.sentences(c))["vector"].numpy() for c in (examples, others))
+        x, asked = (
+            Embedder(model.method).encode(model.featurizer.sentences(c))["vector"].numpy() for c in (examples, others)
+        )
         regressions = (
             LogisticRegression(max_iter=1000),
             LogisticRegression(C=10, max_iter=1000),
@@ -144,10 +148,18 @@ def none_of_these(model: Classifier, corpus: Corpus, episodes: int) -> None:
     """Each half of the relations is scored with a threshold that was fitted on the other half."""
     texts, halves = featurize(corpus, model.featurizer), (corpus.relations[::2], corpus.relations[1::2])
     pools = [Pool.of("half of val", corpus, rows_by_relation(corpus, half)) for half in halves]
-    fitted = [calibrate(model.method, texts, pool) for pool in reversed(pools)]
+    embedder = Embedder(model.method, bulk=True)
+    fitted = [calibrate(embedder, texts, pool) for pool in reversed(pools)]
     for shot in (1, 5):
         first, second = (
-            score_open_set(model.method, calibration, texts, pool, (5, shot, 5), 0.5, episodes // 2, seed=0)
+            score_open_set(
+                Evaluator(embedder, texts, pool),
+                partial(calibration.classify, embedder),
+                (5, shot, 5),
+                0.5,
+                episodes // 2,
+                0,
+            )
             for calibration, pool in zip(fitted, pools, strict=True)
         )
         mean, half = (first.accuracy + second.accuracy) / 2, np.hypot(first.ci95, second.ci95) / 2

@@ -44,8 +44,8 @@ def main() -> None:
     commands = {"train": ([], "torch, numba"), "tune": (["--trials=1"], "torch, numba, ray.tune, optuna, mlflow")}
     for command, (options, modules) in commands.items():
         wait = statistics.median(run(command, *BRIEF, *options)[0] for _ in range(3))
-        floor = statistics.median(importing(modules) for _ in range(3))
-        print(f"{command}, to the end of the first step: {wait:.1f} s, {wait / floor:.1f} times importing {modules}")
+        baseline = statistics.median(importing(modules) for _ in range(3))
+        print(f"{command}, to the end of the first step: {wait:.1f} s, {wait / baseline:.1f} times importing {modules}")
     if "--no-search" not in sys.argv:
         _, useful, whole = run("tune", "--trials=24", f"--concurrent={CORES}")
         print(f"A 24-trial search: {whole / 60:.1f} min, {useful / (CORES * whole):.1%} of it in steps and evaluation")

@@ -1,4 +1,4 @@
-# Relatune on a lab's own machines: `ray up cluster/lab.yaml`, from the checkout. docs/cluster.md is the walk-through.
+# Relatune on a lab's own machines: `ray up cluster/lab.yaml`, from the checkout. docs/how-to/cluster.md is the walk-through.
 # Each machine needs Python 3.11, rsync, your SSH key, and one folder that all of them mount at the same path.
 cluster_name: relatune-lab
 

@@ -37,7 +37,7 @@ def fetch(
 @app.command()
 def check(
     file: File,
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     vectors: Annotated[
         str | None,
         Option(envvar="RELATUNE_VECTORS", help="glove or a GloVe-format file. Default: glove, if it is downloaded."),
@@ -47,9 +47,10 @@ def check(
 ) -> None:
     """List every problem in a file by row, the counts per relation, and the words that have no vector."""
     from platform.reports.data_check import check_file
+    from trainables.formats.readers.columns import Columns
     from trainables.formats.readers.problems import count
 
-    found = check_file(file, columns, vectors)
+    found = check_file(file, Columns.parse(columns), vectors)
     show_result(as_json, found.as_json(), found.lines())
     if found.problems and not (skip_bad_rows and found.instances):
         raise InputError(f"{file} has {count(found.bad_rows, 'bad row')}. The first is {found.problems[0]}.")
@@ -59,15 +60,16 @@ def check(
 def convert(
     file: File,
     out: Annotated[Path, Option(help="The file to write: .csv, .tsv, .xlsx, .jsonl, .parquet, or .json for FewRel's.")],
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a file's instances in another format."""
     from trainables.formats.conversion import convert_file
+    from trainables.formats.readers.columns import Columns
     from trainables.formats.readers.problems import count
 
-    entries, skipped = convert_file(file, out, columns, skip_bad_rows)
+    entries, skipped = convert_file(file, out, Columns.parse(columns), skip_bad_rows)
     relations = Counter(entry.instance.relation for entry in entries if entry.instance.relation)
     problems = [{"row": problem.row, "message": problem.message} for problem in skipped]
     result = {"instances": len(entries), "relations": relations, "problems": problems, "out": str(out)}

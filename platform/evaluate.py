@@ -30,7 +30,7 @@ def evaluate(
         Option(min=0, max=1, help="Allow 'none of these', and make it the answer to this share of the queries."),
     ] = None,
     method_file: options.MethodFile = None,
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
     vectors: Annotated[str | None, Option(hidden=True)] = None,  # a shared option; a saved model has its own vectors
     seed: options.Seed = None,
@@ -41,10 +41,11 @@ def evaluate(
     from platform.runs.scoring import check_shape, choose_pool, episode_shape, score_with_none
     from platform.tracking.models import load_model
     from trainables.evaluation.episodic import SEED
+    from trainables.formats.readers.columns import Columns
     from trainables.formats.sources import load_corpus
 
     classifier = load_model(model, home, method_file)
-    _, corpus = load_corpus(data, columns, skip_bad_rows)
+    _, corpus = load_corpus(data, Columns.parse(columns), skip_bad_rows)
     split_name, pool = choose_pool(classifier, corpus, split, part)
     limits, evaluation = classifier.config.limits, classifier.config.evaluation
     way, shot = way or limits.way, (limits.shot or 1) if shot is None else shot

@@ -12,6 +12,7 @@ from platform.tune import tune
 
 
 def main() -> None:
+    """The `relatune` script."""
     app = new_app("Search, train, review and serve few-shot relation classifiers.")
     for command in (tune, train, evaluate, teach, predict, reproduce):
         app.command()(command)

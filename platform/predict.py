@@ -27,7 +27,7 @@ def predict(
     allow_none: Annotated[bool, Option("--allow-none", help="Let 'none of these' be an answer.")] = False,
     nearest: Annotated[bool, Option("--nearest", help="Give the answer's most similar example.")] = False,
     method_file: options.MethodFile = None,
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; predicting draws nothing at random
     home: options.Home = options.DEFAULT_HOME,
@@ -44,15 +44,12 @@ def predict(
     from trainables.formats.readers.columns import Columns
     from trainables.inference.examples import Examples
 
-    chosen = choose_format(format, out)
+    chosen, named = choose_format(format, out), Columns.parse(columns)
     classifier = load_model(model, home, method_file)
     if support:
-        examples = Examples.read(support, columns, skip_bad_rows)
+        examples = Examples.read(support, named, skip_bad_rows)
         classifier = classifier.teach(examples, remove=list(classifier.examples.counts), none_label=none_label)
-    named = Columns.parse(columns)  # may name the relation's column, which only a labelled file has
-    roles = [f"{role}={name}" for role, name in (*named.chosen, ("sheet", named.sheet)) if name]
-    unlabelled = ",".join(role for role in roles if not role.startswith("relation"))
-    records = read_records(sys.stdin.buffer if str(file) == "-" else file, unlabelled, skip_bad_rows)
+    records = read_records(sys.stdin.buffer if str(file) == "-" else file, named.unlabelled(), skip_bad_rows)
     with destination(out, inputs=(file, support)) as stream:
         rows = write_predictions(classifier, records, stream, chosen, top=top, allow_none=allow_none, nearest=nearest)
     if out:

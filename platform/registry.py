@@ -45,7 +45,7 @@ def show(
     """Show a version's scores, where its review page is, and every move of champion."""
     from platform.reports.registry import show_json, show_lines
     from platform.tracking.catalog import find_entry, page_address
-    from platform.tracking.gate import moves
+    from platform.tracking.champion import moves
     from platform.tracking.store import Store
 
     store = Store.open(home, create=False)

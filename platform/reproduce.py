@@ -54,9 +54,8 @@ def reproduce(
 
     from platform.papers import apn, cteg
     from platform.papers.runs import plan_runs
-    from platform.runs.plan import DataOptions, parse_changes
+    from platform.runs.plan import DataOptions, gpus_by_default, parse_changes
     from platform.workflows.reproduce import Resources, run_paper
-    from platform.workflows.train import gpus_by_default
 
     chosen = {"apn": apn.PAPER, "cteg": cteg.PAPER}[paper]
     given = parse_changes(changes, {"training.steps": steps, "encoder.model": encoder})

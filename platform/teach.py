@@ -23,7 +23,7 @@ def teach(
         str | None, Option(metavar="LABEL", help="The label of your examples that express no relation.")
     ] = None,
     method_file: options.MethodFile = None,
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; teaching draws nothing at random
     home: options.Home = options.DEFAULT_HOME,
@@ -35,11 +35,12 @@ def teach(
     from platform.reports import teaching
     from platform.tracking.models import load_model
     from trainables.classifier import check_destination
+    from trainables.formats.readers.columns import Columns
     from trainables.inference.examples import Examples
 
     if out:
         check_destination(out.expanduser())
-    added = Examples.read(examples, columns, skip_bad_rows) if examples else Examples()
+    added = Examples.read(examples, Columns.parse(columns), skip_bad_rows) if examples else Examples()
     earlier = load_model(model, home, method_file)
     taught = earlier.teach(added, remove=remove or (), none_label=none_label)
     report = taught.report()

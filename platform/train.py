@@ -27,16 +27,20 @@ def train(
     workers: options.Workers = 1,
     gpus_per_worker: options.GpusPerWorker = None,
     storage: options.Storage = None,
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: options.Seed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
+    start: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Go on from a saved model's weights: a folder or a URI.")
+    ] = None,
 ) -> None:
     """Train a space's defaults with no search, and save the best validation checkpoint."""
     from platform.runs.outcome import conclude
-    from platform.runs.plan import DataOptions, make_plan, parse_changes
-    from platform.workflows.train import gpus_by_default, train_once
+    from platform.runs.plan import DataOptions, gpus_by_default, make_plan, parse_changes
+    from platform.tracking.models import load_model
+    from platform.workflows.train import train_once
     from trainables.classifier import check_destination
     from trainables.config import read_settings
 
@@ -45,7 +49,8 @@ def train(
     check_destination(out)
     sources = DataOptions(data, vectors, split, columns, skip_bad_rows)
     gpus = gpus_by_default(gpus_per_worker)
-    plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers, gpus > 0)
+    saved = load_model(start, home, Path(space) if space.endswith(".py") else None) if start else None
+    plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers, gpus > 0, saved)
     checkpoint = train_once(plan, workers, gpus, threads, home.expanduser().resolve(), storage)
     outcome = conclude(plan, plan.space.defaults, checkpoint)
     outcome.classifier.save(out)

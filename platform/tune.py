@@ -37,7 +37,7 @@ def tune(
         Literal["auto", "review"] | None, Option(help="review leaves moving champion to you. Default: auto.")
     ] = None,
     storage: options.Storage = None,
-    columns: options.Columns = None,
+    columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
     seed: options.Seed = None,
     home: options.Home = options.DEFAULT_HOME,

@@ -24,12 +24,14 @@ class Range:
 
 @dataclass(frozen=True)
 class Choice:
+    """The values that a search tries for one setting."""
+
     values: tuple[str | float | bool, ...]
 
 
 @dataclass(frozen=True)
 class Space:
-    """`ranges` is keyed by dotted setting names. Trial 0 of a search runs the defaults."""
+    """Default settings, and the ranges that a search explores, by dotted name. Trial 0 runs the defaults."""
 
     name: str
     defaults: Config

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import tempfile
@@ -24,6 +25,36 @@ os.environ |= {
 }
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# `make quick` leaves out these files, and single tests that are marked `slow`.
+SLOW = (
+    "platform/execution/test_faults.py",
+    "platform/reports/test_review_winner.py",
+    "platform/search/test_cluster.py",
+    "platform/search/test_endings.py",
+    "platform/search/test_resume.py",
+    "platform/search/test_search.py",
+    "platform/test_every_method.py",
+    "platform/test_reproduce.py",
+    "platform/test_train_from.py",
+    "released/test_curves.py",
+    "released/test_extending.py",
+    "released/test_searches.py",
+    "trainables/encoders/test_transformer.py",
+    "trainables/launch/test_serving.py",
+    "trainables/methods/test_contract.py",
+    "trainables/methods/test_settings.py",
+    "trainables/training/test_distributed.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that the quick ones fill both cores at the end."""
+    for item in items:
+        if item.path.as_posix().endswith(SLOW):
+            item.add_marker("slow")
+    items.sort(key=lambda item: not item.path.as_posix().endswith(SLOW))
 
 
 @pytest.fixture(scope="session")
@@ -82,3 +113,17 @@ def model_folder(plan, checkpoint, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     conclude(plan, plan.space.defaults, checkpoint).classifier.save(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def two_cpus():
+    """One Ray for a module's tests. The commands that they run in this process use it, and start none of their own."""
+    from platform.execution.cluster import ray_session
+    from platform.workflows import reproduce, search
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
+        for workflow in (reproduce, search):
+            patch.setattr(workflow, "ray_session", contextlib.nullcontext)
+        with ray_session():
+            yield

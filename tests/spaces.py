@@ -16,6 +16,7 @@ from trainables.features.parses import PARSER
 SAMPLE = DataOptions("sample")
 ONE_OF_EACH_METHOD = ["apn_lw_jrl", "apn_wide"]
 ONE_OF_EACH_METHOD += [n for n, space in SPACES.items() if space.defaults.method.kind not in ("prototypical", "wide")]
+SMALLER = {"mlman": {"method.hidden": 32}, "metanet": {"encoder.filters": 32}}
 EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / "docs" / "extending.md").read_text())[1]
 
 
@@ -35,9 +36,9 @@ def small(name, steps=40):
     defaults = SPACES[name].defaults
     changes = {"training.steps": steps, "training.validations": 1, "episodes.batch": 2, "evaluation.sentences": 20}
     changes |= {"evaluation.ways": [5], "evaluation.episodes": 40, "evaluation.final_episodes": 40}
-    changes |= {"episodes.way": min(defaults.episodes.way, 10), "evaluation.shots": defaults.evaluation.shots[:1]}
+    changes |= {"episodes.way": min(defaults.episodes.way, 10), "evaluation.shots": list(defaults.evaluation.shots[:1])}
     if defaults.encoder.kind == "cnn":
-        return changes | {"encoder.filters": 64}
+        return changes | {"encoder.filters": 64} | SMALLER.get(name, {})
     return changes | {"encoder.model": tiny_bert(getattr(defaults.encoder, "parsed", False))}
 
 

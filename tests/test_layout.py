@@ -10,17 +10,6 @@ import pytest
 import platform
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = [
-    ("trainables.errors", "trainables.extras", "trainables.settings"),
-    ("trainables.data",),
-    ("trainables.encoders",),
-    ("trainables.methods",),
-    ("trainables.config",),
-    ("trainables",),
-    ("trainables.launch",),
-    ("search_spaces",),
-    ("platform",),
-]
 SOURCES = [path for package in ("platform", "search_spaces", "trainables") for path in (ROOT / package).rglob("*.py")]
 
 
@@ -36,24 +25,16 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def layer(module):
-    matches = [(len(p), n) for n, prefixes in enumerate(LAYERS) for p in prefixes if f"{module}.".startswith(f"{p}.")]
-    return max(matches)[1] if matches else -1
-
-
-def test_imports_go_one_way():
-    upward = [
-        (name_of(path), other) for path in SOURCES for other in imports(path) if layer(other) > layer(name_of(path))
-    ]
-    assert upward == []
-
-
-def test_only_the_adapters_import_ray_optuna_or_mlflow():
-    plain = [path for path in SOURCES if layer(name_of(path)) not in (layer("trainables.launch"), layer("platform"))]
-    found = [
-        (name_of(p), other) for p in plain for other in imports(p) if other.split(".")[0] in ("ray", "optuna", "mlflow")
-    ]
-    assert plain and found == []
+def test_imports_keep_to_the_contracts_in_pyproject():
+    """import-linter must take `platform` for our folder, and not for the standard library's file."""
+    script = """
+import platform
+from importlinter.cli import lint_imports
+platform.__spec__.has_location, platform.__spec__.submodule_search_locations = False, ["platform"]
+raise SystemExit(lint_imports(no_cache=True, no_logo=True))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0 and "4 kept" in done.stdout, done.stdout + done.stderr
 
 
 def importers(module):
@@ -69,6 +50,16 @@ def test_numba_is_reached_only_through_the_packed_kernel():
     kernel, lanes = "trainables.encoders.kernels.packed", "trainables.encoders.kernels.lanes"
     assert importers("numba") | importers("llvmlite") == {kernel, lanes}
     assert importers(lanes) == {kernel}
+
+
+def test_no_private_module_of_ray_is_imported():
+    assert [name for path in SOURCES for name in imports(path) if name.startswith("ray.") and "._" in name] == []
+
+
+def test_every_public_class_and_function_says_what_it_is_for():
+    nodes = [(name_of(path), node) for path in SOURCES for node in ast.parse(path.read_bytes()).body]
+    public = [(m, n) for m, n in nodes if isinstance(n, ast.ClassDef | ast.FunctionDef) and n.name[0] != "_"]
+    assert len(public) > 100 and [f"{m}.{node.name}" for m, node in public if not ast.get_docstring(node)] == []
 
 
 def test_no_module_hides_an_attribute_of_the_standard_platform():
@@ -90,6 +81,7 @@ def test_help_imports_nothing_heavy(name, tmp_path):
     assert imported & {"torch", "ray", "mlflow", "optuna", "pyarrow", "numpy"} == set()
 
 
+@pytest.mark.slow
 def test_train_and_evaluate_need_no_ray_mlflow_or_numba(tmp_path):
     script = """
 import sys
@@ -104,7 +96,10 @@ evaluate("model", episodes=50)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
-@pytest.mark.parametrize(("name", "more", "word"), [("gpu", [], "eager"), ("gpu_transformer", ["--layers=1"], "cteg")])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "more", "word"), [("gpu", [], "eager"), ("gpu_transformer", ["--layers=1", "--width=24"], "cteg")]
+)
 def test_a_gpu_benchmark_needs_none_of_the_stack(name, more, word):
     hide = "import sys; sys.modules.update(dict.fromkeys(['pyarrow', 'numba', 'ray', 'mlflow', 'spacy']))"
     command = [sys.executable, "-c", f"{hide}; from benchmarks.{name} import main; main()", "--device=cpu", "--steps=1"]

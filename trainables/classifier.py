@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,21 +15,21 @@ from safetensors.torch import load_file, save
 from trainables.config import Config, read_settings
 from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.encoders.rows import RowTable
+from trainables.embedder import CPU, SENTENCES_AT_ONCE, Embedder, find_device
+from trainables.encoders.rows import table_names
 from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
 from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
-from trainables.features.words import RESERVED
+from trainables.files import UNFINISHED, current, replacing_folder
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
-from trainables.inference.cues import SENTENCES_AT_ONCE
 from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances
 from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
 from trainables.methods import METHODS
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import PythonFile
-from trainables.training.dataset import featurize
+from trainables.training.dataset import Dataset, featurize
 
 FORMAT = 1
 MANIFEST = "classifier.json"
@@ -53,32 +51,28 @@ class Classifier:
     origin: Mapping[str, Any]  # the data, split and scores of the run that made it
     calibration: Calibration = field(default_factory=Calibration)
     examples: Examples = field(default_factory=Examples)
+    device: torch.device = CPU
 
     @classmethod
     def from_weights(
-        cls,
-        config: Config,
-        weights: Weights,
-        used: Pretrained,
-        whole: Pretrained,
-        trained_on: Mapping[str, Label],
-        origin: Mapping[str, Any],
+        cls, config: Config, weights: Weights, used: Pretrained, dataset: Dataset, origin: Mapping[str, Any]
     ) -> "Classifier":
-        """Put weights that were trained over the `used` words into a model over the `whole` vocabulary."""
-        method, weights = config.build(whole), dict(weights)
+        """Put weights that were trained over the `used` words into a model over the dataset's whole vocabulary."""
+        whole, method = dataset.pretrained, config.build(dataset.pretrained)
+        if dataset.start:
+            method.load_state_dict(dataset.start.state_dict())
         if isinstance(used, Vectors) and isinstance(whole, Vectors):
-            index = {word: row for row, word in enumerate(whole.words, start=RESERVED)}
-            rows = torch.tensor([*range(RESERVED), *(index[word] for word in used.words)])
-            for name, module in method.named_modules():
-                if isinstance(module, RowTable):
-                    weights[f"{name}.weight"] = module.weight.index_copy_(0, rows, weights[f"{name}.weight"])
+            rows, tables = torch.tensor(whole.rows_of(used)), method.state_dict()
+            weights = weights | {name: tables[name].index_copy_(0, rows, weights[name]) for name in table_names(method)}
         method.restore(weights)
-        return cls(config, method.eval(), whole, trained_on, origin)
+        return cls(config, method.eval(), whole, {r: dataset.corpus.labels[r] for r in dataset.split.train}, origin)
 
     @classmethod
-    def load(cls, folder: str | Path, method_file: str | Path | None = None) -> "Classifier":
+    def load(
+        cls, folder: str | Path, method_file: str | Path | None = None, device: str | torch.device = "cpu"
+    ) -> "Classifier":
         """A model of a method that is not built in needs the Python file that defines it, which is then run."""
-        folder = Path(folder).expanduser()
+        folder, device = current(Path(folder).expanduser()), find_device(device)
         if not (folder / MANIFEST).is_file():
             raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
         try:
@@ -93,10 +87,8 @@ class Classifier:
             method.load_state_dict(load_file(folder / "weights.safetensors"))
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])
-            examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest["taught"] else None
-            return cls(
-                config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples or Examples()
-            )
+            examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest["taught"] else Examples()
+            return cls(config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device)
         except OutsideMethodError:
             raise
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
@@ -110,24 +102,17 @@ class Classifier:
             "format": FORMAT,
             "trained_on": dict(self.trained_on),
             "origin": dict(self.origin),
-            "calibration": asdict(self.calibration),
+            "calibration": self.calibration.to_json(),
             "taught": bool(self.relations),
         }
-        partial = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
-        partial.mkdir(parents=True)
-        try:
+        with replacing_folder(folder) as partial:
             (partial / "weights.safetensors").write_bytes(
-                save({name: tensor.contiguous() for name, tensor in self.method.state_dict().items()})
+                save({name: tensor.cpu().contiguous() for name, tensor in self.method.state_dict().items()})
             )
             self.pretrained.write(partial)
             (partial / "config.json").write_text(self.config.to_json())
             (partial / "support.json").write_text(self.examples.to_json())
             (partial / MANIFEST).write_text(json.dumps(manifest, indent=2))
-            folder.mkdir(exist_ok=True)
-            for file in sorted(partial.iterdir(), key=lambda file: file.name == MANIFEST):
-                file.replace(folder / file.name)
-        finally:
-            shutil.rmtree(partial)
 
     @property
     def relations(self) -> list[str]:
@@ -173,7 +158,7 @@ class Classifier:
     def _predictor(self) -> Predictor:
         if not self.relations:
             raise InputError(NOT_TAUGHT)
-        return Predictor(self.method, self.featurizer, self.calibration, self.examples)
+        return Predictor(Embedder(self.method, self.device), self.featurizer, self.calibration, self.examples)
 
     @cached_property
     def featurizer(self) -> Featurizer:
@@ -182,7 +167,7 @@ class Classifier:
     def evaluator(self, corpus: Corpus, pool: Pool | None = None) -> Evaluator:
         """Scores episodes from a pool of the corpus, by default all of it."""
         pool = pool or Pool.of("all", corpus, rows_by_relation(corpus, corpus.relations))
-        return Evaluator(self.method, featurize(corpus, self.featurizer), pool)
+        return Evaluator(Embedder(self.method, self.device, bulk=True), featurize(corpus, self.featurizer), pool)
 
 
 def _find_method(kind: str, file: str | Path | None) -> None:
@@ -197,7 +182,8 @@ def _find_method(kind: str, file: str | Path | None) -> None:
 
 def check_destination(folder: Path) -> None:
     """Refuse a place where saving a model would mix it with other files, or could not succeed."""
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
+    occupied = folder.is_dir() and any(not file.name.startswith(UNFINISHED) for file in folder.iterdir())
+    if occupied and not (current(folder) / MANIFEST).exists():
         raise InputError(f"{folder} holds other files. Name a new or empty folder, or a saved model to replace.")
     nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not nearest.is_dir():

@@ -40,6 +40,8 @@ class OptimizerConfig(Settings):
 
 @dataclass(frozen=True)
 class TrainingConfig(Settings):
+    """The length of a run, how often it is validated, and its seed."""
+
     section: ClassVar[str] = "training"
     steps: Count = 3000
     validations: Count = 12
@@ -65,6 +67,8 @@ class EvaluationConfig(Settings):
 
 @dataclass(frozen=True)
 class Config:
+    """Every setting of a run, in a section for each component."""
+
     method: MethodConfig = field(default_factory=PrototypicalConfig)
     encoder: EncoderConfig = field(default_factory=CnnConfig)
     loss: LossConfig = field(default_factory=LossConfig)

@@ -1,8 +1,9 @@
-"""The workers that share one run. A single process is a team of one."""
+"""The workers that share one run. A single process is a group of one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
@@ -22,6 +23,8 @@ def _exchange() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class ProcessGroup:
+    """This worker's place among all, and the exchanges between them."""
+
     rank: int = 0
     size: int = 1
 
@@ -40,6 +43,13 @@ class ProcessGroup:
             with _exchange():
                 distributed.all_reduce(tensor)
         return tensor
+
+    def broadcast(self, value: Any) -> Any:
+        """The first worker's value."""
+        box = [value]
+        with _exchange():
+            distributed.broadcast_object_list(box)
+        return box[0]
 
     def join(self, part: Tensor, lengths: list[int] | None = None) -> Tensor:
         """Every worker's part, end to end in rank order. Knowing their `lengths` saves an exchange."""

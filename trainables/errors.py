@@ -12,6 +12,11 @@ class RunError(RuntimeError):
     """Valid input, but the work could not be finished: a diverged run, a full disk, a lost server."""
 
 
+def as_run_error(error: Exception) -> RunError:
+    """The error as one that any process can receive and show."""
+    return error if isinstance(error, RunError) else RunError(f"{type(error).__name__}: {error}")
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, suggesting the nearest."""
     names = sorted(known)
@@ -25,3 +30,11 @@ def some(names: Iterable[str], most: int = 8) -> str:
     """A list for a message, cut short when it is long."""
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+class DivergedError(RunError):
+    """Training gave NaN, collapsed, or stayed at chance."""
+
+
+class StorageError(RunError):
+    """A checkpoint could not be written. The run itself is sound, and can go on once there is room."""

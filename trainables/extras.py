@@ -14,6 +14,7 @@ _INSTALL = {
 
 
 def require(module: str, needed_by: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
     try:
         return import_module(module)
     except ImportError as error:

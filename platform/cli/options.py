@@ -31,7 +31,7 @@ SplitName = Annotated[
     str | None,
     Option("--split", help="paper, official, dev, auto, or a JSON file. Default: paper for FewRel, else auto."),
 ]
-Columns = Annotated[
+ColumnNames = Annotated[
     str | None, Option(help="Your table's own column names, such as text=Satz,relation=Typ,head=Von,tail=Nach.")
 ]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Count bad rows and go on without them.")]
@@ -64,6 +64,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object on standard 
 
 
 def seconds(text: str) -> float:
+    """Parse a length of time such as 90s, 20m or 8h."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip().lower())
     if not match or not float(match[1]):
         raise BadParameter(f"{text!r} is not a length of time such as 90s, 20m or 8h.")

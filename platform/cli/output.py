@@ -16,6 +16,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def show_result(as_json: bool, result: Mapping[str, Any], lines: Iterable[str]) -> None:
+    """Print a command's result: as one JSON object, or as lines for a person."""
     print(json.dumps(result) if as_json else "\n".join(lines), flush=True)
 
 

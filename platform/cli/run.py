@@ -16,6 +16,7 @@ _OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 
 
 def new_app(help: str | None = None) -> typer.Typer:
+    """A Typer application with plain help and plain tracebacks."""
     return typer.Typer(
         help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True
     )

@@ -1,4 +1,4 @@
-"""Ray Tune and Optuna.
+"""Ray: its start, its jobs, and the executor that runs trials on it.
 
 Ray reads some of its settings when it is imported, so they are set here, unless the user has set them.
 """

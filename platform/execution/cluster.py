@@ -10,31 +10,34 @@ import site
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
 import psutil
 import ray
 
+from platform.execution.internals import start_local_ray
 from trainables.errors import InputError, RunError
-from trainables.launch.worker import Placement
 
 log = logging.getLogger(__name__)
 
 LEAST_AT_ONCE_ON_A_CLUSTER = 4
 _WORKER_SETTINGS = {
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # or each report waits up to two seconds
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon a lost worker is noticed
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "604800",  # spot machines may be long in coming
 }
 
 
 def cluster_address() -> str | None:
+    """The cluster that `RAY_ADDRESS` names, if any."""
     address = os.environ.get("RAY_ADDRESS")
     return address if address and address != "local" else None
 
 
 @contextlib.contextmanager
 def ray_session(storage: str | None = None) -> Iterator[None]:
+    """Be connected to the cluster, or else to a Ray that lasts as long as the block."""
     handler = signal.getsignal(signal.SIGTERM)
     address = cluster_address()
     with _joined(address) if address else _local(dns="://" in (storage or "")):
@@ -71,7 +74,7 @@ def _local(dns: bool) -> Iterator[None]:
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         try:
             with mock.patch.dict(os.environ, HOME=folder, PYTHONUSERBASE=site.getuserbase()):
-                ray.init("local", include_dashboard=False, runtime_env={"env_vars": workers}, _temp_dir=folder)
+                start_local_ray(folder, {"env_vars": workers})
                 settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
             os.environ.update(settings)
             yield
@@ -83,9 +86,21 @@ def _local(dns: bool) -> Iterator[None]:
                     process.kill()
 
 
-def check_placement(placement: Placement) -> None:
-    if placement.workers > 1 and 0 < placement.gpus_per_worker < 1:
-        raise InputError("Workers of one trial cannot share a GPU. Use --workers 1, or --gpus-per-worker 1.")
+@dataclass(frozen=True)
+class Placement:
+    """What one job runs on."""
+
+    workers: int = 1
+    gpus_per_worker: float = 0
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        if self.workers > 1 and 0 < self.gpus_per_worker < 1:
+            raise InputError("Workers of one trial cannot share a GPU. Use --workers 1, or --gpus-per-worker 1.")
+
+    @property
+    def worker_resources(self) -> dict[str, float]:
+        return {"CPU": self.threads} | ({"GPU": self.gpus_per_worker} if self.gpus_per_worker else {})
 
 
 def trials_at_once(placement: Placement, asked: int | None) -> int:

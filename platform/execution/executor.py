@@ -1,69 +1,113 @@
-"""Runs a journal's remaining trials on Ray Tune."""
+"""Runs jobs on Ray Tune: a search's trials, a paper's runs, or one training on several workers."""
 
-import math
 import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import ray
 from ray import tune
+from ray.train.v2.api.config import ScalingConfig
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from platform.search.journal import Journal, Trial
-from platform.search.scheduler import Halving
-from trainables.launch.reservation import release
-from trainables.launch.trial import run_trial
-from trainables.launch.worker import RESTARTS, Placement
-from trainables.training.checkpoints import Checkpoints, StorageError, open_storage
-from trainables.training.dataset import Task
+from platform.execution.cluster import Placement
+from platform.execution.internals import ON_THE_HEAD, never_restart
+from trainables.errors import RunError
+from trainables.launch.jobs import Job
+from trainables.launch.pool import RESTARTS, TrainerPool
+from trainables.launch.trial import relay, run_here
+from trainables.training.checkpoints import open_storage
+from trainables.training.history import Validation
+from trainables.training.tasks import Task
+
+_DRAIN_SECONDS = 10  # that workers get to end by themselves
 
 
-def checkpoints_of(storage: str, number: int) -> Checkpoints:
-    return Checkpoints(inside(storage, f"trials/{number}"))
+def _raise(error: RunError) -> None:
+    raise error
 
 
-def inside(storage: str, name: str) -> str:
-    """A place within a folder, or within a URI that may have a query."""
-    path, mark, query = storage.partition("?") if "://" in storage else (storage, "", "")
-    return f"{path.rstrip('/')}/{name}{mark}{query}"
+@dataclass(frozen=True)
+class Submission:
+    """A job, and what the driver does about it. If one of the three functions raises, all jobs end."""
+
+    name: str
+    job: Job
+    task: Task
+    on_history: Callable[[list[Validation]], bool] = lambda history: True  # gives whether the job goes on
+    on_outcome: Callable[[Any], None] = lambda outcome: None
+    on_failure: Callable[[RunError], None] = _raise
 
 
-def run_trials(
-    journal: Journal, task: Task, placement: Placement, at_once: int, storage: str, seconds: float = math.inf
-) -> None:
-    """After `seconds`, no trial starts and each running one ends at its next validation."""
-    deadline = time.monotonic() + seconds
-    ray_folder = inside(storage, "ray")
-    files, folder = open_storage(ray_folder)
-    # In a list, the task reaches a trial as a reference that it can pass on to its workers.
-    trainable = tune.with_parameters(
-        run_trial, task=[ray.put(task)], source=journal.space.source, placement=placement, ray_folder=ray_folder
-    )
-    tuner = tune.Tuner(
-        tune.with_resources(trainable, tune.PlacementGroupFactory([placement.trial_resources])),
-        tune_config=tune.TuneConfig(
-            search_alg=_JournalSearcher(journal, storage, deadline),
-            scheduler=_JournalScheduler(journal, storage, deadline),
-            num_samples=journal.remaining,
-            max_concurrent_trials=at_once,
-            reuse_actors=placement.workers == 1,  # a reused driver would leave a stopped trial's workers alive
-            trial_dirname_creator=lambda trial: f"trial-{trial.config['number']}-{trial.trial_id}",
-        ),
-        run_config=tune.RunConfig(
-            name=time.strftime("tune-%Y%m%d-%H%M%S"),
-            storage_path=folder,
-            storage_filesystem=files,
-            failure_config=tune.FailureConfig(max_failures=RESTARTS),
-            callbacks=[_Endings(journal)],
-            verbose=0,
-        ),
-    )
-    tuner.fit()
+@dataclass(frozen=True)
+class Executor:
+    """Its workers are kept from job to job, and a job whose worker is lost starts again. Ray writes in `storage`."""
+
+    placement: Placement
+    at_once: int
+    storage: str
+
+    def run(self, tasks: Sequence[Task], submissions: Iterable[Submission], count: int) -> None:
+        """Run up to `count` submissions, each of one of the `tasks`. The next is taken only when there is room."""
+        placement, references = self.placement, [ray.put(task) for task in tasks]
+        pool = self._pool(references) if placement.workers > 1 else None
+        if pool:
+            trainable, resources = tune.with_parameters(relay, pool=pool), ON_THE_HEAD
+        else:
+            options = {"threads": placement.threads, "device": "cuda" if placement.gpus_per_worker else "cpu"}
+            trainable, resources = (
+                tune.with_parameters(run_here, tasks=references, **options),
+                placement.worker_resources,
+            )
+        dispatcher, (files, folder) = _Dispatcher(tasks, submissions, count, pool), open_storage(self.storage)
+        tuner = tune.Tuner(
+            tune.with_resources(trainable, tune.PlacementGroupFactory([resources])),
+            tune_config=tune.TuneConfig(
+                search_alg=dispatcher,
+                scheduler=_Decisions(dispatcher),
+                num_samples=count,
+                max_concurrent_trials=self.at_once,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: f"{trial.config['name']}-{trial.trial_id}",
+            ),
+            run_config=tune.RunConfig(
+                name=time.strftime("tune-%Y%m%d-%H%M%S"),
+                storage_path=folder,
+                storage_filesystem=files,
+                failure_config=tune.FailureConfig(max_failures=RESTARTS),
+                callbacks=[_Losses(dispatcher)],
+                verbose=0,
+            ),
+        )
+        try:
+            tuner.fit()
+            if pool:
+                ray.get(pool.drain.remote(_DRAIN_SECONDS))
+        except Exception as error:
+            cause: BaseException = error
+            while not isinstance(cause, RunError | OSError) and cause.__context__:  # Tune wraps what our parts raise
+                cause = cause.__context__
+            if isinstance(cause, RunError | OSError):
+                raise cause from None
+            raise
+        finally:
+            if pool:
+                ray.kill(pool)
+        if dispatcher.running:
+            raise RunError(f"Ray Tune ended before {', '.join(dispatcher.running)} did.")
+
+    def _pool(self, tasks: list[ray.ObjectRef]) -> Any:
+        workers, resources = self.placement.workers, self.placement.worker_resources
+        scaling = ScalingConfig(num_workers=workers, use_gpu="GPU" in resources, resources_per_worker=resources)
+        # A trainer and its relay each keep a call waiting, and so do those that were killed.
+        options = {"num_cpus": 0, "resources": ON_THE_HEAD, "max_concurrency": 4 * self.at_once + 16}
+        return ray.remote(TrainerPool).options(**options).remote(tasks, scaling, self.at_once, self.storage)
 
 
 class _Unsaved:
-    """Tune pickles its parts into snapshots. These hold open files and threads, and are rebuilt from the journal."""
+    """Tune pickles its parts into snapshots, which are never read. These hold open files and threads."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -72,81 +116,69 @@ class _Unsaved:
         return self
 
 
-class _JournalSearcher(_Unsaved, Searcher):
-    def __init__(self, journal: Journal, storage: str, deadline: float) -> None:
-        super().__init__("accuracy", "max")
-        self.journal, self.storage, self.deadline = journal, storage, deadline
+class _Dispatcher(_Unsaved, Searcher):
+    """Gives Tune the next submission when it asks for a trial."""
+
+    def __init__(self, tasks: Sequence[Task], submissions: Iterable[Submission], count: int, pool: Any) -> None:
+        super().__init__("unused", "max")
+        self.tasks, self.submissions, self.left, self.pool = tasks, iter(submissions), count, pool
+        self.running: dict[str, Submission] = {}
 
     def suggest(self, trial_id: str) -> Any:
-        if self.journal.trials and not self.journal.interrupted and time.monotonic() > self.deadline:
-            return Searcher.FINISHED
-        trial = self.journal.start_next()
-        settings = self.journal.space.trial(trial.params).flat()
-        checkpoints = checkpoints_of(self.storage, trial.number).location
-        return {"number": trial.number, "settings": settings, "checkpoints": checkpoints}
+        submission, self.left = next(self.submissions, None), self.left - 1
+        config: Any = Searcher.FINISHED
+        if submission:
+            self.running[submission.name] = submission
+            config = {"name": submission.name, "job": submission.job, "task": self.tasks.index(submission.task)}
+            if self.pool:
+                ray.get(self.pool.submit.remote(**config))
+                config = {"name": submission.name}
+        if self.pool and not (submission and self.left):
+            self.pool.drain.remote()
+        return config
+
+    def end(self, name: str) -> Submission:
+        if self.pool:
+            ray.get(self.pool.end.remote(name))
+        return self.running.pop(name)
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
-        """The scheduler has told the journal already."""
+        """`_Decisions` has told the submission already."""
 
     def save(self, checkpoint_path: str) -> None:
         raise NotImplementedError  # Tune's way of hearing that there is nothing to save
 
 
-class _JournalScheduler(_Unsaved, FIFOScheduler):
-    """Writes each report to the journal, and decides whether the trial goes on."""
+class _Decisions(_Unsaved, FIFOScheduler):
+    """Passes each event to its submission, and tells Tune whether the trial goes on."""
 
-    def __init__(self, journal: Journal, storage: str, deadline: float) -> None:
+    def __init__(self, dispatcher: _Dispatcher) -> None:
         super().__init__()
-        self.journal, self.storage, self.deadline = journal, storage, deadline
-        self.halving = Halving(journal.space.trial({}).training.validations)
-        self.kept: set[int] = set(journal.trials)
-        for trial in journal.trials.values():
-            self.halving.should_stop(trial)
+        self.dispatcher = dispatcher
 
     def on_trial_result(self, tune_controller: Any, trial: TuneTrial, result: dict) -> str:
-        number = trial.config["number"]
-        if self.journal.trials[number].state != "running":
+        name, dispatcher = trial.config["name"], self.dispatcher
+        if name not in dispatcher.running:
             return self.STOP
-        self.kept.add(number)
-        if result.get("halts_search"):
-            raise StorageError(result["failure"])
+        if "history" in result and dispatcher.running[name].on_history(result["history"]):
+            return self.CONTINUE
+        submission = dispatcher.end(name)
         if "failure" in result:
-            trial.max_failures = 0  # it goes on only to raise its error, so that Tune marks it too
-            self.journal.finish(number, "failed", result["failure"])
-            return self.CONTINUE
-        if not self._ends(self.journal.record(number, result["history"])):
-            return self.CONTINUE
-        self._drop_losers()
+            never_restart(trial)
+            submission.on_failure(result["failure"])
+            return self.CONTINUE  # only to raise its error
+        if "outcome" in result:
+            submission.on_outcome(result["outcome"])
         return self.STOP
 
-    def _ends(self, trial: Trial) -> bool:
-        if self.halving.should_stop(trial):
-            self.journal.finish(trial.number, "stopped", "behind at an ASHA rung")
-        elif len(trial.history) == self.halving.validations:
-            self.journal.finish(trial.number, "complete")
-        elif time.monotonic() > self.deadline:
-            self.journal.finish(trial.number, "complete", "cut short by --time")
-        return self.journal.trials[trial.number].state != "running"
 
-    def _drop_losers(self) -> None:
-        winner = self.journal.winner
-        for number in list(self.kept):
-            if self.journal.trials[number].state != "running" and not (winner and winner.number == number):
-                checkpoints_of(self.storage, number).delete()
-                self.kept.remove(number)
+class _Losses(_Unsaved, tune.Callback):
+    """Fails a job that Tune has given up restarting."""
 
-
-class _Endings(_Unsaved, tune.Callback):
-    """Frees the workers of a trial that has ended, and fails one that Tune has given up restarting."""
-
-    def __init__(self, journal: Journal) -> None:
-        self.journal = journal
-
-    def on_trial_complete(self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any) -> None:
-        release(trial.config["checkpoints"])
+    def __init__(self, dispatcher: _Dispatcher) -> None:
+        self.dispatcher = dispatcher
 
     def on_trial_error(self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any) -> None:
-        release(trial.config["checkpoints"])
-        if self.journal.trials[trial.config["number"]].state == "running":
+        if trial.config["name"] in self.dispatcher.running:
             cause = f"Its process died {trial.num_failures} times, perhaps out of memory: {trial.get_error()}"
-            self.journal.finish(trial.config["number"], "failed", cause)
+            self.dispatcher.end(trial.config["name"]).on_failure(RunError(cause))

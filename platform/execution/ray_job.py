@@ -1,10 +1,10 @@
 """On a cluster's head, a long command runs as a Ray job, so that it outlives the connection that started it."""
 
+import asyncio
 import logging
 import os
 import shlex
 import sys
-import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -42,18 +42,13 @@ def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) 
         raise RunError(f"Cannot submit a Ray job to {JOB_SERVER}={server}: {error}") from None
     log.info("Submitted as Ray job %s. If you disconnect, it goes on: ray job logs --follow %s", job, job)
 
-    shown, stopped = 0, False
+    shown: list[str] = []
+    stopped = False
     while True:
         try:
-            info = client.get_job_info(job)
-            lines = client.get_job_logs(job).split("\n")[:-1]
-            for line in lines[shown:]:
-                if not line.startswith("Running entrypoint") and "job_manager.py" not in line:  # Ray's own
-                    log.info("%s", line)
-            shown = max(shown, len(lines))
-            if info.status.is_terminal():
+            asyncio.run(_show_log(client, job, shown))
+            if (info := client.get_job_info(job)).status.is_terminal():
                 break
-            time.sleep(0.5)
         except KeyboardInterrupt:
             stopped = client.stop_job(job) or stopped
     if result.exists():
@@ -61,6 +56,17 @@ def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) 
     if info.driver_exit_code is None and not stopped:
         raise RunError(f"The Ray job {job} ended as {info.status}: {info.message}")
     return 130 if stopped else info.driver_exit_code or 0
+
+
+async def _show_log(client: JobSubmissionClient, job: str, shown: list[str]) -> None:
+    """Until the job ends. Ray sends the log from its start, so the lines already `shown` are passed over."""
+    text = ""
+    async for piece in client.tail_job_logs(job):
+        text += piece
+        for line in text.split("\n")[len(shown) : -1]:
+            shown.append(line)
+            if not line.startswith("Running entrypoint") and "job_manager.py" not in line:  # Ray's own
+                log.info("%s", line)
 
 
 def _submit(client: JobSubmissionClient, **job: Any) -> None:

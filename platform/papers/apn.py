@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from platform.papers import apn_figures
 from platform.papers.paper import MAIN, Model, Paper, published
 from platform.papers.results import Results
-from platform.reports.tables import Table
+from platform.runs.tables import Table
 
 SHOTS, WAYS = tuple((10, shot) for shot in range(5, 16)), tuple((way, 5) for way in range(5, 16))
 SWEPT = ("ProNet", "Proto-HATT", "APN-LW-JRL")
@@ -44,6 +44,7 @@ def _sweeps(results: Results) -> list[Table]:
 
 
 def tables(results: Results) -> Iterator[Table]:
+    """The comparison of twelve models, the ablations, and the two sweeps."""
     main = published("apn", "main")
     yield results.table("comparison", "The twelve models", [model.name for model in MODELS], MAIN, main)
     yield results.gains(ABLATIONS, MAIN, main)
@@ -51,6 +52,7 @@ def tables(results: Results) -> Iterator[Table]:
 
 
 def figures(results: Results) -> Iterator[tuple[str, Figure]]:
+    """Those of the paper's figures whose models have been trained, by name."""
     shots, ways = _sweeps(results)
     if shots.rows or ways.rows:
         yield "sweeps", apn_figures.sweeps(shots, ways, results.measured_on)

@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.manifold import TSNE
 
 from platform.papers.results import Models
-from platform.reports.tables import Table
+from platform.runs.tables import Table
 from trainables.data.rng import EpisodeRng
+from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
 from trainables.inference.examples import Example
 
@@ -19,6 +20,7 @@ RIGHT, WRONG = "#14733a", "#c2402f"
 
 
 def sweeps(shots: Table, ways: Table, measured_on: str) -> Figure:
+    """Accuracy against the shot and against the way, beside the published curves."""
     figure = Figure((11, 4.4), layout="constrained")
     panels = ((shots, 1, "Shots, at 10-way"), (ways, 0, "Ways, at 5-shot"))
     for axes, (table, varied, label) in zip(figure.subplots(1, 2), panels, strict=True):
@@ -70,7 +72,7 @@ def cases(models: Models) -> Figure:
     """The first two queries of each pattern of right and wrong answers, so losses are shown as well as gains."""
     answers = []
     for run, method in models.values():
-        groups = list(Evaluator(method, run.plan.task.texts, run.pool).logits(WAY, 1, 1, 200))
+        groups = list(Evaluator(Embedder(method, bulk=True), run.plan.task.texts, run.pool).logits(WAY, 1, 1, 200))
         answers.append(
             torch.cat([group.relations.gather(1, logits.argmax(dim=2)) for group, logits in groups]).flatten()
         )

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from platform.papers import cteg_figures
 from platform.papers.paper import MAIN, Model, Paper, published
 from platform.papers.results import Results
-from platform.reports.tables import Table
+from platform.runs.tables import Table
 
 MODELS = (
     Model("Proto", "pronet"),
@@ -28,12 +28,14 @@ FAMILY = ("P25", "P26", "P40")  # mother, spouse and child
 
 
 def tables(results: Results) -> Iterator[Table]:
+    """The comparison with the baselines, and the ablations."""
     main = published("cteg", "main")
     yield results.table("comparison", "CTEG, its baselines and its ablations", NAMES, MAIN, main)
     yield results.gains([("CTEG", name) for name in NAMES[NAMES.index("CTEG") + 1 :]], MAIN, main)
 
 
 def figures(results: Results) -> Iterator[tuple[str, Figure]]:
+    """Those of the paper's figures whose models have been trained, by name."""
     models = results.trained(NAMES, (5, 5))
     if "CTEG" in models:
         run, cteg = models["CTEG"]

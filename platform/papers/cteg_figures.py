@@ -14,6 +14,7 @@ from platform.papers.results import Models
 from platform.papers.runs import Run
 from trainables.data.episodes import Episodes
 from trainables.data.rng import EpisodeRng
+from trainables.embedder import Embedder
 from trainables.encoders.gated import GatedEncoder
 from trainables.evaluation.episodic import Evaluator
 from trainables.inference.examples import Example
@@ -57,8 +58,8 @@ def distances(run: Run, cteg: Method, without_cat: Method) -> Figure:
     """The first query that only CAT gets right, in episodes of the training way, which the confusing head needs."""
     task, way, pool = run.plan.task, run.config.episodes.way, run.pool.first(SENTENCES)
     found = []
-    for method in (run.config.build(task.pretrained), without_cat, cteg):
-        groups = list(Evaluator(method, task.texts, pool).logits(way, SHOT, 1, 100))
+    for method in (task.build(run.config), without_cat, cteg):
+        groups = list(Evaluator(Embedder(method, bulk=True), task.texts, pool).logits(way, SHOT, 1, 100))
         found.append(torch.cat([logits for _, logits in groups]))
     plain, with_cat = (logits.argmax(dim=2) == torch.arange(way) for logits in found[1:])
     episode, query = divmod(int((with_cat & ~plain).flatten().byte().argmax()), way)
@@ -82,6 +83,7 @@ def distances(run: Run, cteg: Method, without_cat: Method) -> Figure:
 
 
 def confusion(models: Models, relations: Sequence[str], measured_on: str) -> Figure:
+    """Each model's confusion matrix among relations that are easily confused."""
     columns = min(4, len(models))
     figure = Figure((3.4 * columns + 1, 2.7 * math.ceil(len(models) / columns) + 0.8), layout="constrained")
     for number, (name, (run, method)) in enumerate(models.items(), start=1):
@@ -105,11 +107,13 @@ def confusion(models: Models, relations: Sequence[str], measured_on: str) -> Fig
 @torch.no_grad()
 def _confused(run: Run, method: Method, relations: Sequence[str]) -> Tensor:
     """(R, R + 1) counts of answers, in episodes of these R relations and random others. The last column is those."""
-    evaluator = Evaluator(method, run.plan.task.texts, run.pool.first(SENTENCES))
+    evaluator = Evaluator(Embedder(method, bulk=True), run.plan.task.texts, run.pool.first(SENTENCES))
     pool, count = evaluator.pool, 40 if method.costly else 1000
     everything = pool.draw(EpisodeRng(0, torch.arange(count)), len(pool.names), SHOT, 1)
     rank = torch.tensor([relations.index(name) if name in relations else len(relations) for name in pool.names])
     kept = torch.arange(count)[:, None], rank[everything.relations].argsort(stable=True)[:, :WAY]
-    logits = method.score_episodes(evaluator.texts, Episodes(everything.relations[kept], everything.rows[kept], SHOT))
+    logits = evaluator.embedder.score_episodes(
+        evaluator.texts, Episodes(everything.relations[kept], everything.rows[kept], SHOT)
+    )
     answers = logits[:, : len(relations)].argmax(dim=2).clamp(max=len(relations))
     return one_hot(answers, len(relations) + 1).sum(dim=0)

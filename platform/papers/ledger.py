@@ -5,19 +5,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from platform.papers.runs import Run
+from platform.runs.records import RunRecord
 from trainables.errors import InputError
-from trainables.evaluation.episodic import Score
-from trainables.launch.jobs import Pace, Result
+from trainables.evaluation.metrics import Score
+from trainables.files import write_file
+from trainables.launch.jobs import Pace
 from trainables.methods.base import Method, Weights
-from trainables.training.checkpoints import Validation
+from trainables.training.history import Validation
 
 FORMAT = 1
 
 
 class Ledger:
+    """Reads and writes the record of each finished run, so that none is trained twice."""
+
     def __init__(self, home: Path) -> None:
         self.folder = home / "reproductions" / "runs"
 
@@ -26,28 +30,29 @@ class Ledger:
         saved = self._read(f"{run.family}-pace")
         return Pace(**saved) if saved else None
 
-    def result(self, run: Run) -> Result | None:
+    def result(self, run: Run) -> RunRecord | None:
         if not (saved := self._read(run.key)):
             return None
-        history, scores = (
-            [Validation(**point) for point in saved["history"]],
-            [Score(**score) for score in saved["scores"]],
+        return RunRecord(
+            state="failed" if saved["failure"] else "complete",
+            note=saved["failure"],
+            settings=saved["settings"],
+            history=[Validation(**point) for point in saved["history"]],
+            scores=[Score(**score) for score in saved["scores"]],
         )
-        return Result(saved["settings"], history, scores, saved["failure"])
 
     def method(self, run: Run) -> Method:
         """The best checkpoint of a finished run of seed 0."""
-        method = run.config.build(run.plan.task.pretrained)
-        method.restore(load_file(self.folder / f"{run.key}.safetensors"))
-        return method.eval()
+        return run.plan.task.build(run.config, load_file(self.folder / f"{run.key}.safetensors")).eval()
 
     def add_pace(self, run: Run, pace: Pace) -> None:
         self._write(f"{run.family}-pace", asdict(pace))
 
-    def add_result(self, run: Run, result: Result, best: Weights) -> None:
+    def add_result(self, run: Run, record: RunRecord, best: Weights) -> None:
         if best and run.seed == 0:  # for the figures
-            save_file(best, self.folder / f"{run.key}.safetensors")
-        self._write(run.key, asdict(result))
+            write_file(self.folder / f"{run.key}.safetensors", save(best))
+        saved = {key: value for key, value in asdict(record).items() if key in ("settings", "history", "scores")}
+        self._write(run.key, saved | {"failure": record.note})
 
     def _read(self, name: str) -> dict[str, Any] | None:
         path = self.folder / f"{name}.json"
@@ -59,6 +64,4 @@ class Ledger:
         return saved
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
-        partial = self.folder / f"{name}.new"
-        partial.write_text(json.dumps({"format": FORMAT, **content}))
-        partial.replace(partial.with_suffix(".json"))
+        write_file(self.folder / f"{name}.json", json.dumps({"format": FORMAT, **content}))

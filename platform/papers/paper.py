@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from platform.reports.tables import Published, Table
+from platform.runs.tables import Published, Table
 from trainables.errors import unknown
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Paper:
+    """A paper's models, and the functions that turn their results into its tables and figures."""
+
     name: str
     split: str  # of FewRel
     models: tuple[Model, ...]
@@ -52,6 +54,7 @@ def _plain(name: str) -> str:
 
 
 def published(paper: str, table: str) -> dict[tuple[str, Setting], Published]:
+    """One of a paper's own tables, by model and setting."""
     with Path(__file__).with_name(f"published_{paper}.csv").open(newline="") as file:
         return {
             (row["model"], (int(row["way"]), int(row["shot"]))): Published(

@@ -18,7 +18,7 @@ from trainables.data.episodes import Pool
 from trainables.data.splits import default_split
 from trainables.errors import InputError, unknown
 from trainables.launch.jobs import Pace
-from trainables.training.dataset import Task
+from trainables.training.tasks import EpisodicTask
 
 SCORING_SHARE = 0.2  # of a cap, for validation; the final scores may take as much again for each setting
 FEWEST_EPISODES = 20
@@ -26,6 +26,8 @@ FEWEST_EPISODES = 20
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """One training of one model with one seed, and the settings that it is scored at."""
+
     model: str
     plan: Plan
     seed: int
@@ -39,6 +41,10 @@ class Run:
     @property
     def name(self) -> str:
         return " ".join(filter(None, (self.model, self.config.limits.setting)))
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, seed {self.seed}"
 
     @cached_property
     def pool(self) -> Pool:
@@ -84,6 +90,7 @@ class Run:
 
 
 def scored_pool(plan: Plan) -> Pool:
+    """The test relations, or the validation relations of a split that has none."""
     return plan.dataset.pool("test" if plan.dataset.split.test else "val")
 
 
@@ -118,7 +125,7 @@ def plan_runs(
     split = sources.chosen_split()
     most = min(len(split.val), len(split.test or split.val)), len(split.test or split.val)
     runs: list[Run] = []
-    tasks: dict[tuple[str, int], Task] = {}
+    tasks: dict[tuple[str, int], EpisodicTask] = {}
     for model in paper.models:
         for plan, settings in _plans(model, sources, changes, gpu, *most):
             features = plan.space.defaults.encoder.featurizer(plan.task.pretrained).hash, len(plan.task.select.rows)

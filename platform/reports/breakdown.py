@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from platform.reports.review import Accuracy, Predictions
+from platform.reports.review import Predictions
 from trainables.data.corpus import Instance
+from trainables.evaluation.metrics import Accuracy, Confusion
 
 MATRIX_SIZE = 30  # relations; a larger matrix cannot be read
 MISTAKES, MISTAKES_OF_A_PAIR = 15, 3
@@ -15,6 +16,8 @@ CONTEXT = 40  # tokens shown on either side of where an entity starts or ends
 
 @dataclass(frozen=True)
 class RelationRow:
+    """One relation's accuracy, beside the champion's on the same sentences."""
+
     relation: str
     sentences: int
     accuracy: Accuracy
@@ -23,6 +26,8 @@ class RelationRow:
 
 @dataclass(frozen=True)
 class Mistake:
+    """A wrong answer, with its sentence cut into pieces for the page to mark."""
+
     true: str
     predicted: str
     confidence: float
@@ -31,6 +36,8 @@ class Mistake:
 
 @dataclass(frozen=True, eq=False)
 class Breakdown:
+    """Predictions, counted in the ways that the card and the page show them."""
+
     predictions: Predictions
 
     @cached_property
@@ -38,52 +45,36 @@ class Breakdown:
         return self.predictions.sentences.table["relation"].to_pylist()
 
     @cached_property
-    def asked(self) -> Counter[str]:
-        return Counter(self.true)
-
-    @cached_property
-    def pairs(self) -> Counter[tuple[str, str]]:
-        """Sentences of each (true, predicted) pair."""
-        return Counter(zip(self.true, self.predictions.predicted, strict=True))
+    def confusion(self) -> Confusion:
+        return Confusion(self.true, self.predictions.predicted)
 
     @property
     def overall(self) -> Accuracy | None:
-        right = sum(self.pairs[relation, relation] for relation in self.asked)
-        return Accuracy.counted(right, len(self.true), self.predictions.measured_on) if self.true else None
+        return self.confusion.accuracy(self.predictions.measured_on)
 
     @cached_property
     def by_relation(self) -> list[RelationRow]:
         """The least accurate first."""
-        theirs = self.predictions.champion
-        champion = None if theirs is None else Counter(zip(self.true, theirs, strict=True))
+        theirs = Confusion(self.true, self.predictions.champion) if self.predictions.champion else None
         rows = [
-            RelationRow(
-                relation,
-                count,
-                Accuracy.counted(self.pairs[relation, relation], count),
-                None if champion is None else Accuracy.counted(champion[relation, relation], count),
-            )
-            for relation, count in self.asked.items()
+            RelationRow(relation, count, self.confusion.recall(relation), theirs.recall(relation) if theirs else None)
+            for relation, count in self.confusion.asked.items()
         ]
         return sorted(rows, key=lambda row: (row.accuracy.accuracy, row.relation))
-
-    @cached_property
-    def confused(self) -> list[tuple[str, str, int]]:
-        """(true, predicted, sentences), the commonest first."""
-        wrong = [(true, predicted, count) for (true, predicted), count in self.pairs.items() if true != predicted]
-        return sorted(wrong, key=lambda pair: (-pair[2], pair))
 
     @cached_property
     def matrix_relations(self) -> list[str]:
         """The relations of the commonest mistakes, as many as fit, in the order of `by_relation`."""
         order = dict.fromkeys([*(row.relation for row in self.by_relation), *sorted(set(self.predictions.predicted))])
-        wanted = dict.fromkeys([*(relation for pair in self.confused for relation in pair[:2]), *order])
+        wanted = dict.fromkeys([*(relation for pair in self.confusion.mistakes for relation in pair[:2]), *order])
         shown = set(list(wanted)[:MATRIX_SIZE])
         return [relation for relation in order if relation in shown]
 
     def elsewhere(self, true: str) -> int:
         """Sentences of a relation that were given one outside the matrix."""
-        return self.asked[true] - sum(self.pairs[true, predicted] for predicted in self.matrix_relations)
+        return self.confusion.asked[true] - sum(
+            self.confusion.pairs[true, predicted] for predicted in self.matrix_relations
+        )
 
     @cached_property
     def mistakes(self) -> list[Mistake]:

@@ -21,6 +21,8 @@ _COMMONEST = 10
 
 @dataclass
 class Findings:
+    """A file's counts, bad rows and warnings."""
+
     instances: int = 0
     relations: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
@@ -66,11 +68,11 @@ class Findings:
             yield from (f"  {problem}" for problem in found)
 
 
-def check_file(path: Path, columns: str | None, vectors: str | None) -> Findings:
+def check_file(path: Path, columns: Columns, vectors: str | None) -> Findings:
     """A file may be unlabelled. But where some rows have a relation, those that lack one are bad."""
     found, unlabelled = Findings(), []
     with open_source(path) as source:
-        for item in with_warnings(scan(source, Columns.parse(columns), labelled=False)):
+        for item in with_warnings(scan(source, columns, labelled=False)):
             if isinstance(item, Problem):
                 (found.problems if item.bad else found.warnings).append(item)
                 continue

@@ -4,8 +4,9 @@ import re
 import shlex
 
 from platform.reports.breakdown import Breakdown
-from platform.reports.review import Accuracy, Review
+from platform.reports.review import Review
 from trainables.classifier import Classifier
+from trainables.evaluation.metrics import Accuracy
 
 LISTED = 5  # relations, and confused pairs
 LIMITS = (
@@ -15,11 +16,13 @@ LIMITS = (
 
 
 def accuracies_of(review: Review) -> list[Accuracy]:
+    """The review's own, or else the share of its predictions that are right."""
     overall = Breakdown(review.predictions).overall
     return list(review.accuracies) or ([overall] if overall else [])
 
 
 def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
+    """The rows of the table about the model."""
     origin = classifier.origin
     data = f"{origin['data']}, {origin['split']['name']} split" if {"data", "split"} <= set(origin) else None
     facts = {
@@ -43,7 +46,7 @@ def card_sections(name: str, version: int, classifier: Classifier, review: Revie
     ]
     confused = [
         f"{count:,} of {_code(breakdown.name(true))} taken for {_code(breakdown.name(predicted))}"
-        for true, predicted, count in breakdown.confused[:LISTED]
+        for true, predicted, count in breakdown.confusion.mistakes[:LISTED]
     ]
     sections = [
         f"A few-shot relation classifier, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,6 +11,7 @@ from typing import Any, TextIO
 
 from trainables.classifier import Classifier
 from trainables.errors import InputError, some
+from trainables.files import replacing
 from trainables.formats.readers import Record
 from trainables.formats.readers.problems import quote
 from trainables.formats.writers import CsvWriter
@@ -23,6 +23,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).enc
 
 
 def choose_format(given: str | None, out: Path | None) -> str:
+    """What `--format` says, or else the ending of `--out`."""
     suffix = out.suffix.lower() if out else ""
     if not given and suffix in (".xlsx", ".xls", ".parquet"):
         raise InputError(f"Predictions are written as .jsonl, .csv or .tsv, not {suffix}. Spreadsheets open .csv.")
@@ -48,13 +49,8 @@ def destination(out: Path | None, inputs: Iterable[Path | None]) -> Iterator[Tex
     out = out.resolve()
     if any(path and path.expanduser().resolve() == out for path in inputs):
         raise InputError(f"--out would replace {out}, which is an input. Name another file.")
-    partial = out.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("w", **text) as stream:
-            yield stream
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(out) as partial, partial.open("w", **text) as stream:
+        yield stream
 
 
 def write_predictions(

@@ -1,7 +1,7 @@
 """What a person sees while a search runs: one live table on a terminal, and plain lines anywhere else."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,40 +11,40 @@ from rich.table import Table
 from rich.text import Text
 
 from platform.cli.output import console
-from platform.search.journal import Journal, Trial
+from platform.runs.records import SearchRecord, Trial
 
 _STYLES = {"running": "", "complete": "green", "stopped": "dim", "failed": "red"}
 
 
 @contextmanager
-def watching(journal: Journal, at_once: int) -> Iterator[None]:
+def watching(search: SearchRecord, at_once: int) -> Iterator[Callable[[Trial], None]]:
+    """Gives the function to call whenever a trial changes."""
     if not console.is_terminal:
-        journal.listeners.append(lambda trial: console.print(_line(journal, trial)))
-        yield
+        yield lambda trial: console.print(_line(search, trial))
         return
 
     def tell_failure(trial: Trial) -> None:
         if trial.state == "failed":
             console.print(f"Trial {trial.number} failed. {trial.note}", style="red")
 
-    journal.listeners.append(tell_failure)
     with Live(
         console=console,
-        get_renderable=lambda: table(journal, at_once, console.height - 7),
+        get_renderable=lambda: table(search, at_once, console.height - 7),
         refresh_per_second=1,
         redirect_stdout=False,
         redirect_stderr=False,
     ):
-        yield
+        yield tell_failure
 
 
 def describe_params(params: Mapping[str, Any]) -> str:
+    """A trial's searched settings on one line."""
     return " ".join(f"{key}={_value(value)}" for key, value in params.items()) or "the defaults"
 
 
-def table(journal: Journal, at_once: int, most_rows: int) -> Table:
+def table(search: SearchRecord, at_once: int, most_rows: int) -> Table:
     """When the trials do not all fit, it keeps the running ones, the best and the newest."""
-    trials = list(journal.trials.values())
+    trials = list(search.trials.values())
     best = max(
         trials, key=lambda trial: trial.best.accuracy if trial.best and trial.state != "failed" else 0, default=None
     )
@@ -52,18 +52,18 @@ def table(journal: Journal, at_once: int, most_rows: int) -> Table:
         : max(1, most_rows)
     ]
     ended = sum(trial.state != "running" for trial in trials)
-    left = _search_left(journal, trials, at_once)
-    caption = f"{ended} of {journal.budget} trials ended" + (f", about {_clock(left)} left" if left else "")
+    left = _search_left(search, trials, at_once)
+    caption = f"{ended} of {search.budget} trials ended" + (f", about {_clock(left)} left" if left else "")
     grid = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False)
-    settings = [key.rpartition(".")[2] for key in journal.space.ranges]
+    settings = [key.rpartition(".")[2] for key in search.space.ranges]
     for heading in ("trial", *settings, "progress", "best accuracy", "time left"):
         grid.add_column(heading, justify="right", no_wrap=True)
     for trial in sorted(shown, key=lambda trial: trial.number):
-        left = _trial_left(journal, trial)
+        left = _trial_left(search, trial)
         cells = (
             str(trial.number),
-            *(_value(trial.params.get(key, "")) for key in journal.space.ranges),
-            f"{_progress(journal, trial):.0%}",
+            *(_value(trial.params.get(key, "")) for key in search.space.ranges),
+            f"{_progress(search, trial):.0%}",
             f"{trial.best.accuracy:.2f} ± {trial.best.ci95:.2f}" if trial.best else "",
             trial.state if trial.state != "running" else _clock(left) if trial.history else "starting",
         )
@@ -71,35 +71,34 @@ def table(journal: Journal, at_once: int, most_rows: int) -> Table:
     return grid
 
 
-def _line(journal: Journal, trial: Trial) -> str:
+def _line(search: SearchRecord, trial: Trial) -> str:
     best = f", best {trial.best.accuracy:.2f} ± {trial.best.ci95:.2f}%" if trial.best else ""
     if trial.state != "running":
         return f"trial {trial.number} {trial.state}{best}" + (f": {trial.note}" if trial.note else "")
     if not trial.history:
         return f"trial {trial.number} started: {describe_params(trial.params)}"
-    return f"trial {trial.number} at {_progress(journal, trial):.0%}{best}, {_clock(_trial_left(journal, trial))} left"
+    return f"trial {trial.number} at {_progress(search, trial):.0%}{best}, {_clock(_trial_left(search, trial))} left"
 
 
-def _progress(journal: Journal, trial: Trial) -> float:
-    training = journal.space.defaults.training
-    return len(trial.history) / min(training.validations, training.steps)
+def _progress(search: SearchRecord, trial: Trial) -> float:
+    return len(trial.history) / search.validations
 
 
-def _trial_left(journal: Journal, trial: Trial) -> float:
+def _trial_left(search: SearchRecord, trial: Trial) -> float:
     """Seconds, if it runs to its end."""
     if not trial.history or trial.state != "running":
         return 0
     last = trial.history[-1]
-    return max(0, last.seconds / _progress(journal, trial) - last.seconds - (time.time() - last.time))
+    return max(0, last.seconds / _progress(search, trial) - last.seconds - (time.time() - last.time))
 
 
-def _search_left(journal: Journal, trials: list[Trial], at_once: int) -> float:
+def _search_left(search: SearchRecord, trials: list[Trial], at_once: int) -> float:
     """Seconds, supposing that the trials to come cost what those that have ended did."""
     costs = [trial.history[-1].seconds for trial in trials if trial.history and trial.state != "running"]
     if not costs:
         return 0
-    running = [_trial_left(journal, trial) for trial in trials]
-    return max(*running, (sum(running) + (journal.budget - len(trials)) * sum(costs) / len(costs)) / at_once)
+    running = [_trial_left(search, trial) for trial in trials]
+    return max(*running, (sum(running) + (search.budget - len(trials)) * sum(costs) / len(costs)) / at_once)
 
 
 def _value(value: Any) -> str:

@@ -7,12 +7,11 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from platform.tracking.catalog import RegisteredVersion
-from platform.tracking.champion import Change
-from platform.tracking.gate import Move
+from platform.runs.registry import Change, Move, RegisteredVersion
 
 
 def entry_json(entry: RegisteredVersion) -> dict[str, Any]:
+    """One version, for `registry list --json`."""
     return {
         "name": entry.name,
         "version": entry.version,
@@ -43,10 +42,12 @@ def list_lines(found: list[RegisteredVersion]) -> list[str]:
 
 
 def show_json(entry: RegisteredVersion, page: str | None, past: list[Move]) -> dict[str, Any]:
+    """The result of `registry show --json`."""
     return {**entry_json(entry), "page": page, "moves": [asdict(move) for move in past]}
 
 
 def show_lines(entry: RegisteredVersion, page: str | None, past: list[Move]) -> list[str]:
+    """What `registry show` prints."""
     facts = {
         "Model": entry.uri,
         "Aliases": ", ".join(entry.aliases),
@@ -66,10 +67,12 @@ def show_lines(entry: RegisteredVersion, page: str | None, past: list[Move]) -> 
 
 
 def change_json(change: Change) -> dict[str, Any]:
+    """The result of `registry promote --json` and `registry rollback --json`."""
     return asdict(change)
 
 
 def change_lines(change: Change) -> list[str]:
+    """What `registry promote` and `registry rollback` print."""
     champion = f"models:/{change.name}@champion"
     if change.previous == change.version:
         return [f"{champion} is version {change.version} already."]

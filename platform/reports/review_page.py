@@ -5,20 +5,19 @@ import logging
 import math
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from platform.reports.breakdown import Breakdown
 from platform.reports.model_card import LIMITS, accuracies_of, facts_of
-from platform.reports.review import Accuracy, Review
+from platform.reports.review import Review
+from platform.runs.records import FEWEST_FOR_IMPORTANCES, SearchRecord
+from platform.runs.registry import Contest
 from trainables.classifier import Classifier
-
-if TYPE_CHECKING:
-    from platform.search.journal import Journal
-    from platform.tracking.gate import Contest
+from trainables.evaluation.metrics import Accuracy
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +25,7 @@ TRIALS_LISTED = 10
 
 
 def render_page(name: str, version: int, classifier: Classifier, review: Review) -> str:
+    """The page's HTML. All text in it is escaped."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -42,7 +42,7 @@ def render_page(name: str, version: int, classifier: Classifier, review: Review)
         accuracies=accuracies_of(review),
         breakdown=Breakdown(review.predictions),
         gate=_gate(version, review.contest) if review.contest else None,
-        search=_search(review.journal) if review.journal else None,
+        search=_search(review.search, review.importances) if review.search else None,
         commands={purpose: shlex.join(words) for purpose, words in review.commands.items()},
         facts=facts_of(classifier, review),
         settings=classifier.config.flat(),
@@ -50,7 +50,7 @@ def render_page(name: str, version: int, classifier: Classifier, review: Review)
     )
 
 
-def _gate(version: int, contest: "Contest") -> dict[str, Any]:
+def _gate(version: int, contest: Contest) -> dict[str, Any]:
     """The rivals on one scale, and the gain on another that has zero in its middle."""
     rivals = [("challenger", version, Accuracy.around(*contest.challenger))]
     if contest.champion and contest.champion_version:
@@ -66,28 +66,27 @@ def _gate(version: int, contest: "Contest") -> dict[str, Any]:
     }
 
 
-def _search(journal: "Journal") -> dict[str, Any]:
+def _search(search: SearchRecord, importances: Mapping[str, float]) -> dict[str, Any]:
     from platform.reports import search_plots  # matplotlib, which a page with no search does without
 
-    def drawn(what: str, draw: Callable[["Journal"], Any]) -> Any:
+    def drawn(what: str, draw: Callable[[SearchRecord], bytes]) -> str | None:
         try:
-            result = draw(journal)
+            return base64.b64encode(draw(search)).decode()
         except Exception as error:
             log.warning("The review page goes without the search's %s: %r", what, error)
             return None
-        return base64.b64encode(result).decode() if isinstance(result, bytes) else result
 
-    trials, winner = list(journal.trials.values()), journal.winner
+    trials, winner = list(search.trials.values()), search.winner
     scored = [(trial.best.accuracy, trial) for trial in trials if trial.best and trial.state != "failed"]
     ranked = [trial for _, trial in sorted(scored, key=lambda pair: (pair[1] is not winner, -pair[0]))]
     return {
         "states": Counter(trial.state for trial in trials),
         "winner": winner,
-        "keys": list(journal.space.ranges),
+        "keys": list(search.space.ranges),
         "listed": [trial for place, trial in enumerate(ranked) if place < TRIALS_LISTED or trial.number == 0],
         "failed": [trial for trial in trials if trial.state == "failed"][:TRIALS_LISTED],
         "curves": drawn("learning curves", search_plots.learning_curves),
         "history": drawn("history", search_plots.history),
-        "importances": drawn("importances", search_plots.importances),
-        "fewest": search_plots.FEWEST_FOR_IMPORTANCES,
+        "importances": importances,
+        "fewest": FEWEST_FOR_IMPORTANCES,
     }

@@ -1,26 +1,23 @@
-"""A search as pictures and importances. No user's text is drawn: the page sets that as HTML, in the reader's fonts."""
+"""A search as pictures. No user's text is drawn: the page sets that as HTML, in the reader's fonts."""
 
 import io
-import warnings
 from itertools import accumulate
 
 import matplotlib
-import optuna
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from platform.search.journal import Journal, Trial
-from trainables.training.checkpoints import best_validation
+from platform.runs.records import SearchRecord, Trial
+from trainables.training.history import best_validation
 
-FEWEST_FOR_IMPORTANCES = 5  # trials
 _COLOURS = {"winner": "#0b62c4", "complete": "#56616e", "stopped": "#b4bcc6", "failed": "#c2402f"}
 
 
-def learning_curves(journal: Journal) -> bytes:
+def learning_curves(search: SearchRecord) -> bytes:
     """An SVG of every trial's validations, with the winner's interval."""
     axes = _axes("Training sentences seen")
-    for kind, trials in _by_kind(journal).items():
+    for kind, trials in _by_kind(search).items():
         for count, trial in enumerate(trial for trial in trials if trial.history):
             seen, accuracy = [p.sentences for p in trial.history], [p.accuracy for p in trial.history]
             width, label = (2, f"winner, trial {trial.number}") if kind == "winner" else (1, kind)
@@ -34,10 +31,10 @@ def learning_curves(journal: Journal) -> bytes:
     return _svg(axes)
 
 
-def history(journal: Journal) -> bytes:
+def history(search: SearchRecord) -> bytes:
     """An SVG of each trial's best accuracy. A failed trial has none, and is marked on the axis."""
     axes = _axes("Trial")
-    for kind, trials in _by_kind(journal).items():
+    for kind, trials in _by_kind(search).items():
         numbers, colour = [trial.number for trial in trials], _COLOURS[kind]
         if kind == "failed":
             on_axis = axes.get_xaxis_transform()
@@ -46,38 +43,18 @@ def history(journal: Journal) -> bytes:
             best = [best_validation(trial.history) for trial in trials]
             accuracy, ci95 = [point.accuracy for point in best], [point.ci95 for point in best]
             axes.errorbar(numbers, accuracy, ci95, fmt="o", ms=5, lw=1, color=colour, label=kind)
-    if complete := [trial for trial in journal.trials.values() if trial.state == "complete"]:
+    if complete := [trial for trial in search.trials.values() if trial.state == "complete"]:
         so_far = list(accumulate((best_validation(trial.history).accuracy for trial in complete), max))
-        ends = [*(trial.number for trial in complete), max(journal.trials)]
+        ends = [*(trial.number for trial in complete), max(search.trials)]
         axes.step(ends, [*so_far, so_far[-1]], where="post", lw=1, color=_COLOURS["winner"], label="best so far")
-    axes.set_xlim(-0.5, len(journal.trials) - 0.5)
+    axes.set_xlim(-0.5, len(search.trials) - 0.5)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return _svg(axes)
 
 
-def importances(journal: Journal) -> dict[str, float]:
-    """Optuna's PED-ANOVA for reaching the best quarter of the trials, or nothing when they are too few.
-
-    Optuna leaves out stopped trials, which are most of the bad ones, so here they count with their best accuracy.
-    """
-    study = optuna.create_study(direction="maximize")
-    for frozen in journal.study.trials:
-        trial = journal.trials.get(frozen.number)
-        if trial and trial.best and trial.state in ("complete", "stopped"):
-            varied = {key: span for key, span in frozen.distributions.items() if not span.single()}
-            params = {key: frozen.params[key] for key in varied}
-            study.add_trial(optuna.trial.create_trial(params=params, distributions=varied, value=trial.best.accuracy))
-    if len(study.trials) < FEWEST_FOR_IMPORTANCES or not study.trials[0].params:
-        return {}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
-        return optuna.importance.get_param_importances(study, evaluator=evaluator)
-
-
-def _by_kind(journal: Journal) -> dict[str, list[Trial]]:
-    winner, kinds = journal.winner, {kind: list[Trial]() for kind in _COLOURS}
-    for trial in journal.trials.values():
+def _by_kind(search: SearchRecord) -> dict[str, list[Trial]]:
+    winner, kinds = search.winner, {kind: list[Trial]() for kind in _COLOURS}
+    for trial in search.trials.values():
         if trial.state == "failed" or (trial.history and trial.state != "running"):
             kinds["winner" if trial is winner else trial.state].append(trial)
     return {kind: trials for kind, trials in kinds.items() if trials}

@@ -4,14 +4,15 @@ from collections import Counter
 from typing import Any
 
 from platform.reports.progress import describe_params
-from platform.workflows.search import Finished
-from trainables.training.checkpoints import best_validation
+from platform.runs.outcome import Finished
+from trainables.training.history import best_validation
 
 
 def summary_json(done: Finished) -> dict[str, Any]:
+    """The result of `tune --json`."""
     promotion = done.promotion
     return {
-        "search": done.search.name,
+        "search": done.name,
         "trials": len(done.trials),
         "states": Counter(trial.state for trial in done.trials),
         "best": {
@@ -34,13 +35,14 @@ def summary_json(done: Finished) -> dict[str, Any]:
 
 
 def summary_lines(done: Finished) -> list[str]:
+    """What `tune` prints."""
     promotion = done.promotion
     alias = "champion" if "champion" in promotion.aliases else None
     return [
-        f"Winner: trial {done.winner.number} of {done.search.name}, {describe_params(done.winner.params)}",
+        f"Winner: trial {done.winner.number} of {done.name}, {describe_params(done.winner.params)}",
         *done.outcome.lines(),
         f"Gate:   {promotion.verdict}",
         f"Config: {done.config_file}",
         f"Model:  {promotion.uri}" + (f", also models:/{promotion.name}@{alias}" if alias else ""),
-        f"MLflow: {done.store.ui_command()}",
+        f"MLflow: {done.ui_command}",
     ]

@@ -13,6 +13,7 @@ _SENTENCE_WIDTH = 200
 
 
 def measured_on(model: Classifier, report: Report) -> str:
+    """What a report's accuracy was measured on, in words."""
     shots = [model.examples.counts[relation] for relation in model.relations]
     shot = f"{min(shots)}-shot" if min(shots) == max(shots) else f"{min(shots)}- to {max(shots)}-shot"
     none = ", with --allow-none" if model.examples.none_label else ""
@@ -20,6 +21,7 @@ def measured_on(model: Classifier, report: Report) -> str:
 
 
 def headline(model: Classifier, report: Report) -> str:
+    """The accuracy, with its interval and what it was measured on."""
     if report.interval is None:
         return "Accuracy is unknown: no relation has a second example to test with."
     low, high = report.interval
@@ -27,6 +29,7 @@ def headline(model: Classifier, report: Report) -> str:
 
 
 def as_json(model: Classifier, report: Report, losses: Sequence[Loss]) -> dict[str, Any]:
+    """The result of `teach --json`."""
     return {
         "relations": model.relations,
         "examples": len(model.examples.items),
@@ -62,7 +65,7 @@ def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> 
     if report.untested:
         yield f"Not tested, for want of a second example: {some(report.untested)}"
     if report.rejected is not None:
-        tested = sum(verdict.example.relation != model.examples.none_label for verdict in report.verdicts)
+        tested = sum(answer.example.relation != model.examples.none_label for answer in report.verdicts)
         yield f'--allow-none answers "none" for {report.rejected:,} of the {tested:,} examples that have a relation.'
         if 2 * report.rejected > tested and not model.examples.none_label:
             yield "To fit its threshold to your text, add examples of no relation and name them with --none-label."

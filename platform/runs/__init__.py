@@ -1,1 +1,1 @@
-"""What `train` and `tune` share: from options to a plan, and from a checkpoint to a model."""
+"""Plans, and the plain records that runs leave behind."""

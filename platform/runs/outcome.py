@@ -2,18 +2,26 @@
 
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from platform.runs.plan import Plan
+from platform.runs.records import Trial
+from platform.runs.registry import Promotion
 from trainables.classifier import Classifier
 from trainables.config import Config
-from trainables.evaluation.episodic import Evaluator, Score
+from trainables.embedder import Embedder
+from trainables.evaluation.episodic import Evaluator
+from trainables.evaluation.metrics import Score
 from trainables.inference.calibration import calibrate
-from trainables.training.checkpoints import Checkpoint, best_validation
+from trainables.training.checkpoints import Checkpoint
+from trainables.training.history import best_validation
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """A trained model with its final scores."""
+
     classifier: Classifier
     scores: dict[str, list[Score]]  # of `val`, and of `test` if the split has one
     split: str
@@ -33,12 +41,9 @@ class Outcome:
 def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
     """Score and calibrate the best checkpoint, over the whole vocabulary. Only here are test relations looked at."""
     dataset, task, split = plan.dataset, plan.task, plan.dataset.split
-    method = config.build(task.pretrained)
-    method.restore(checkpoint.best)
+    embedder, evaluation = Embedder(task.build(config, checkpoint.best), bulk=True), config.evaluation
     scores = {
-        part: Evaluator(method, task.texts, dataset.pool(part)).scores(
-            config.evaluation, config.evaluation.final_episodes
-        )
+        part: Evaluator(embedder, task.texts, dataset.pool(part)).scores(evaluation, evaluation.final_episodes)
         for part in (("val", "test") if split.test else ("val",))
     }
     origin = {
@@ -51,9 +56,20 @@ def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
         "best_step": best_validation(checkpoint.history).step,
         "scores": {part: [asdict(score) for score in listed] for part, listed in scores.items()},
     }
-    trained_on = {relation: dataset.corpus.labels[relation] for relation in split.train}
-    classifier = Classifier.from_weights(
-        config, checkpoint.best, task.pretrained, dataset.pretrained, trained_on, origin
-    )
-    calibration = calibrate(method, task.texts, dataset.pool("val"))
-    return Outcome(replace(classifier, calibration=calibration), scores, split.name)
+    classifier = Classifier.from_weights(config, checkpoint.best, task.pretrained, dataset, origin)
+    calibration = calibrate(embedder, task.texts, dataset.pool("val"))
+    trained_on = {**(plan.start.trained_on if plan.start else {}), **classifier.trained_on}
+    return Outcome(replace(classifier, trained_on=trained_on, calibration=calibration), scores, split.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """How a search ended."""
+
+    name: str
+    trials: list[Trial]
+    winner: Trial
+    outcome: Outcome
+    promotion: Promotion
+    config_file: Path
+    ui_command: str

@@ -2,22 +2,29 @@
 
 import logging
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from search_spaces import Choice, Range, Space, find_space
 from search_spaces.pretrained import on_transformer
+from trainables.classifier import Classifier
 from trainables.config import Config
 from trainables.data.corpus import Corpus
 from trainables.data.splits import Split, choose_split
 from trainables.errors import InputError
 from trainables.features.backbones import Backbone
+from trainables.formats.readers.columns import Columns
 from trainables.formats.sources import load_corpus
-from trainables.training.dataset import Dataset, Task
+from trainables.training.dataset import Dataset
 from trainables.training.loop import check_workers
+from trainables.training.tasks import EpisodicTask
 
 log = logging.getLogger(__name__)
 
@@ -40,22 +47,43 @@ class DataOptions:
     @cached_property
     def corpus(self) -> tuple[str, Corpus]:
         """Its short name, and the corpus."""
-        return load_corpus(self.data, self.columns, self.skip_bad_rows)
+        return load_corpus(self.data, Columns.parse(self.columns), self.skip_bad_rows)
 
     def chosen_split(self) -> Split:
         return choose_split(self.split, self.corpus[1].relations)
 
-    def load(self, config: Config) -> Dataset:
+    def load(self, config: Config, start: Classifier | None = None) -> Dataset:
+        """With the vectors or the transformer of `start`, if there is one."""
         (name, corpus), split = self.corpus, self.chosen_split()
+        if start:
+            return Dataset(name, corpus, split, start.pretrained, start.method)
         vectors = self.vectors or ("random" if self.data == "sample" else "glove")
         return Dataset(name, corpus, split, config.encoder.fetch(vectors, corpus))
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """A space fitted to a dataset, and the task that its runs train on."""
+
     space: Space
     dataset: Dataset
-    task: Task
+    task: EpisodicTask
+    start: Classifier | None = None  # the saved model that training goes on from
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """The tags that say what a run learned from, and with which libraries."""
+        dataset = self.dataset
+        return {
+            "space": self.space.name,
+            "data": dataset.name,
+            "data_hash": dataset.corpus.hash,
+            "vectors_hash": dataset.pretrained.hash,
+            "split": dataset.split.name,
+            "objective": self.objective,
+            "version.python": sys.version.split()[0],
+            **{f"version.{name}": version(name) for name in ("relatune", "torch", "ray", "optuna", "mlflow", "numba")},
+        }
 
     @property
     def objective(self) -> str:
@@ -80,14 +108,20 @@ def parse_changes(pairs: Sequence[str] | None, options: Mapping[str, Any]) -> di
 
 
 def make_plan(
-    space_name: str, changes: Mapping[str, Any], sources: DataOptions, workers: int, gpu: bool = False
+    space_name: str,
+    changes: Mapping[str, Any],
+    sources: DataOptions,
+    workers: int,
+    gpu: bool = False,
+    start: Classifier | None = None,
 ) -> Plan:
     """A setting that the user gives is kept as given and is not searched. The others are fitted to the data."""
+    changes = {**_inherited(start, space_name), **changes} if start else changes
     space = starting_space(space_name, changes, gpu)
     config = tied_together(space.defaults.set(changes), changes)
     config.check()
     check_workers(config, workers)
-    dataset = sources.load(config)
+    dataset = sources.load(config, start)
     config = _fitted(config, dataset, given=changes)
     ranges = {key: span for key, span in space.ranges.items() if key not in changes}
     if "episodes.way" in ranges:
@@ -95,7 +129,15 @@ def make_plan(
     task = dataset.task(config)
     if len(task.select.rows) == len(dataset.pool("val").rows):
         log.info("The validation relations have too few sentences to keep some for the gate, so it shares them.")
-    return Plan(replace(space, defaults=config, ranges=ranges), dataset, task)
+    return Plan(replace(space, defaults=config, ranges=ranges), dataset, task, start)
+
+
+def _inherited(start: Classifier, space_name: str) -> dict[str, Any]:
+    """The settings that make a saved model what it is."""
+    theirs, ours = start.config.method.kind, find_space(space_name).defaults.method.kind
+    if theirs != ours:
+        raise InputError(f"The model in --from has the method {theirs}, and the space {space_name} has {ours}.")
+    return {key: value for key, value in start.config.flat().items() if key.startswith(("method.", "encoder."))}
 
 
 def starting_space(name: str, changes: Mapping[str, Any], gpu: bool) -> Space:
@@ -150,3 +192,8 @@ def _capped(ways: Range | Choice, most: int) -> Range | Choice:
     if isinstance(ways, Range):
         return replace(ways, low=min(ways.low, most), high=min(ways.high, most))
     return Choice(tuple(dict.fromkeys(min(int(way), most) for way in ways.values)))
+
+
+def gpus_by_default(gpus_per_worker: float | None) -> float:
+    """What was asked for, or else 1 if this machine has a GPU."""
+    return float(torch.cuda.is_available()) if gpus_per_worker is None else gpus_per_worker

@@ -1,6 +1,7 @@
 """Which sentences `evaluate` scores a saved model on, and with what episodes."""
 
 import logging
+from functools import partial
 
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
@@ -8,7 +9,7 @@ from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import Split, choose_split, default_split
 from trainables.errors import InputError, some
 from trainables.evaluation.open_set import OpenScore, score_open_set
-from trainables.training.dataset import featurize
+from trainables.inference.calibration import NO_THRESHOLD
 
 log = logging.getLogger(__name__)
 
@@ -64,5 +65,8 @@ def score_with_none(
     """With the threshold that the model got from its validation relations."""
     if seen := sorted(set(pool.names) & set(classifier.origin.get("split", {}).get("val", ()))):
         log.warning("The threshold was fitted on %d of the relations scored, which flatters it.", len(seen))
-    texts = featurize(corpus, classifier.featurizer)
-    return score_open_set(classifier.method, classifier.calibration, texts, pool, shape, rate, episodes, seed)
+    if classifier.calibration.reject is None:
+        raise InputError(NO_THRESHOLD)
+    evaluator = classifier.evaluator(corpus, pool)
+    classify = partial(classifier.calibration.classify, evaluator.embedder)
+    return score_open_set(evaluator, classify, shape, rate, episodes, seed)

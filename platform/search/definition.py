@@ -12,9 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from platform.runs.plan import DataOptions, Plan, make_plan
-from platform.workflows.train import gpus_by_default
+from platform.runs.plan import DataOptions, Plan, gpus_by_default, make_plan
 from trainables.errors import InputError, unknown
+from trainables.files import write_file
 from trainables.training.checkpoints import check_storage
 
 FORMAT = 1
@@ -115,8 +115,7 @@ class Search:
             raise InputError(f"The search {self.name} is running in another process.") from None
         with lock:
             if not (folder / "search.json").exists():
-                (folder / "search.new").write_text(json.dumps({"format": FORMAT, **asdict(self)}, indent=2))
-                (folder / "search.new").replace(folder / "search.json")
+                write_file(folder / "search.json", json.dumps({"format": FORMAT, **asdict(self)}, indent=2))
             yield folder
 
 
@@ -143,6 +142,7 @@ def prepare(request: Request, name: str | None, resume: str | None, home: Path) 
 
 
 def search_folder(home: Path, name: str) -> Path:
+    """Where a search of that name keeps its files."""
     if not re.fullmatch(r"\w[\w.-]{0,99}", name, flags=re.ASCII):
         raise InputError(f"A search's name takes up to 100 letters, digits, '_', '-' and '.', and {name!r} does not.")
     return home / "searches" / name

@@ -1,18 +1,21 @@
 """The Optuna journal: the record of a search, from which it is resumed. A trial's identity is its number here."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import optuna
+from optuna.pruners import SuccessiveHalvingPruner
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from platform.runs.records import SearchRecord, State, Trial
 from search_spaces import Choice, Range, Space
-from trainables.training.checkpoints import Validation, best_validation
+from trainables.training.history import Validation, best_validation
 
-State = Literal["running", "complete", "stopped", "failed"]
+REDUCTION = 3  # one trial in this many goes on from a rung
+FIRST_RUNG = 1 / 8  # of a trial's validations
 _STATES: dict[State, TrialState] = {
     "running": TrialState.RUNNING,
     "complete": TrialState.COMPLETE,
@@ -21,32 +24,21 @@ _STATES: dict[State, TrialState] = {
 }
 
 
-@dataclass(frozen=True)
-class Trial:
-    """`note` says why a trial was stopped or failed."""
-
-    number: int
-    params: dict[str, Any]
-    state: State = "running"
-    history: list[Validation] = field(default_factory=list)
-    note: str = ""
-
-    @property
-    def best(self) -> Validation | None:
-        return best_validation(self.history) if self.history else None
-
-
-class Journal:
+class Journal(SearchRecord):
     """Only one process may have it open. `listeners` hear of every change to a trial."""
 
     def __init__(self, path: Path, space: Space, budget: int) -> None:
-        self.space, self.budget = space, budget
+        super().__init__(space, budget, {})
         self.listeners: list[Callable[[Trial], None]] = []
         _repair(path)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         storage = JournalStorage(JournalFileBackend(str(path)))
+        # Every trial validates at the same numbers of sentences seen, so a count of validations is ASHA's clock.
+        pruner = SuccessiveHalvingPruner(
+            min_resource=max(1, round(self.validations * FIRST_RUNG)), reduction_factor=REDUCTION
+        )
         self.study = optuna.create_study(
-            storage=storage, study_name="search", direction="maximize", load_if_exists=True
+            storage=storage, pruner=pruner, study_name="search", direction="maximize", load_if_exists=True
         )
         if not self.study.trials:
             self.study.enqueue_trial({key: space.defaults.flat()[key] for key in space.ranges})
@@ -59,12 +51,6 @@ class Journal:
     def remaining(self) -> int:
         """Trials still to be started, or to be taken up again."""
         return self.budget - len(self.trials) + len(self.interrupted)
-
-    @property
-    def winner(self) -> Trial | None:
-        """The most accurate complete trial; of equals, the first."""
-        complete = (trial for trial in self.trials.values() if trial.state == "complete")
-        return max(complete, key=lambda trial: (best_validation(trial.history).accuracy, -trial.number), default=None)
 
     def start_next(self) -> Trial:
         """A trial that an earlier run left unfinished, else TPE's next proposal."""
@@ -79,15 +65,23 @@ class Journal:
         return self._publish(replace(self.trials.get(opened.number, Trial(opened.number, {})), params=params))
 
     def record(self, number: int, history: list[Validation]) -> Trial:
-        """Add the validations that are new. Optuna is told the best accuracy so far."""
-        trial = self.trials[number]
-        if len(history) <= len(trial.history):
-            return trial
-        merged = trial.history + history[len(trial.history) :]
-        for count in range(len(trial.history) + 1, len(merged) + 1):
-            self._open[number].set_user_attr(f"validation {count}", asdict(merged[count - 1]))
-            self._open[number].report(best_validation(merged[:count]).accuracy, count)
-        return self._publish(replace(trial, history=merged))
+        """Add the validations that are new, and end the trial if it is complete or behind.
+
+        Optuna is told the best accuracy so far. Trial 0, the space's defaults, is never stopped.
+        """
+        known, opened, behind = self.trials[number].history, self._open[number], False
+        merged = known + history[len(known) :]
+        for count in range(len(known) + 1, len(merged) + 1):
+            opened.set_user_attr(f"validation {count}", asdict(merged[count - 1]))
+            opened.report(best_validation(merged[:count]).accuracy, count)
+            behind |= opened.should_prune()
+        if len(merged) > len(known):
+            self._publish(replace(self.trials[number], history=merged))
+        if len(merged) >= self.validations:
+            self.finish(number, "complete")
+        elif behind and number > 0:
+            self.finish(number, "stopped", "behind at an ASHA rung")
+        return self.trials[number]
 
     def finish(self, number: int, state: State, note: str = "") -> None:
         opened, trial = self._open.pop(number), replace(self.trials[number], state=state, note=note)
@@ -114,7 +108,7 @@ def _repair(path: Path) -> None:
 def _read(frozen: FrozenTrial) -> Trial:
     state = next(name for name, theirs in _STATES.items() if theirs == frozen.state)
     history = [Validation(**point) for key, point in frozen.user_attrs.items() if key.startswith("validation ")]
-    return Trial(frozen.number, frozen.params, state, history, frozen.user_attrs.get("note", ""))
+    return Trial(frozen.number, frozen.params, state=state, history=history, note=frozen.user_attrs.get("note", ""))
 
 
 def _suggest(trial: optuna.Trial, key: str, span: Range | Choice) -> Any:

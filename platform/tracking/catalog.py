@@ -1,60 +1,23 @@
 """What the registry holds, and the version that a person means by a name and a number or alias."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
-from platform.reports.review import Accuracy
-from platform.tracking.store import Store
+from platform.runs.registry import RegisteredVersion
+from platform.tracking.store import Store, pages
 from platform.tracking.versions import check_name, find_model
 from trainables.errors import InputError, some, unknown
 
-FORMAT = 1  # of the JSON in the `review` tag
 PAGE, CARD = "review.html", "model-card.md"  # among the artifacts of a version's run
 TRAINING_VIEW = "?workflowType=machine_learning"  # or MLflow's UI opens with its menus for language models
-
-
-@dataclass(frozen=True)
-class RegisteredVersion:
-    """One version of a registered model."""
-
-    name: str
-    version: int
-    aliases: list[str]
-    created: str
-    run_id: str | None
-    tags: Mapping[str, str]
-
-    @property
-    def uri(self) -> str:
-        return f"models:/{self.name}/{self.version}"
-
-    @property
-    def accuracies(self) -> list[Accuracy]:
-        """The headline first. Empty for a version that has no review, or no sentence to be scored on."""
-        if "review" not in self.tags:
-            return []
-        content = json.loads(self.tags["review"])
-        if content["format"] != FORMAT:
-            raise InputError(
-                f"{self.uri} has review format {content['format']}, and this release reads {FORMAT}. Upgrade Relatune."
-            )
-        return [Accuracy(**accuracy) for accuracy in content["accuracies"]]
-
-
-def review_tag(accuracies: list[Accuracy]) -> str:
-    return json.dumps({"format": FORMAT, "accuracies": [asdict(accuracy) for accuracy in accuracies]})
 
 
 def entries(store: Store, name: str | None = None) -> list[RegisteredVersion]:
     """The versions of one model or of all, by name and then by number."""
     models = _models(store) if name is None else {name: _model(store, name)}
     query = None if name is None else f"name = '{name}'"
-    found = _pages(lambda token: store.client.search_model_versions(query, page_token=token))
+    found = pages(lambda token: store.client.search_model_versions(query, page_token=token))
     listed = (_entry(models[version.name], version) for version in found if version.name in models)
     return sorted(listed, key=lambda entry: (entry.name, entry.version))
 
@@ -102,16 +65,7 @@ def _model(store: Store, name: str) -> RegisteredModel:
 
 
 def _models(store: Store) -> dict[str, RegisteredModel]:
-    return {
-        model.name: model for model in _pages(lambda token: store.client.search_registered_models(page_token=token))
-    }
-
-
-def _pages(fetch: Callable[[str | None], Any]) -> Iterator[Any]:
-    page = fetch(None)
-    yield from page
-    while page.token:
-        yield from (page := fetch(page.token))
+    return {model.name: model for model in pages(lambda token: store.client.search_registered_models(page_token=token))}
 
 
 def _entry(model: RegisteredModel, version: ModelVersion) -> RegisteredVersion:

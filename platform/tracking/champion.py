@@ -1,42 +1,52 @@
-"""Moves of `champion` that a person makes: a promotion, and its undoing."""
+"""Moves of `champion`: the record of each, a promotion by hand, and its undoing."""
 
 import logging
-from dataclasses import dataclass
+from datetime import UTC, datetime
 
+from platform.runs.registry import Change, Contest, Move, MoveKind
 from platform.tracking.catalog import entries, find_entry
-from platform.tracking.gate import Move, moves, set_champion
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
 from trainables.errors import InputError
 
 log = logging.getLogger(__name__)
 
-PROMOTED, ROLLED_BACK = "promoted", "rolled back"  # how a recorded reason begins
 LONGEST_REASON = 1000  # characters
 
 
-@dataclass(frozen=True)
-class Change:
-    """`previous` equals `version` when that was champion already."""
+def moves(store: Store, name: str) -> list[Move]:
+    """Oldest first."""
+    tags = store.client.get_registered_model(name).tags
+    return [Move.from_tag(tags[key]) for key in sorted(tags) if key.startswith("move.")]
 
-    name: str
-    version: int
-    previous: int | None
+
+def set_champion(store: Store, name: str, version: int, kind: MoveKind, reason: str) -> None:
+    """Make a version champion, and record when and why. The record comes first, so a crash never loses it."""
+    with store.lock():
+        previous, past = aliased(store, name, "champion"), moves(store, name)
+        if previous == version:
+            return
+        cut_short = bool(past) and (past[-1].version, past[-1].previous) == (version, previous)
+        move = Move(version, previous, datetime.now(UTC).isoformat(timespec="seconds"), reason[:2000], kind)
+        key = f"move.{len(past) + (not cut_short):06}"
+        store.client.set_registered_model_tag(name, key, move.to_tag())
+        store.client.set_registered_model_alias(name, "champion", str(version))
 
 
 def promote(store: Store, name: str, version: str, reason: str) -> Change:
-    recorded = _reason(PROMOTED, reason)
+    """Make the version with that number or alias champion, whatever the gate said."""
+    recorded = _reason("promoted", reason)
     with store.lock():
         entry, previous = find_entry(store, name, version), aliased(store, name, "champion")
-        if previous != entry.version and (verdict := entry.tags.get("verdict", "")).startswith("not promoted"):
-            log.warning("The gate's verdict on version %d was: %s", entry.version, verdict)
-        set_champion(store, name, entry.version, recorded)
+        if previous != entry.version and "gate" in entry.tags and not Contest.from_tag(entry.tags["gate"]).wins:
+            log.warning("The gate's verdict on version %d was: %s", entry.version, entry.tags.get("verdict"))
+        set_champion(store, name, entry.version, "promote", recorded)
     return Change(name, entry.version, previous)
 
 
 def rollback(store: Store, name: str, reason: str) -> Change:
     """Give `champion` back to the version that the present one took it from. Deleted versions are passed over."""
-    recorded = _reason(ROLLED_BACK, reason)
+    recorded = _reason("rolled back", reason)
     with store.lock():
         kept, champion = {entry.version for entry in entries(store, name)}, aliased(store, name, "champion")
         earlier = [
@@ -45,7 +55,7 @@ def rollback(store: Store, name: str, reason: str) -> Change:
         if not earlier:
             state = f"version {champion} has no earlier champion" if champion else "it has no champion"
             raise InputError(f"Cannot roll {name} back: {state}. Choose a version with `registry promote`.")
-        set_champion(store, name, earlier[-1], recorded)
+        set_champion(store, name, earlier[-1], "rollback", recorded)
     return Change(name, earlier[-1], champion)
 
 
@@ -62,15 +72,15 @@ def champion_history(past: list[Move], champion: int | None) -> list[int]:
             continue
         if move.previous is not None and line[-1:] != [move.previous]:
             line.append(move.previous)
-        if move.reason.startswith(ROLLED_BACK):
+        if move.kind == "rollback":
             while line and line.pop() != move.version:
                 pass
         line.append(move.version)
     return line
 
 
-def _reason(kind: str, given: str) -> str:
+def _reason(action: str, given: str) -> str:
     if len(given) > LONGEST_REASON:
         raise InputError(f"--reason takes up to {LONGEST_REASON:,} characters, and this one has {len(given):,}.")
     given = given.encode(errors="replace").decode()  # an argument need not be valid UTF-8
-    return f"{kind}: {' '.join(given.split()) or 'no reason given'}"
+    return f"{action}: {' '.join(given.split()) or 'no reason given'}"

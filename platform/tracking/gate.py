@@ -1,70 +1,16 @@
-"""The promotion gate, and the record of every move of `champion`."""
-
-import json
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+"""The promotion gate: a challenger and the champion, scored on the same episodes."""
 
 import numpy as np
 
+from platform.runs.registry import Contest
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
 from trainables.classifier import Classifier, OutsideMethodError
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
-from trainables.evaluation.episodic import Score, mean_accuracy
+from trainables.evaluation.metrics import Score, mean_accuracy
 
-FORMAT = 1  # of the JSON in the `gate` and `move.N` tags
 _TERMS = {"data_hash": "data", "split_hash": "split", "evaluation": "evaluation settings"}
-
-
-@dataclass(frozen=True)
-class Move:
-    version: int
-    previous: int | None
-    time: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Contest:
-    """A challenger's meeting with the champion of its day. Accuracies are (mean over settings, ci95)."""
-
-    wins: bool
-    reason: str
-    measured_on: str
-    challenger: tuple[float, float]
-    champion_version: int | None = None
-    champion: tuple[float, float] | None = None
-    gain: tuple[float, float, float] | None = None  # and its 95% interval, bootstrapped over relations
-
-    def to_tag(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)})
-
-    @classmethod
-    def from_tag(cls, tag: str) -> "Contest":
-        return cls(**{key: value for key, value in json.loads(tag).items() if key != "format"})
-
-
-def moves(store: Store, name: str) -> list[Move]:
-    """Oldest first."""
-    tags = store.client.get_registered_model(name).tags
-    records = (json.loads(tags[key]) for key in sorted(tags) if key.startswith("move."))
-    return [Move(record["version"], record["previous"], record["time"], record["reason"]) for record in records]
-
-
-def set_champion(store: Store, name: str, version: int | str, reason: str) -> None:
-    """Make a version champion, and record when and why. The record comes first, so a crash never loses it."""
-    with store.lock():
-        previous, past = aliased(store, name, "champion"), moves(store, name)
-        if previous == int(version):
-            return
-        cut_short = bool(past) and (past[-1].version, past[-1].previous) == (int(version), previous)
-        move = Move(int(version), previous, datetime.now(UTC).isoformat(timespec="seconds"), reason[:2000])
-        key = f"move.{len(past) + (not cut_short):06}"
-        store.client.set_registered_model_tag(
-            name, key, json.dumps({"format": FORMAT, **asdict(move)}, ensure_ascii=False)
-        )
-        store.client.set_registered_model_alias(name, "champion", str(version))
 
 
 def contest(store: Store, name: str, version: int, challenger: Classifier, corpus: Corpus, pool: Pool) -> Contest:

@@ -1,56 +1,62 @@
-"""Copies a search's journal to MLflow: a parent run, and a child run for each trial.
+"""Writes records to MLflow: a parent run for a search, a paper or a lesson, and a child run for each of its runs.
 
-The copying is done in a thread and can be repeated without harm. So training never waits for MLflow, an absent
-server loses nothing, and a resumed search finds its old runs.
+Children are written in a thread, and any write can be repeated without harm. So training never waits for MLflow, an
+absent server loses nothing, and a command that is taken up again finds its old runs.
 """
 
 import logging
 import threading
 import time
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from mlflow.entities import RunTag
+from mlflow.entities import Metric, Param, RunTag
 
-from platform.runs.outcome import Outcome
-from platform.runs.plan import Plan
-from platform.search.definition import Search
-from platform.search.journal import Journal, Trial
-from platform.tracking.entries import curve, params, provenance, score_metrics
-from platform.tracking.store import Store
+from platform.runs.records import RunRecord
+from platform.tracking.store import Store, pages
 from trainables.errors import RunError
-from trainables.training.checkpoints import best_validation
+from trainables.training.history import Validation, best_validation
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 600  # seconds that a finished search waits for a server
-PARENT = -1  # in place of a trial's number
+PATIENCE = 600  # seconds that finished work waits for a server
+PARENT = ""  # in place of a child's key
 _STATUSES = {"running": "RUNNING", "complete": "FINISHED", "stopped": "FINISHED", "failed": "FAILED"}
 
 
-class Mirror:
-    def __init__(self, store: Store, search: Search, plan: Plan, journal: Journal) -> None:
-        self.store, self.client, self.search, self.plan, self.journal = store, store.client, search, plan, journal
-        self.tags = {"search": search.name, "search_id": search.id, **provenance(plan)}
-        self.run_ids: dict[int, str] = {}
-        self._copied: dict[int, Trial] = {}
-        self._pending = set(journal.trials)
-        self._changed = threading.Condition()
+class _Child(NamedTuple):
+    name: str
+    record: RunRecord
+    tags: Mapping[str, str]
+
+
+@dataclass(eq=False)
+class RunLog:
+    """A context manager, whose end gives the parent its status. All its runs have the `tags`.
+
+    Runs of an earlier start are found by the tag named `identity`, and told apart by the tag named `key`.
+    """
+
+    store: Store
+    name: str
+    tags: Mapping[str, str]
+    record: RunRecord = field(default_factory=RunRecord)  # the parent's
+    identity: str | None = None
+    key: str = "run"
+
+    def __enter__(self) -> "RunLog":
+        self.client, self.experiment = self.store.client, self.store.experiment()
+        self.run_ids: dict[str, str] = {}
+        self._pending: dict[str, _Child] = {}
+        self._written: dict[str, RunRecord] = {}
         self._error: Exception | None = None
         self._closing: str | None = None  # the parent's final status
+        self._changed = threading.Condition()
+        self._ended = self._find_runs()
+        self._write(PARENT, _Child(self.name, self.record, {}))
         self._thread = threading.Thread(target=self._work, daemon=True)
-
-    def __enter__(self) -> "Mirror":
-        self.experiment = self.store.experiment()
-        self._find_runs()
-        parent = self._run(PARENT, self.search.name, {})
-        ranges = {f"range.{key}": asdict(span) for key, span in self.plan.space.ranges.items()}
-        fixed = {
-            key: value for key, value in self.plan.space.defaults.flat().items() if key not in self.plan.space.ranges
-        }
-        self.client.log_batch(parent, params=params({"trials": self.journal.budget, **ranges, **fixed}))
-        self.client.update_run(parent, "RUNNING")
-        self.journal.listeners.append(self._mark)
         self._thread.start()
         return self
 
@@ -59,6 +65,14 @@ class Mirror:
             self._closing = "FINISHED" if kind is None else "KILLED" if kind is KeyboardInterrupt else "FAILED"
             self._changed.notify_all()
         self._thread.join(3 if kind is KeyboardInterrupt else 30)
+
+    def add(self, key: str, name: str, record: RunRecord, tags: Mapping[str, str] | None = None) -> None:
+        """Write a child's newest record, soon. One that an earlier start wrote to its end is left as it is."""
+        with self._changed:
+            if key not in self._ended:
+                lineage = {"mlflow.parentRunId": self.run_ids[PARENT], self.key: key}
+                self._pending[key] = _Child(name, record, {**(tags or {}), **lineage})
+                self._changed.notify_all()
 
     def flush(self) -> None:
         """Wait until MLflow has everything. Only a server is waited for: a file that fails does not come back."""
@@ -69,32 +83,26 @@ class Mirror:
                     raise RunError(f"Cannot write to MLflow at {self.store.uri}: {self._error}")
                 self._changed.wait(0.5)
 
-    def log_winner(self, winner: Trial, outcome: Outcome, config_file: Path) -> None:
-        now = best_validation(winner.history).time
-        metrics = [metric for part, scores in outcome.scores.items() for metric in score_metrics(part, scores, now)]
-        for run in (self.run_ids[PARENT], self.run_ids[winner.number]):
-            self.client.log_batch(run, metrics, tags=[RunTag("winner", str(winner.number))])
-            self.client.log_artifact(run, str(config_file))
-
-    def _mark(self, trial: Trial) -> None:
-        with self._changed:
-            self._pending.add(trial.number)
-            self._changed.notify_all()
+    def add_result(self, key: str, record: RunRecord, tags: Mapping[str, str], *files: Path) -> None:
+        """Give a run that MLflow has its final scores, more tags, and files, at once."""
+        self.client.log_batch(self.run_ids[key], _finals(record), tags=[RunTag(*pair) for pair in tags.items()])
+        for file in files:
+            self.client.log_artifact(self.run_ids[key], str(file))
 
     def _work(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._pending or self._closing)
-                trial = self.journal.trials[min(self._pending)] if self._pending else None
+                key, child = next(iter(self._pending.items()), (PARENT, None))
             try:
                 if self._error:
                     self._find_runs()  # a run may have been created even though its answer was lost
-                if trial is None:
+                if child is None:
                     return self._close()
-                self._copy(trial)
+                self._write(key, child)
             except Exception as error:
                 if not self._error:
-                    log.warning("MLflow is not answering. The search goes on, and MLflow will catch up.")
+                    log.warning("MLflow is not answering. The work goes on, and MLflow will catch up.")
                 self._error = error
                 if self._closing:
                     return None
@@ -102,44 +110,67 @@ class Mirror:
                 continue
             with self._changed:
                 self._error = None
-                if self.journal.trials[trial.number] is trial:
-                    self._pending.discard(trial.number)
+                if self._pending[key] is child:
+                    del self._pending[key]
                 self._changed.notify_all()
 
-    def _copy(self, trial: Trial) -> None:
-        if set(trial.params) != set(self.plan.space.ranges):
-            return  # cut off while it was being proposed; it is copied when it starts again
-        tags = {"mlflow.parentRunId": self.run_ids[PARENT], "trial": str(trial.number)}
-        run, before = self._run(trial.number, f"trial-{trial.number}", tags), self._copied.get(trial.number)
-        metrics = curve(trial.history, len(before.history) if before else 0)
-        settings = [] if before else params(self.plan.space.trial(trial.params).flat())
-        changed = not before or before.state != trial.state
-        notes = [RunTag("state", trial.state), RunTag("note", trial.note[:5000])] if changed else []
-        self.client.log_batch(run, metrics, settings, notes)
-        if changed and trial.state == "running":
+    def _write(self, key: str, child: _Child) -> None:
+        if key not in self.run_ids:
+            tags = {**self.tags, **child.tags}
+            self.run_ids[key] = self.client.create_run(self.experiment, tags=tags, run_name=child.name).info.run_id
+        run, record, before = self.run_ids[key], child.record, self._written.get(key)
+        changed = not before or before.state != record.state
+        self.client.log_batch(
+            run,
+            _curve(record.history, len(before.history) if before else 0) + _finals(record),
+            [] if before else [Param(name, str(value)) for name, value in record.settings.items()],
+            [RunTag("state", record.state), RunTag("note", record.note[:5000])] if changed and key != PARENT else [],
+        )
+        if changed and record.state == "running":
             self.client.update_run(run, "RUNNING")
         elif changed:
-            ended = int(trial.history[-1].time * 1000) if trial.history else None
-            self.client.set_terminated(run, _STATUSES[trial.state], ended)
-        self._copied[trial.number] = trial
+            self.client.set_terminated(run, _STATUSES[record.state], _milliseconds(record))
+        self._written[key] = record
 
     def _close(self) -> None:
-        for trial in self._copied.values():
-            if trial.state == "running":
-                self.client.set_terminated(self.run_ids[trial.number], "KILLED")
-        self.client.set_terminated(self.run_ids[PARENT], self._closing)
+        for key, record in reversed(self._written.items()):
+            if record.state == "running":
+                self.client.set_terminated(self.run_ids[key], self._closing if key == PARENT else "KILLED")
 
-    def _run(self, number: int, name: str, tags: dict[str, str]) -> str:
-        if number not in self.run_ids:
-            self.run_ids[number] = self.client.create_run(
-                self.experiment, tags=self.tags | tags, run_name=name
-            ).info.run_id
-        return self.run_ids[number]
+    def _find_runs(self) -> set[str]:
+        """Learn their ids, and give the keys of those that have ended."""
+        if not self.identity:
+            return set()
+        query = f"tags.{self.identity} = '{self.tags[self.identity]}'"
+        found = pages(lambda token: self.client.search_runs([self.experiment], query, page_token=token))
+        runs = {run.data.tags.get(self.key, PARENT): run.info for run in found}
+        self.run_ids |= {key: info.run_id for key, info in runs.items()}
+        return {key for key, info in runs.items() if info.status in ("FINISHED", "FAILED")}
 
-    def _find_runs(self) -> None:
-        token = None
-        while True:
-            page = self.client.search_runs([self.experiment], f"tags.search_id = '{self.search.id}'", page_token=token)
-            self.run_ids |= {int(run.data.tags.get("trial", PARENT)): run.info.run_id for run in page}
-            if not (token := page.token):
-                return
+
+def _milliseconds(record: RunRecord) -> int:
+    """When it was last validated, or else now."""
+    return int(1000 * (record.history[-1].time if record.history else time.time()))
+
+
+def _curve(history: list[Validation], known: int) -> list[Metric]:
+    """Of the validations after the first `known`."""
+    return [
+        Metric(name, value, int(point.time * 1000), point.sentences)
+        for count, point in enumerate(history[known:], start=known + 1)
+        for name, value in {
+            "accuracy": point.accuracy,
+            "accuracy_ci95": point.ci95,
+            "best_accuracy": best_validation(history[:count]).accuracy,
+            **point.metrics,
+        }.items()
+    ]
+
+
+def _finals(record: RunRecord) -> list[Metric]:
+    scores = {
+        f"{score.part}_{score.key}{suffix}": value
+        for score in record.scores
+        for suffix, value in (("", score.accuracy), ("_ci95", score.ci95), ("_episodes", score.episodes))
+    }
+    return [Metric(name, value, _milliseconds(record), 0) for name, value in {**scores, **record.metrics}.items()]

@@ -5,8 +5,10 @@ import os
 import shlex
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import mlflow
@@ -23,6 +25,8 @@ CLASSIFIER_FOLDER = "artifacts/classifier"  # inside an MLflow model
 
 @dataclass(frozen=True)
 class Store:
+    """A client of the MLflow store, with the home whose lock guards it."""
+
     home: Path
     uri: str
     client: MlflowClient
@@ -80,3 +84,11 @@ class Store:
         if self.is_server:
             return self.uri
         return f"{shlex.quote(sys.executable)} -m platform.registry ui --home {shlex.quote(str(self.home))}"
+
+
+def pages(fetch: Callable[[str | None], Any]) -> Iterator[Any]:
+    """Every item of one of MLflow's paged searches."""
+    page = fetch(None)
+    yield from page
+    while page.token:
+        yield from (page := fetch(page.token))

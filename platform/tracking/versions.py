@@ -22,6 +22,7 @@ def check_name(name: str) -> str:
 
 
 def find_model(store: Store, name: str) -> RegisteredModel | None:
+    """The registered model of that name, if there is one."""
     try:
         return store.client.get_registered_model(name)
     except MlflowException as error:

@@ -3,34 +3,24 @@
 import json
 import logging
 import re
-from dataclasses import dataclass
 
 from platform.runs.outcome import Outcome
 from platform.runs.plan import Plan
+from platform.runs.registry import Contest, Promotion
 from platform.search.definition import Search
 from platform.search.journal import Journal
-from platform.tracking.cards import attach_review
-from platform.tracking.gate import Contest, contest, set_champion
+from platform.tracking.champion import set_champion
+from platform.tracking.gate import contest
 from platform.tracking.store import Store
 from platform.tracking.versions import check_name, register
+from platform.workflows.cards import attach_review
 from platform.workflows.review import review_winner
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Promotion:
-    name: str
-    version: int
-    aliases: list[str]
-    verdict: str
-
-    @property
-    def uri(self) -> str:
-        return f"models:/{self.name}/{self.version}"
-
-
 def registered_name(chosen: str | None, plan: Plan) -> str:
+    """What `--model-name` says, or else the data's and the split's names."""
     parts = plan.dataset.name, plan.dataset.split.name, plan.space.defaults.limits.setting
     default = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, parts))).lstrip(".-")
     return check_name(chosen or default)
@@ -55,17 +45,19 @@ def promote_winner(
         with store.lock():
             client.set_registered_model_alias(name, "challenger", str(version))
             recorded = Contest.from_tag(registered.tags["gate"]) if "gate" in registered.tags else None
-            crowned = "champion" in client.get_model_version(name, str(version)).aliases
+            is_champion = "champion" in client.get_model_version(name, str(version)).aliases
             pool = dataset.validation_pools(classifier.config)[1]
             result = (
-                recorded if recorded and crowned else contest(store, name, version, classifier, dataset.corpus, pool)
+                recorded
+                if recorded and is_champion
+                else contest(store, name, version, classifier, dataset.corpus, pool)
             )
             client.set_model_version_tag(name, str(version), "gate", result.to_tag())
             if review:
                 verdict = f"left for review: {result.reason}"
             elif result.wins:
                 verdict = f"made champion: {result.reason}"
-                set_champion(store, name, version, f"won the gate: {result.reason}")
+                set_champion(store, name, version, "gate", f"won the gate: {result.reason}")
             else:
                 verdict = f"not promoted: {result.reason}"
             client.set_model_version_tag(name, str(version), "verdict", verdict)

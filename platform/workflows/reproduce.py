@@ -1,40 +1,47 @@
 """Runs on Ray what a paper still lacks, and then writes its tables and figures."""
 
 import contextlib
+import itertools
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import ray
 from filelock import FileLock, Timeout
-from ray.exceptions import RayError
 
 from platform.cli.output import others_to
-from platform.execution.cluster import ray_session, trials_at_once
-from platform.execution.executor import inside
+from platform.execution.cluster import Placement, ray_session, trials_at_once
+from platform.execution.executor import Executor, Submission
 from platform.papers.ledger import Ledger
 from platform.papers.paper import Paper
 from platform.papers.results import Results
 from platform.papers.runs import Run
-from platform.reports.tables import duration, markdown, write_table
-from platform.tracking.reproductions import Logbook
+from platform.reports.tables import markdown, write_table
+from platform.runs.records import RunRecord
+from platform.runs.tables import duration
+from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
-from trainables.config import Config
-from trainables.errors import InputError, RunError
-from trainables.launch.jobs import Pace, measure, train_and_score
-from trainables.launch.worker import RESTARTS, Placement
-from trainables.training.checkpoints import Checkpoints, check_storage
+from trainables.errors import DivergedError, InputError, RunError
+from trainables.evaluation.metrics import Score
+from trainables.launch.jobs import Job, Timing, Training
+from trainables.training.checkpoints import Checkpoints, check_storage, inside
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Resources:
+    """The options that say where a paper's runs take place."""
+
     gpus_per_worker: float
     concurrent: int | None
     storage: str | None
+
+    def executor(self, ledger: Ledger) -> Executor:
+        placement, storage = Placement(1, self.gpus_per_worker), self.storage or str(ledger.folder)
+        return Executor(placement, trials_at_once(placement, self.concurrent), inside(storage, "ray"))
 
 
 def run_paper(
@@ -46,32 +53,35 @@ def run_paper(
         check_storage(resources.storage)
     for folder in (ledger.folder, out):
         folder.mkdir(parents=True, exist_ok=True)
-    with _alone(ledger), others_to(home / "ray.log"):
-        missing = [run for run in asked if not ledger.result(run)]
+    with _alone(ledger), others_to(home / "ray.log"), contextlib.ExitStack() as stack:
+        missing = list({run.key: run for run in asked if not ledger.result(run)}.values())  # --set may make rows alike
         log.info("reproduce %s: %d runs, of which %d are finished", paper.name, len(asked), len(asked) - len(missing))
         counts = {"runs": len(asked), "trained": 0 if dry_run else len(missing)}
-        logbook = None if dry_run else Logbook(Store.open(home), paper.name, runs[0].plan.dataset)
+        if dry_run:
+            with ray_session(resources.storage) if missing else contextlib.nullcontext():
+                seconds = _estimate(missing, ledger, resources) if missing else 0
+            return counts | {"seconds": seconds}, ["Nothing was trained: this was a dry run."]
+        dataset = runs[0].plan.dataset
+        identity = f"{paper.name}-{dataset.corpus.hash[:16]}-{dataset.split.hash[:16]}"
+        tags = {"reproduction": identity, "data": dataset.name, "split": dataset.split.name}
+        run_log = stack.enter_context(
+            RunLog(Store.open(home), f"reproduce-{paper.name}", tags, identity="reproduction")
+        )
+        for run, record in Results(ledger, runs).finished.items():  # whatever MLflow missed last time
+            _log(run_log, run, record)
         if missing:
             with ray_session(resources.storage):
-                scheduler = _Scheduler(ledger, resources)
-                estimate = scheduler.estimate(missing)
-                if logbook:
-                    scheduler.train(missing, logbook)
-        if not logbook:
-            return counts | {"seconds": estimate if missing else 0}, ["Nothing was trained: this was a dry run."]
-
+                _estimate(missing, ledger, resources)
+                _train(missing, ledger, resources, run_log)
         results = Results(ledger, runs)
-        for run, result in results.finished.items():
-            logbook.add(run, result)
         tables = list(paper.tables(results))
         files = [file for table in tables for file in write_table(table, out)]
         for name, figure in paper.figures(results):
             figure.savefig(out / f"{name}.png", dpi=130)
             files.append(out / f"{name}.png")
-        logbook.finish(files)
-    failed = {
-        f"{run.name}, seed {run.seed}": result.failure for run, result in results.finished.items() if result.failure
-    }
+        run_log.flush()
+        run_log.add_result(PARENT, RunRecord(), {}, *files)
+    failed = {run.title: record.note for run, record in results.finished.items() if record.state == "failed"}
     summary = {"failed": failed, "tables": {table.name: table.records() for table in tables}}
     lines = [*(markdown(table) for table in tables[:1]), *(f"{name}: {cause}" for name, cause in failed.items())]
     return counts | summary | {"files": list(map(str, files))}, [*lines, f"The tables and figures are in {out}"]
@@ -91,67 +101,62 @@ def _alone(ledger: Ledger) -> Iterator[None]:
             raise
 
 
-class _Scheduler:
-    def __init__(self, ledger: Ledger, resources: Resources) -> None:
-        self.ledger, self.storage = ledger, resources.storage or str(ledger.folder)
-        self.placement = Placement(1, resources.gpus_per_worker)
-        self.at_once = trials_at_once(self.placement, resources.concurrent)
-        self.tasks: dict[int, ray.ObjectRef] = {}
-        self.paces: dict[str, Pace] = {}
+def _estimate(runs: Sequence[Run], ledger: Ledger, resources: Resources) -> float:
+    """Time a few steps of each config on the workers, and say what will be run. Gives the seconds that it will take."""
+    families, executor = {run.family: run for run in runs}, resources.executor(ledger)
+    if untimed := [run for run in families.values() if not ledger.pace(run)]:
+        log.info("Timing %d configs", len(untimed))
+        _execute(executor, [(r, Timing(r.config.flat(), None, r.pool, r.settings)) for r in untimed], ledger.add_pace)
+    paces = {family: pace for family, run in families.items() if (pace := ledger.pace(run))}
+    for family, run in families.items():
+        seeds, steps = sum(other.family == family for other in runs), run.capped(paces[family]).training.steps
+        log.info(f"  {run.name:24} {seeds} × {steps:,} steps, {duration(run.seconds(paces[family]))} each")
+    each = [run.seconds(paces[run.family]) for run in runs]
+    seconds = max(sum(each) / executor.at_once, *each)
+    log.info(f"That is about {duration(seconds)}, {min(executor.at_once, len(runs))} at a time")
+    return seconds
 
-    def estimate(self, runs: Sequence[Run]) -> float:
-        """Time a few steps of each config on the workers, and say what will be run."""
-        families = {run.family: run for run in runs}
-        self.paces = {family: pace for family, run in families.items() if (pace := self.ledger.pace(run))}
-        if untimed := [run for family, run in families.items() if family not in self.paces]:
-            log.info("Timing %d configs", len(untimed))
-        for run, pace in self._map(untimed, lambda run: self._submit(measure, run, run.config)):
-            self.ledger.add_pace(run, pace)
-            self.paces[run.family] = pace
-        for family, run in families.items():
-            seeds, steps = sum(other.family == family for other in runs), self._config(run).training.steps
-            log.info(f"  {run.name:24} {seeds} × {steps:,} steps, {duration(self._seconds(run))} each")
-        seconds = max(sum(map(self._seconds, runs)) / self.at_once, *map(self._seconds, runs))
-        log.info(f"That is about {duration(seconds)}, {min(self.at_once, len(runs))} at a time")
-        return seconds
 
-    def train(self, runs: Sequence[Run], logbook: Logbook) -> None:
-        def submit(run: Run) -> ray.ObjectRef:
-            return self._submit(train_and_score, run, self._config(run), inside(self.storage, run.key))
+def _train(runs: Sequence[Run], ledger: Ledger, resources: Resources, run_log: RunLog) -> None:
+    storage, ended = resources.storage or str(ledger.folder), itertools.count(1)
+    jobs = {
+        run: Training(run.capped(pace).flat(), None, inside(storage, run.key), run.pool, run.settings)
+        for run in runs
+        if (pace := ledger.pace(run))
+    }
 
-        for count, (run, (result, best)) in enumerate(self._map(runs, submit), start=1):
-            self.ledger.add_result(run, result, best)
-            Checkpoints(inside(self.storage, run.key)).delete()
-            outcome = result.failure or result.scores[0].describe(run.plan.dataset.split.name)
-            log.info(f"{count}/{len(runs)} {run.name}, seed {run.seed}: {outcome}")
-            logbook.try_to_add(run, result)
+    def finish(run: Run, outcome: list[Score] | DivergedError) -> None:
+        checkpoints, record = Checkpoints(jobs[run].checkpoints), RunRecord(settings=jobs[run].settings)
+        if isinstance(outcome, DivergedError):
+            ledger.add_result(run, record := replace(record, state="failed", note=str(outcome)), {})
+        elif last := checkpoints.load():
+            record = replace(record, state="complete", history=last.history, scores=outcome)
+            ledger.add_result(run, record, last.best)
+        else:
+            raise RunError(f"The checkpoints of {run.title} are not in {storage}. All machines must reach --storage.")
+        checkpoints.delete()
+        result = record.note or record.scores[0].describe(run.plan.dataset.split.name)
+        log.info(f"{next(ended)}/{len(runs)} {run.title}: {result}")
+        _log(run_log, run, record)
 
-    def _config(self, run: Run) -> Config:
-        return run.capped(self.paces[run.family])
+    _execute(resources.executor(ledger), list(jobs.items()), finish)
 
-    def _seconds(self, run: Run) -> float:
-        return run.seconds(self.paces[run.family])
 
-    def _submit(self, function: Callable[..., Any], run: Run, config: Config, *more: str) -> ray.ObjectRef:
-        if id(run.plan.task) not in self.tasks:
-            self.tasks[id(run.plan.task)] = ray.put(run.plan.task)
-        options = {"num_cpus": 1, "num_gpus": self.placement.gpus_per_worker, "max_retries": RESTARTS}
-        remote = ray.remote(**options)(function)  # type: ignore[call-overload]
-        return remote.remote(config, self.tasks[id(run.plan.task)], run.pool, run.settings, self.placement, *more)
+def _execute(executor: Executor, jobs: Sequence[tuple[Run, Job]], finish: Callable[[Run, Any], None]) -> None:
+    """`finish` gets each job's outcome, or the error of a run that diverged."""
 
-    def _map(self, runs: Sequence[Run], submit: Callable[[Run], ray.ObjectRef]) -> Iterator[tuple[Run, Any]]:
-        """Each run with its task's value, as they finish."""
-        waiting = list(runs)
-        running: dict[ray.ObjectRef, Run] = {}
-        while waiting or running:
-            while waiting and len(running) < self.at_once:
-                running[submit(waiting[0])] = waiting[0]
-                waiting.pop(0)
-            for done in ray.wait(list(running), timeout=1)[0]:
-                run = running.pop(done)
-                try:
-                    value = ray.get(done)
-                except RayError as error:
-                    cause = getattr(error, "cause", error)
-                    raise RunError(f"{run.name} failed: {cause}\nRun the same command to go on.") from None
-                yield run, value
+    def fail(run: Run, error: RunError) -> None:
+        if not isinstance(error, DivergedError):
+            raise RunError(f"{run.name} failed: {error}\nRun the same command to go on.")
+        finish(run, error)
+
+    submissions = [
+        Submission(run.key, job, run.plan.task, on_outcome=partial(finish, run), on_failure=partial(fail, run))
+        for run, job in jobs
+    ]
+    executor.run(list({run.plan.task for run, _ in jobs}), submissions, len(jobs))
+    Checkpoints(executor.storage).delete()
+
+
+def _log(run_log: RunLog, run: Run, record: RunRecord) -> None:
+    run_log.add(run.key, run.title, record, run.plan.provenance | {"model": run.model})

@@ -6,17 +6,19 @@ import math
 import numpy as np
 import torch
 
-from platform.reports.review import Accuracy, Predictions, Review
+from platform.reports.review import Predictions, Review
 from platform.runs.outcome import Outcome
 from platform.runs.plan import Plan
+from platform.runs.registry import Contest
 from platform.search.commands import commands
 from platform.search.definition import Search, search_folder
+from platform.search.importances import importances
 from platform.search.journal import Journal
-from platform.tracking.gate import Contest
 from platform.tracking.store import Store
 from trainables.classifier import Classifier
 from trainables.data.episodes import Pool
 from trainables.errors import InputError
+from trainables.evaluation.metrics import Accuracy
 from trainables.training.dataset import Dataset
 
 DRAWS = 4  # times that a sentence is a query, on average; that reaches 98% of them
@@ -26,16 +28,13 @@ MOST_QUERIES = 40_000
 def review_winner(
     store: Store, name: str, search: Search, plan: Plan, journal: Journal, outcome: Outcome, gate: Contest, verdict: str
 ) -> Review:
+    """Gather what the card and the page show of a search's winner."""
     champion = None
     if gate.champion:
         with contextlib.suppress(InputError):  # it may have been deleted before the search was resumed
             champion = store.load(f"models:/{name}/{gate.champion_version}")
     accuracies = [Accuracy.around(*gate.challenger, gate.measured_on)] + [
-        Accuracy.around(
-            score.accuracy,
-            score.ci95,
-            f"{score.way}-way {score.shot}-shot, {outcome.split} split, {score.part}, {score.episodes:,} episodes",
-        )
+        Accuracy.around(score.accuracy, score.ci95, score.measured_on(outcome.split))
         for scores in outcome.scores.values()
         for score in scores
     ]
@@ -48,6 +47,7 @@ def review_winner(
         gate,
         journal,
         plan.objective,
+        importances(journal),
     )
 
 

@@ -1,72 +1,69 @@
 """One search, from its options to a registered winner."""
 
 import contextlib
+import functools
 import logging
 import math
 import shlex
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
 from platform.cli.output import others_to
-from platform.execution.cluster import check_placement, ray_session, trials_at_once
-from platform.execution.executor import checkpoints_of, inside, run_trials
+from platform.execution.cluster import Placement, ray_session, trials_at_once
 from platform.reports.progress import watching
-from platform.runs.outcome import Outcome, conclude
-from platform.runs.plan import Plan
-from platform.search.definition import DEFAULT_TRIALS, Search
-from platform.search.journal import Journal, Trial
-from platform.tracking.run_log import Mirror
+from platform.runs.outcome import Finished, conclude
+from platform.runs.plan import Plan, gpus_by_default
+from platform.runs.records import RunRecord, Trial
+from platform.search.definition import DEFAULT_TRIALS, Search, search_folder
+from platform.search.journal import Journal
+from platform.search.trials import checkpoints_of, run_trials
+from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
-from platform.workflows.promotion import Promotion, promote_winner, registered_name
-from platform.workflows.train import gpus_by_default
+from platform.workflows.promotion import promote_winner, registered_name
 from trainables.errors import InputError, RunError
-from trainables.launch.worker import Placement
+from trainables.files import write_file
+from trainables.training.checkpoints import inside
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Finished:
-    search: Search
-    plan: Plan
-    trials: list[Trial]
-    winner: Trial
-    outcome: Outcome
-    promotion: Promotion
-    config_file: Path
-    store: Store
-
-
 def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) -> Finished:
+    """Run the remaining trials for at most `seconds`. Then score, register and gate the winner."""
     request = search.request
     model_name = registered_name(request.model_name, plan)
     placement = Placement(request.workers or 1, gpus_by_default(request.gpus_per_worker))
-    check_placement(placement)
     home.mkdir(parents=True, exist_ok=True)
     with others_to(home / "ray.log"), contextlib.ExitStack() as stack:
-        # Ray starts before anything is recorded, because it may yet refuse the placement.
         ray_stack = stack.enter_context(contextlib.ExitStack())
-        ray_stack.enter_context(ray_session(request.storage))
-        at_once = trials_at_once(placement, request.concurrent)
+
+        @functools.cache
+        def start_ray() -> int:
+            ray_stack.enter_context(ray_session(request.storage))
+            return trials_at_once(placement, request.concurrent)
+
+        if not search_folder(home, search.name).exists():
+            start_ray()  # before a new search is recorded, because Ray may yet refuse the placement
         folder = stack.enter_context(search.held(home))
         stack.enter_context(_resumable(search, home))
         store = Store.open(home)
         journal = Journal(folder / "journal.log", plan.space, request.trials or DEFAULT_TRIALS)
-        mirror = stack.enter_context(Mirror(store, search, plan, journal))
+        run_log = stack.enter_context(_logged(store, search, plan, journal))
         storage = inside(request.storage, f"{search.name}-{search.id[:8]}") if request.storage else str(folder)
 
-        log.info(f"Search {search.name}: {journal.budget} trials, {min(at_once, journal.budget)} at a time")
-        log.info(f"Accuracy is the {plan.objective}")
         if journal.remaining:
-            with watching(journal, at_once):
+            at_once = start_ray()
+            log.info(f"Search {search.name}: {journal.budget} trials, {min(at_once, journal.budget)} at a time")
+            log.info(f"Accuracy is the {plan.objective}")
+            with watching(journal, at_once) as listener:
+                journal.listeners.append(listener)
                 run_trials(journal, plan.task, placement, at_once, storage, seconds or math.inf)
         ray_stack.close()
         winner = _winner(journal)
-        mirror.flush()
+        run_log.flush()
         for trial in journal.trials.values():
             if trial is not winner:
                 checkpoints_of(storage, trial.number).delete()
@@ -76,21 +73,40 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
         if checkpoint is None:
             raise RunError(f"The checkpoints of the winner, trial {winner.number}, are missing from {storage}.")
         outcome = conclude(plan, config, checkpoint)
-        (folder / "best.json").write_text(config.to_json())
-        mirror.log_winner(winner, outcome, folder / "best.json")
+        write_file(folder / "best.json", config.to_json())
+        scored = replace(winner, scores=[score for scores in outcome.scores.values() for score in scores])
+        for key in (PARENT, str(winner.number)):
+            run_log.add_result(key, scored, {"winner": str(winner.number)}, folder / "best.json")
         review = request.promote == "review"
         promotion = promote_winner(
-            store, model_name, search, plan, journal, outcome, mirror.run_ids[winner.number], review
+            store, model_name, search, plan, journal, outcome, run_log.run_ids[str(winner.number)], review
         )
         log.info("Registered %s: %s", promotion.uri, promotion.verdict)
     return Finished(
-        search, plan, list(journal.trials.values()), winner, outcome, promotion, folder / "best.json", store
+        search.name, list(journal.trials.values()), winner, outcome, promotion, folder / "best.json", store.ui_command()
     )
 
 
+@contextlib.contextmanager
+def _logged(store: Store, search: Search, plan: Plan, journal: Journal) -> Iterator[RunLog]:
+    """MLflow as a copy of the journal."""
+    space, tags = plan.space, {"search": search.name, "search_id": search.id, **plan.provenance}
+    settings = {"trials": journal.budget} | {f"range.{key}": asdict(span) for key, span in space.ranges.items()}
+    settings |= {key: value for key, value in space.defaults.flat().items() if key not in space.ranges}
+
+    def copy(trial: Trial) -> None:
+        if set(trial.params) == set(space.ranges):  # or it was cut off while it was being proposed
+            whole = replace(trial, settings=space.trial(trial.params).flat())
+            run_log.add(str(trial.number), f"trial-{trial.number}", whole)
+
+    with RunLog(store, search.name, tags, RunRecord(settings=settings), "search_id", "trial") as run_log:
+        for trial in journal.trials.values():
+            copy(trial)
+        journal.listeners.append(copy)
+        yield run_log
+
+
 def _winner(journal: Journal) -> Trial:
-    if unfinished := [str(trial.number) for trial in journal.trials.values() if trial.state == "running"]:
-        raise RunError(f"Ray Tune ended before trials {', '.join(unfinished)} did.")
     if not journal.winner:
         failed = [trial for trial in journal.trials.values() if trial.state == "failed"]
         count = f"{len(failed)} of {len(journal.trials)}"
@@ -113,11 +129,8 @@ def _resumable(search: Search, home: Path) -> Iterator[None]:
         raise
     except (InputError, _NoWinnerError):
         raise
-    except Exception as error:
-        cause: BaseException = error
-        while not isinstance(cause, RunError | OSError) and cause.__context__:  # Tune wraps what its scheduler raises
-            cause = cause.__context__
-        if not isinstance(cause, RunError | OSError) and not isinstance(error, MlflowException):
-            log.info("The search can be resumed:\n  %s", command)
-            raise
-        raise RunError(f"{cause}\nOnce that is mended, go on with:\n  {command}") from None
+    except (RunError, OSError, MlflowException) as error:
+        raise RunError(f"{error}\nOnce that is mended, go on with:\n  {command}") from None
+    except Exception:
+        log.info("The search can be resumed:\n  %s", command)
+        raise

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from platform.reports.review import Predictions, Review
 from platform.reports.teaching import headline, measured_on
-from platform.tracking.cards import attach_review
-from platform.tracking.gate import set_champion
+from platform.runs.records import RunRecord
+from platform.tracking.champion import set_champion
+from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
 from platform.tracking.versions import check_name, register
+from platform.workflows.cards import attach_review
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.errors import InputError
@@ -26,25 +28,19 @@ def register_taught(home: Path, name: str, model: Classifier, report: Report, co
             f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
         )
     tags = {"taught": measured_on(model, report)}
-    run = client.create_run(store.experiment(), run_name=f"teach-{name}", tags=tags | {"command": shlex.join(command)})
-    run_id, status = run.info.run_id, "FAILED"
-    try:
-        client.log_param(run_id, "relations", len(model.relations))
-        client.log_param(run_id, "examples", len(model.examples.items))
-        if report.interval:
-            figures = (report.accuracy, *report.interval, report.macro_f1)
-            for key, value in zip(("accuracy", "accuracy_low", "accuracy_high", "macro_f1"), figures, strict=True):
-                client.log_metric(run_id, key, value or 0.0)
-        version = int(register(store, name, model, run_id, tags).version)
+    sizes, metrics = {"relations": len(model.relations), "examples": len(model.examples.items)}, {}
+    if overall := report.confusion.accuracy():
+        metrics = {"accuracy": overall.accuracy, "accuracy_low": overall.low, "accuracy_high": overall.high}
+        metrics["macro_f1"] = report.macro_f1 or 0.0
+    record = RunRecord(settings=sizes, metrics=metrics)
+    with RunLog(store, f"teach-{name}", tags | {"command": shlex.join(command)}, record) as run_log:
+        version = int(register(store, name, model, run_log.run_ids[PARENT], tags).version)
         predictions = Predictions(
-            Corpus.of((verdict.example.instance for verdict in report.verdicts), model.examples.labels),
-            [verdict.predicted for verdict in report.verdicts],
-            [verdict.score for verdict in report.verdicts],
+            Corpus.of((answer.example.instance for answer in report.verdicts), model.examples.labels),
+            [answer.predicted for answer in report.verdicts],
+            [answer.score for answer in report.verdicts],
             tags["taught"],
         )
         attach_review(store, name, version, model, Review(predictions, commands={"Teach it again": command}))
-        set_champion(store, name, version, f"taught. {headline(model, report)}")
-        status = "FINISHED"
-    finally:
-        client.set_terminated(run_id, status)
+        set_champion(store, name, version, "teach", f"taught. {headline(model, report)}")
     return version

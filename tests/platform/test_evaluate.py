@@ -3,7 +3,7 @@ import json
 from tests.lessons import CORPUS, RELATIONS, rows, write
 
 
-def test_case_2_an_evaluation_names_the_relations_that_are_too_short(command, model_folder, tmp_path):
+def test_an_evaluation_names_the_relations_that_are_too_short(command, model_folder, tmp_path):
     file = write(tmp_path / "few.csv", rows([1, 4, 9]))
     done = command("evaluate", "--model", model_folder, "--data", file, "--shot", 4)
     assert done.returncode == 2 and "need 5 sentences" in done.stderr

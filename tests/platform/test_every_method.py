@@ -14,18 +14,19 @@ from platform.tracking.store import Store
 from tests.lessons import rows, texts, write
 from tests.spaces import ONE_OF_EACH_METHOD, small_plan
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
-from trainables.training.checkpoints import Checkpoint, Validation
+from trainables.training.checkpoints import Checkpoint
+from trainables.training.history import Validation
 from trainables.training.step import Step
 
 PLAIN = {"optimizer.kind": "sgd", "optimizer.warmup": 0, "optimizer.lr": 0.1, "encoder.precision": "float32"}
 
 
-def change(plan, team):
+def change(plan, group):
     """Of all the weights in a step of SGD, which does not magnify rounding as Adam does."""
     config = plan.space.defaults.set(PLAIN)
     method = config.build(plan.task.pretrained).train()
     before = method.learned()
-    Step(method, config, plan.task.texts, plan.task.train, team)()
+    Step(method, config, plan.task, group)()
     return torch.cat([(tensor - before[name]).flatten() for name, tensor in method.learned().items()])
 
 

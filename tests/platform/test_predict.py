@@ -68,6 +68,7 @@ def test_odd_values_stay_valid_json(command, taught, tmp_path):
     assert (found["weight"], found["note"]) == (None, "\ud83d")
 
 
+@pytest.mark.slow
 def test_standard_input_is_read(taught):
     sentences = texts([2, 2])
     arguments = [sys.executable, "-m", "platform.predict", "--model", taught]

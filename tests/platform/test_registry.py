@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 from platform.reports.review import Predictions, Review
-from platform.tracking.cards import attach_review
-from platform.tracking.champion import champion_history
-from platform.tracking.gate import Move, moves, set_champion
+from platform.runs.registry import Contest, Move
+from platform.tracking.champion import champion_history, moves, set_champion
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
+from platform.workflows.cards import attach_review
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
 
@@ -34,9 +34,10 @@ def filled(model_folder, tmp_path_factory):
     examples = Corpus.of(Instance(relation, ["Ana", "met", "Bo"], (0, 1), (2, 3)) for relation in "aabb")
     predictions = Predictions(examples, list("aaab"), [0.9] * 4, MEASURED_ON)
     attach_review(store, "news", 1, Classifier.load(model_folder), Review(predictions, commands={"Run": ["x" * 6000]}))
-    set_champion(store, "news", 1, "won the gate: it is the first")
+    set_champion(store, "news", 1, "gate", "won the gate: it is the first")
     store.client.set_registered_model_alias("news", "challenger", "4")
     store.client.set_model_version_tag("news", "4", "verdict", "not promoted: it cannot compete")
+    store.client.set_model_version_tag("news", "4", "gate", Contest(False, "it cannot compete", "", (70, 1)).to_tag())
     return store
 
 
@@ -103,16 +104,16 @@ def test_rollback_passes_over_deleted_versions_and_undoes_a_move_made_in_mlflow(
 @pytest.mark.parametrize(
     ("past", "champion", "line"),
     [
-        ([(None, 1, "won"), (1, 2, "promoted")], 1, [1]),  # killed between the record and the move
-        ([(None, 1, "won"), (1, 2, "promoted"), (1, 3, "won")], 3, [1, 3]),
-        ([(None, 1, "won"), (1, 2, "won"), (2, 1, "rolled back")], 2, [1, 2]),
-        ([(None, 1, "won"), (1, 2, "won"), (2, 1, "promoted")], 1, [1, 2, 1]),
-        ([(None, 1, "won"), (5, 2, "won")], 2, [1, 5, 2]),  # 5 was set in MLflow's UI
+        ([(None, 1, "gate"), (1, 2, "promote")], 1, [1]),  # killed between the record and the move
+        ([(None, 1, "gate"), (1, 2, "promote"), (1, 3, "gate")], 3, [1, 3]),
+        ([(None, 1, "gate"), (1, 2, "gate"), (2, 1, "rollback")], 2, [1, 2]),
+        ([(None, 1, "gate"), (1, 2, "gate"), (2, 1, "promote")], 1, [1, 2, 1]),
+        ([(None, 1, "gate"), (5, 2, "gate")], 2, [1, 5, 2]),  # 5 was set in MLflow's UI
     ],
 )
 def test_the_line_of_champions(past, champion, line):
     assert (
-        champion_history([Move(version, previous, "", reason) for previous, version, reason in past], champion) == line
+        champion_history([Move(version, previous, "", "", kind) for previous, version, kind in past], champion) == line
     )
 
 
@@ -152,6 +153,7 @@ def test_ui_refuses_a_port_that_is_taken(registry):
     assert ended.returncode == 2 and "Cannot listen on port" in ended.stderr
 
 
+@pytest.mark.slow
 def test_ui_serves_the_page_on_loopback_and_leaves_nothing_behind(filled, tmp_path):
     command = [sys.executable, "-m", "platform.registry", "ui", "--home", filled.home, "--json"]
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open

@@ -1,36 +1,40 @@
 import csv
 import json
-import subprocess
-import sys
+from dataclasses import replace
 
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
-from platform.papers import apn, cteg
+from platform.papers import apn, cteg, cteg_figures
+from platform.papers.apn_figures import RIGHT, WRONG
 from platform.papers.ledger import Ledger
 from platform.papers.paper import published
 from platform.papers.results import Results
 from platform.papers.runs import plan_runs
-from platform.reports.tables import Cell, Table, TableRow, latex, markdown
+from platform.reports.tables import latex, markdown
+from platform.runs.records import RunRecord
+from platform.runs.tables import Cell, Table, TableRow
 from tests.platform.search.searching import client_of
 from tests.spaces import SAMPLE, settings, tiny_bert
-from trainables.launch.jobs import Pace, train_and_score
-from trainables.launch.worker import Placement
+from trainables.embedder import CPU
+from trainables.launch.jobs import Pace, Training, Worker
+from trainables.methods.cteg import Cteg
+from trainables.training.checkpoints import Checkpoints
 
 SHORT = {"training.steps": 20, "training.validations": 1, "episodes.batch": 1, "encoder.filters": 32}
 SHORT |= {"evaluation.episodes": 50, "evaluation.final_episodes": 50, "evaluation.sentences": 20}
 
 
-def test_it_trains_what_is_missing_once_and_writes_the_tables_and_figures(tmp_path):
+def test_it_trains_what_is_missing_once_and_writes_the_tables_and_figures(two_cpus, command, tmp_path):
     def reproduce(*arguments):
-        command = [sys.executable, "-m", "platform.reproduce", "apn", "--data", "sample", "--seeds", "2", "--json"]
-        done = subprocess.run([*command, *settings(SHORT), *arguments], cwd=tmp_path, capture_output=True, text=True)
+        done = command("reproduce", "apn", "--data", "sample", "--seeds", 2, "--json", *settings(SHORT), *arguments)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout), done.stderr
 
     first, log = reproduce("--only", "pronet")
     assert (first["runs"], first["trained"]) == (2, 2) and log.index("That is about") < log.index("1/2 ProNet")
-    second, _ = reproduce("--only", "ProNet,apn_lw_jrl")
+    second, _ = reproduce("--only", "ProNet,apn_lw_jrl", "--concurrent", 1)
     assert (second["runs"], second["trained"]) == (4, 2)
     assert second["tables"]["comparison"][:4] == first["tables"]["comparison"]
 
@@ -45,7 +49,11 @@ def test_it_trains_what_is_missing_once_and_writes_the_tables_and_figures(tmp_pa
         (float(ours["mean"]) - float(plain["mean"]), 2.82), abs=0.002
     )
     assert all("(73.45)" in (out / f"comparison.{ending}").read_text() for ending in ("md", "tex"))
-    assert all(imread(out / f"{name}.png").std() > 0.05 for name in ("sweeps", "tsne", "cases"))
+    drawn = {"sweeps": ["C0", "C1"], "tsne": [f"C{n}" for n in range(5)], "cases": [RIGHT, WRONG]}
+    for name, colours in drawn.items():
+        picture = imread(out / f"{name}.png")[..., :3]
+        plots = picture[: len(picture) * 8 // 10, : picture.shape[1] // 2] if name != "cases" else picture  # no legend
+        assert all((abs(plots - to_rgb(colour)).max(axis=2) < 0.05).sum() > 20 for colour in colours), name
     client = client_of(tmp_path / "relatune-runs")
     runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
     assert len(runs) == 5 and {run.info.status for run in runs} == {"FINISHED"}
@@ -63,24 +71,32 @@ def test_a_tied_method_has_a_run_for_each_setting_and_a_slow_one_fits_its_cap():
 
 def test_the_figures_of_cteg(tmp_path, monkeypatch, caplog):
     caplog.set_level("INFO", "platform")
-    changes = SHORT | {"encoder.model": tiny_bert(parser=True)}
-    runs = [run for run in plan_runs(cteg.PAPER, SAMPLE, changes, 1, None, False) if run.model in ("CTEG", "No CAT")]
+    changes = {key: value for key, value in SHORT.items() if key != "encoder.filters"} | {
+        "encoder.model": tiny_bert(parser=True)
+    }
+    two = tuple(model for model in cteg.MODELS if model.name in ("CTEG", "No CAT"))
+    runs = plan_runs(replace(cteg.PAPER, models=two), SAMPLE, changes, 1, None, False)
     assert caplog.text.count("optimizer.backbone_factor is") == 1
     ledger = Ledger(tmp_path)
     ledger.folder.mkdir(parents=True)
     for run in runs:
-        where = str(tmp_path / run.key)
-        ledger.add_result(run, *train_and_score(run.config, run.plan.task, run.pool, run.settings, Placement(), where))
+        job = Training(run.config.flat(), None, str(tmp_path / run.key), run.pool, run.settings)
+        scores, last = job.run(run.plan.task, Worker(lambda history: None, CPU)), Checkpoints(job.checkpoints).load()
+        ledger.add_result(run, RunRecord(state="complete", history=last.history, scores=scores), last.best)
     results = Results(ledger, runs)
     monkeypatch.setattr(cteg, "FAMILY", results.pool.names[3:6])
     figures = dict(cteg.figures(results))
     assert list(figures) == ["gates", "distances", "confusion"]
     assert [row.name for row in list(cteg.tables(results))[1].rows] == ["CTEG over No CAT"]
-    for axes in figures["confusion"].axes:
-        shares = axes.images[0].get_array()
-        assert shares.sum(axis=1).tolist() == pytest.approx([100] * 3) and shares.diagonal().mean() > 30
     for name, figure in figures.items():
         figure.savefig(tmp_path / name, dpi=30)
+
+    def takes_relation_4_for_3(method, texts, episodes):
+        return (episodes.relations.where(episodes.relations != 4, 3)[..., None] == episodes.relations[:, None]).float()
+
+    monkeypatch.setattr(Cteg, "score_episodes", takes_relation_4_for_3)
+    (axes,) = cteg_figures.confusion(results.trained(["CTEG"], (5, 5)), cteg.FAMILY, "").axes
+    assert axes.images[0].get_array().tolist() == [[100, 0, 0, 0], [100, 0, 0, 0], [0, 0, 100, 0]]
 
 
 def test_every_published_row_is_a_model(shared):

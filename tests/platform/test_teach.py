@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from platform.tracking.gate import moves
+from platform.tracking.champion import moves
 from platform.tracking.store import Store
 from tests.lessons import MARKED, RELATIONS, rows, texts, write
 from trainables import Classifier

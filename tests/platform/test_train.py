@@ -48,6 +48,7 @@ def test_a_small_file_gets_fewer_ways_and_a_notice(command, plan, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_fewrel_trains_and_keeps_the_whole_vocabulary(command, shared):
     sources = [
         "--data",

@@ -9,10 +9,10 @@ import torch
 from tests.lessons import MARKED, RELATIONS, rows, texts, write
 from trainables import Classifier, InputError
 from trainables.data.corpus import Corpus, Instance
+from trainables.embedder import SENTENCES_AT_ONCE, Embedder
 from trainables.formats.readers import parse_instance
 from trainables.inference import examples as limits
 from trainables.inference.calibration import Calibration
-from trainables.inference.cues import SENTENCES_AT_ONCE, encode
 from trainables.methods.base import Method
 
 
@@ -31,7 +31,7 @@ def same(first, second):
     return names[0] == names[1] and scores[0] == pytest.approx(scores[1], abs=2e-4)
 
 
-def test_case_1_answers_do_not_depend_on_any_order(model):
+def test_answers_do_not_depend_on_any_order(model):
     examples, sentences = rows([2, 2, 2]), texts([2, 1, 1])
     answers = model.teach(examples).predict(sentences)
     assert len(answers) == 4 and all(a.relation in RELATIONS[:3] and 1 / 3 <= a.score <= 1 for a in answers)
@@ -41,7 +41,7 @@ def test_case_1_answers_do_not_depend_on_any_order(model):
     assert same([model.teach(examples).predict([sentence])[0] for sentence in sentences], answers)
 
 
-def test_case_2_a_relation_with_one_example_is_not_drowned_by_one_with_nine(model):
+def test_a_relation_with_one_example_is_not_drowned_by_one_with_nine(model):
     found = {"calibrated": [], "plain": []}
     for draw in range(12):
         relations = random.Random(draw).sample(RELATIONS, 3)
@@ -55,7 +55,7 @@ def test_case_2_a_relation_with_one_example_is_not_drowned_by_one_with_nine(mode
     assert model.teach(rows([1, 4, 9])).report().untested == RELATIONS[:1]
 
 
-def test_case_11_raw_text_with_character_spans_scores_as_its_tokens(taught):
+def test_raw_text_with_character_spans_scores_as_its_tokens(taught):
     for text, tokens, characters, places in (
         ("Ana was born in 1993.\n", "Ana was born in 1993 .", ([0, 3], [16, 20]), ([0, 1], [4, 5])),
         ("The firm funds the abbey.\n", "The firm funds the abbey .", ([4, 8], [19, 24]), ([1, 2], [4, 5])),
@@ -66,14 +66,16 @@ def test_case_11_raw_text_with_character_spans_scores_as_its_tokens(taught):
         assert taught.predict([raw], top=5) != taught.predict([tokenised | {"tail": [2, 3]}], top=5)
 
 
-def test_case_13_each_pair_of_a_sentence_has_its_own_answer(taught):
+def test_each_pair_of_a_sentence_has_its_own_answer(taught):
     text = "the firm funds the abbey , while a guild audits some timber"
     pairs = [
         {"text": text, "head": head, "tail": tail}
         for head, tail in (("firm", "abbey"), ("abbey", "firm"), ("guild", "timber"))
     ]
     assert len({answer.top for answer in taught.predict(pairs, top=5)}) == 3
-    vectors = encode(taught.method, taught.featurizer.sentences(Corpus.of(map(parse_instance, pairs))))["vector"]
+    vectors = Embedder(taught.method).encode(taught.featurizer.sentences(Corpus.of(map(parse_instance, pairs))))[
+        "vector"
+    ]
     assert not torch.allclose(vectors[0], vectors[1], atol=1e-3)
 
 
@@ -190,8 +192,6 @@ class Opaque(Method):
     def score(self, prepared, queries):
         return self.inner.score(prepared, queries)
 
-    loss = precompute = precompute_labels = score_episodes = None
-
 
 def test_any_method_can_be_taught(model):
     plain = replace(model, calibration=Calibration())
@@ -202,3 +202,8 @@ def test_any_method_can_be_taught(model):
     assert opaque.report().accuracy > 40
     for answer in opaque.predict(texts([2] * 10), allow_none=True, nearest=True):
         assert answer.nearest in (MARKED | negatives)[answer.relation]
+
+
+def test_a_device_that_the_machine_lacks_is_refused(model_folder):
+    with pytest.raises(InputError, match=r"no device 'cuda:99'\. It has: cpu"):
+        Classifier.load(model_folder, device="cuda:99")

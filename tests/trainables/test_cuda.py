@@ -21,6 +21,7 @@ from trainables.features.words import corpus_words
 from trainables.training.dataset import Dataset
 from trainables.training.loop import train
 from trainables.training.step import Step
+from trainables.training.tasks import EpisodicTask
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CUDA = torch.device("cuda")
@@ -48,10 +49,7 @@ def test_episodes_are_those_of_the_cpu(dataset):
 def test_the_captured_step_is_the_cpus_and_never_synchronises(dataset, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     task = dataset.task(CONFIG)
-    cpu, gpu = (
-        Step(CONFIG.build(task.pretrained).to(on), CONFIG, task.texts.to(on), task.train.to(on))
-        for on in (torch.device("cpu"), CUDA)
-    )
+    cpu, gpu = (Step(CONFIG.build(task.pretrained).to(on), CONFIG, task.to(on)) for on in (torch.device("cpu"), CUDA))
     replay = gpu.captured()
     assert replay is not gpu
     torch.cuda.set_sync_debug_mode("error")
@@ -68,15 +66,26 @@ def test_a_model_trained_on_a_gpu_scores_the_same_on_a_cpu(dataset, tmp_path, pr
     config = CONFIG.set({"encoder.precision": precision})
     task = dataset.task(config)
     run = train(config, task, lambda history: None, device=CUDA)
-    Classifier.from_weights(config, run.latest, task.pretrained, dataset.pretrained, {}, {}).save(tmp_path)
+    Classifier.from_weights(config, run.latest, task.pretrained, dataset, {}).save(tmp_path)
     score = Classifier.load(tmp_path).evaluator(dataset.corpus, task.select).score(5, 5, 5, config.evaluation.episodes)
     assert score.accuracy > 60 and score.accuracy == pytest.approx(run.history[-1].metrics["5w5s"], abs=0.3)
+
+
+def test_a_model_loaded_onto_a_gpu_gives_the_cpus_answers(dataset, tmp_path):
+    task, instances = dataset.task(CONFIG), list(dataset.corpus)
+    run = train(CONFIG, task, lambda history: None)
+    Classifier.from_weights(CONFIG, run.latest, task.pretrained, dataset, {}).teach(instances[:300:6]).save(tmp_path)
+    cpu, gpu = (
+        Classifier.load(tmp_path, device=on).predict(instances[1:300:6], nearest=True) for on in ("cpu", "cuda")
+    )
+    assert [answer.relation for answer in gpu] == [answer.relation for answer in cpu]
+    assert [answer.score for answer in gpu] == pytest.approx([answer.score for answer in cpu], abs=0.02)
 
 
 def nccl_worker(rank, task, folder):
     torch.cuda.set_device(rank)
     distributed.init_process_group("nccl", f"file://{folder}/group", rank=rank, world_size=2)
-    run = train(CONFIG, task, lambda history: None, team=ProcessGroup.current(), device=torch.device("cuda", rank))
+    run = train(CONFIG, task, lambda history: None, group=ProcessGroup.current(), device=torch.device("cuda", rank))
     (folder / f"{rank}").write_text(str(run.history[-1].metrics["loss"]))
     distributed.destroy_process_group()
 
@@ -96,7 +105,7 @@ def test_a_transformers_loss_is_the_cpus_and_close_to_it_in_bf16(space):
     texts, losses = Texts(made_up_pieces(len(pool.rows)), made_up_pieces(len(pool.names))), []
     for device, precision in ((torch.device("cpu"), "float32"), (CUDA, "float32"), (CUDA, "bf16")):
         config = SPACES[space].defaults.set({"encoder.precision": precision})
-        step = Step(config.build(backbone).to(device), config, texts.to(device), pool.to(device))
+        step = Step(config.build(backbone).to(device), config, EpisodicTask(backbone, texts, pool, pool).to(device))
         step()
         losses.append(step.take_means(1)["loss"])
     assert losses[1] == pytest.approx(losses[0], rel=1e-2) and losses[2] == pytest.approx(losses[0], rel=0.15)

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from trainables.data.tensors import Support
+from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
 
 
@@ -15,7 +16,7 @@ def method(plan, checkpoint):
 
 def test_the_score_is_that_of_encoding_each_episode_afresh(plan, method):
     texts, pool = plan.task.texts, plan.task.select
-    evaluator, hits = Evaluator(method, texts, pool), []
+    evaluator, hits = Evaluator(Embedder(method, bulk=True), texts, pool), []
     for group, _ in evaluator.logits(4, 2, 3, 40):
         for relations, rows in zip(pool.relations[group.relations], pool.rows[group.rows], strict=True):
             classes = torch.arange(4).repeat_interleave(2)
@@ -29,7 +30,9 @@ def test_the_score_is_that_of_encoding_each_episode_afresh(plan, method):
 def test_each_sentence_is_encoded_once(plan, method):
     encoded = []
     method.encoder.register_forward_hook(lambda module, inputs, vectors: encoded.append(len(vectors)))
-    Evaluator(method, plan.task.texts, plan.task.select).scores(plan.space.defaults.evaluation, 500)
+    Evaluator(Embedder(method, bulk=True), plan.task.texts, plan.task.select).scores(
+        plan.space.defaults.evaluation, 500
+    )
     assert sum(encoded) == len(plan.task.select.rows)
 
 

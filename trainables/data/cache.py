@@ -3,16 +3,18 @@
 import contextlib
 import hashlib
 import os
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from trainables.files import write_file
+
 FORMAT = 1
 
 
 def cache_folder() -> Path:
+    """`RELATUNE_CACHE`, or else `relatune` in the user's cache folder."""
     if chosen := os.environ.get("RELATUNE_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "relatune"
@@ -27,12 +29,7 @@ def cached(kind: str, key: str, compute: Callable[[], dict[str, np.ndarray]]) ->
     with contextlib.suppress(OSError, SafetensorError):
         return load_file(path)
     arrays = compute()
-    partial = path.with_suffix(f".{uuid.uuid4().hex}")
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(save(arrays))
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, save(arrays))
     return arrays

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Download:
+    """Files under one address, each with its SHA-256, and the cache's folder for them."""
+
     folder: str
     base_url: str
     checksums: dict[str, str]

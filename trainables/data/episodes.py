@@ -100,17 +100,24 @@ class Pool:
                 f"In the {self.name} part these have fewer: {some(short)}."
             )
 
-    def draw(self, noise: EpisodeRng, way: int, shot: int, queries: int) -> Episodes:
-        """One episode for each of the noise's episode numbers, without replacement inside an episode."""
-        chosen = noise.choose("relations", torch.full_like(noise.episodes, len(self.names)), way)
-        picks = noise.choose("sentences", self.counts[chosen], shot + queries)
+    def draw(self, rng: EpisodeRng, way: int, shot: int, queries: int) -> Episodes:
+        """One episode for each of the generator's episode numbers, without replacement inside an episode."""
+        chosen = rng.choose("relations", torch.full_like(rng.episodes, len(self.names)), way)
+        picks = rng.choose("sentences", self.counts[chosen], shot + queries)
         return Episodes(self.relations[chosen], self.rows[self.starts[chosen][..., None] + picks], shot)
 
-    def first(self, most: int) -> "Pool":
-        """With only the first sentences of each relation."""
-        groups, counts = self.rows.split(self.counts.tolist()), self.counts.clamp(max=most)
-        rows = torch.cat([group[:most] for group in groups])
-        return replace(self, counts=counts, starts=counts.cumsum(0) - counts, rows=rows)
+    def draw_outside(self, rng: EpisodeRng, episodes: Episodes, count: int) -> Tensor:
+        """(E, count) rows of sentences, each of a random relation that its episode lacks."""
+        inside = (self.relations[:, None] == episodes.relations[:, None]).any(dim=2)
+        choices = (~inside).sum(dim=1, keepdim=True).expand(-1, count)
+        chosen = inside.byte().argsort(stable=True).gather(1, rng.choose("outside", choices, 1)[..., 0])
+        return self.rows[self.starts[chosen] + rng.choose("outside sentences", self.counts[chosen], 1)[..., 0]]
+
+    def first(self, sentences: int, relations: int | None = None) -> "Pool":
+        """With only the first sentences of each relation, and only the first relations if a number is given."""
+        groups, counts = self.rows.split(self.counts.tolist())[:relations], self.counts[:relations].clamp(max=sentences)
+        rows, starts = torch.cat([group[:sentences] for group in groups]), counts.cumsum(0) - counts
+        return Pool(self.name, self.names[:relations], self.relations[:relations], counts, starts, rows)
 
     def to(self, device: torch.device) -> "Pool":
         return replace(
@@ -119,6 +126,7 @@ class Pool:
 
 
 def rows_by_relation(corpus: "Corpus", relations: Sequence[str]) -> dict[str, np.ndarray]:
+    """The rows of each of these relations, in the corpus's order."""
     order = np.argsort(corpus.classes, kind="stable")
     groups = np.split(order, np.searchsorted(corpus.classes[order], np.arange(len(corpus.labels))))[1:]
     found = dict(zip(corpus.relations, groups, strict=True))

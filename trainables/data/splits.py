@@ -28,6 +28,7 @@ class Split:
 
 
 def default_split(relations: Sequence[str]) -> str:
+    """`paper` for FewRel's relations, and `auto` for any others."""
     is_fewrel = set(relations) == {relation for part in FEWREL_SPLITS["paper"].values() for relation in part}
     return "paper" if is_fewrel else "auto"
 

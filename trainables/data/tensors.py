@@ -38,7 +38,7 @@ class Features:
         return [self.take(rows) for rows in torch.arange(len(self), device=self.device).split(size)]
 
     def to(self, device: torch.device) -> "Features":
-        return Features({name: self[name].to(device) for name in self.arrays})
+        return self if self.device == device else Features({name: self[name].to(device) for name in self.arrays})
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,13 @@ class Support:
     sentences: Features
     classes: Tensor
     labels: Features
+
+    def to(self, device: torch.device) -> "Support":
+        return Support(self.sentences.to(device), self.classes.to(device), self.labels.to(device))
+
+    def only(self, kept: Tensor) -> "Support":
+        """With the examples that the (S,) mask keeps."""
+        return Support(self.sentences.take(kept.nonzero()), self.classes[kept], self.labels)
 
     def grouped(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """(S, …) values of the sentences as (N, K, …), zero beyond each relation's examples; and their (N,) counts."""

@@ -50,6 +50,7 @@ def letters(text: str) -> str:
 
 
 def tokenise(text: str) -> list[str]:
+    """Split English text into words and punctuation."""
     tokens: list[str] = []
     for word in tidy(text).split():
         if word.isalpha() or word.isdigit() or len(word) > _LONGEST_WORD:

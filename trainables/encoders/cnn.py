@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from trainables.data.tensors import Features
 from trainables.encoders.base import Encoder, EncoderConfig
+from trainables.encoders.precision import is_bulk
 from trainables.encoders.rows import RowTable
 from trainables.features.vectors import Vectors, load_vectors
 from trainables.features.words import (
@@ -29,10 +30,13 @@ if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
 
 HAS_NUMBA = find_spec("numba") is not None
+_FEWEST_PACKED = 1024  # sentences; the plain kernel encodes fewer before Numba has loaded
 
 
 @dataclass(frozen=True)
 class CnnConfig(EncoderConfig):
+    """The CNN's settings."""
+
     kind: ClassVar[str] = "cnn"
     feature_settings = ("max_length", "distance")
 
@@ -61,6 +65,8 @@ class CnnConfig(EncoderConfig):
 
 
 class CnnEncoder(Encoder):
+    """The CNN, with a plain kernel for any device and a packed one for CPUs."""
+
     fixed_shapes = True
     barred: Tensor
 
@@ -81,7 +87,8 @@ class CnnEncoder(Encoder):
         if self.training and self.config.precision == "bf16":
             with torch.autocast(sentences.device.type, torch.bfloat16, cache_enabled=False):
                 return self.plain(sentences).float()
-        if self.config.kernel == "auto" and HAS_NUMBA and sentences.device.type == "cpu":
+        repaid = self.training or is_bulk() or len(sentences) >= _FEWEST_PACKED
+        if repaid and self.config.kernel == "auto" and HAS_NUMBA and sentences.device.type == "cpu":
             return self.packed(sentences)
         return self.plain(sentences)
 

@@ -33,6 +33,8 @@ _AT_ONCE = 8192  # sentences
 
 @dataclass(frozen=True)
 class FrozenConfig(BackboneConfig):
+    """The settings of the head, and of the states that it reads."""
+
     kind: ClassVar[str] = "frozen"
     feature_settings: ClassVar[tuple[str, ...]] = ("model", "max_length", "marks", "precision", "layers")
 

@@ -70,7 +70,7 @@ def gated_attention(
         key = key * gates[:, None, :, None].to(key.dtype)
         mixed = scaled_dot_product_attention(query, key, value, used[:, None, None], scale=more["scaling"])
     else:
-        scores = query @ key.mT * (more["scaling"] * gates.view(len(gates), 1, -1, gates.shape[-1])).to(key.dtype)
+        scores = query @ key.mT * (more["scaling"] * gates.view(gates.shape[0], 1, -1, gates.shape[-1])).to(key.dtype)
         mixed = scores.masked_fill(~used[:, None, None], -torch.inf).softmax(dim=-1) @ value
     return mixed.transpose(1, 2), None
 
@@ -132,6 +132,8 @@ class PairGates(nn.Module):
 
 
 class GatedEncoder(TransformerEncoder):
+    """A transformer whose attention, or whose last states, are scaled by gates."""
+
     def __init__(self, config: GatedConfig, backbone: Any) -> None:
         super().__init__(config, backbone)
         self.final = config.gating == "final"

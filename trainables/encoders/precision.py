@@ -15,6 +15,7 @@ _IN_BULK = ContextVar("in_bulk", default=False)
 
 @contextmanager
 def in_bulk() -> Iterator[None]:
+    """Within the block, results may depend on the batch in their rounding."""
     token = _IN_BULK.set(True)
     try:
         yield
@@ -23,6 +24,7 @@ def in_bulk() -> Iterator[None]:
 
 
 def is_bulk() -> bool:
+    """Whether this is within `in_bulk`."""
     return _IN_BULK.get()
 
 
@@ -34,5 +36,6 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def fast_arithmetic(device: torch.device, precision: str) -> torch.autocast:
+    """A context that uses bf16 if the setting and the device allow it, and the work is in bulk."""
     wanted = precision == "bf16" or (precision == "auto" and has_bf16(device))
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and is_bulk())

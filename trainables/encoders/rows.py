@@ -32,3 +32,8 @@ class RowTable(nn.Module):
         lookups, self.lookups = self.lookups, []
         gradients = [torch.zeros_like(rows) if rows.grad is None else rows.grad for _, rows in lookups]
         return torch.cat([indices for indices, _ in lookups]), torch.cat(gradients)
+
+
+def table_names(model: nn.Module) -> list[str]:
+    """The keys of a model's word tables in its state dict."""
+    return [f"{name}.weight" for name, module in model.named_modules() if isinstance(module, RowTable)]

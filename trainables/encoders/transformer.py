@@ -25,6 +25,7 @@ TINY = "google/bert_uncased_L-2_H-128_A-2"
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 WIDE = "distilbert/distilbert-base-uncased"  # six layers like SMALL, and twice its width
 BASE = "google-bert/bert-base-uncased"
+INPUTS = ("pieces", "roles", "length", "word", "parent", "arc")  # only gates read the last three
 _STATES_AT_ONCE = {"cpu": 2**9 * 384, "cuda": 2**14 * 768}  # pieces × width
 
 
@@ -54,6 +55,8 @@ class BackboneConfig(EncoderConfig):
 
 @dataclass(frozen=True)
 class TransformerConfig(BackboneConfig):
+    """The settings of a fine-tuned transformer."""
+
     kind: ClassVar[str] = "transformer"
     feature_settings: ClassVar[tuple[str, ...]] = ("model", "max_length", "marks")
 
@@ -86,10 +89,18 @@ class TransformerEncoder(Encoder):
             embedded = embedded + embedding(texts["roles"], self.roles)
         return self.backbone(inputs_embeds=embedded, attention_mask=real(texts), **inputs).last_hidden_state.float()
 
-    def forward(self, sentences: Features) -> Tensor:
-        return by_length(sentences, self._pooled, self.name_width, self.config.precision)
+    def __call__(self, *inputs: Any) -> Tensor:
+        """Like every encoder it takes `Features`, which reach `forward` in batches of like length."""
+        if not isinstance(inputs[0], Features):
+            return super().__call__(*inputs)
+        return by_length(inputs[0], self._batch, self.name_width, self.config.precision)
 
-    def _pooled(self, texts: Features) -> Tensor:
+    def _batch(self, texts: Features) -> Tensor:
+        return self(*(texts[name] for name in INPUTS if name in texts.arrays))
+
+    def forward(self, pieces: Tensor, roles: Tensor, length: Tensor, *words: Tensor) -> Tensor:  # type: ignore[override]
+        """The arrays of `INPUTS`, in that order, to (S, `width`). It handles tensors only, so it can be exported."""
+        texts = Features(dict(zip(INPUTS, (pieces, roles, length, *words), strict=False)))
         states, used = self.states(texts), real(texts)
         if self.config.pooling == "max":
             return states.masked_fill(~used[..., None], -torch.inf).amax(dim=1)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:  # a training step needs no PyArrow
 
 
 class Featurizer(Protocol):
+    """Turns sentences and labels into the arrays that one kind of encoder reads."""
+
     @property
     def hash(self) -> str:
         """Covers all that the features depend on but the text."""

@@ -15,7 +15,7 @@ import numpy as np
 from trainables.data.cache import cached
 from trainables.data.downloads import GLOVE, GLOVE_ZIP, fetch
 from trainables.errors import InputError
-from trainables.features.words import corpus_words
+from trainables.features.words import RESERVED, corpus_words
 
 if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
@@ -38,6 +38,11 @@ class Vectors:
 
     def needed_for(self, corpus: "Corpus") -> "Vectors":
         return self.only(corpus_words(corpus))
+
+    def rows_of(self, part: "Vectors") -> list[int]:
+        """For each row of an encoder's table over `part`, the row of its table over all these words."""
+        index = {word: row for row, word in enumerate(self.words, start=RESERVED)}
+        return [*range(RESERVED), *(index[word] for word in part.words)]
 
     @property
     def summary(self) -> str:

@@ -33,6 +33,7 @@ def name_words(name: str) -> list[str]:
 
 
 def description_words(label: "Label") -> list[str]:
+    """The tokens of a label's description, or else the words of its name."""
     return re.findall(r"\w+|[^\w\s]", label.description.lower()) or name_words(label.name)
 
 
@@ -104,6 +105,7 @@ class WordFeaturizer:
 
 
 def position_count(max_length: int) -> int:
+    """The rows of a table of position vectors."""
     return RESERVED + 2 * max_length - 1
 
 
@@ -118,4 +120,5 @@ def window(length: int, spans: np.ndarray, size: int, always: Sequence[int] = ()
 
 
 def padded(rows: list[list[int]], size: int) -> np.ndarray:
+    """Lists of indices, each padded or cut to `size`."""
     return np.array([(row + [PADDING] * size)[:size] for row in rows], dtype=np.int32).reshape(-1, size)

@@ -17,19 +17,19 @@ from trainables.formats.writers import WRITERS, write_rows
 Fields = dict[str, Any]
 
 
-def convert_file(path: Path, out: Path, columns: str | None, skip_bad_rows: bool) -> tuple[list[Entry], list[Problem]]:
+def convert_file(path: Path, out: Path, columns: Columns, skip_bad_rows: bool) -> tuple[list[Entry], list[Problem]]:
     """Write the format that `out`'s suffix names. Gives what was written, and the bad rows that were skipped."""
-    path, out, chosen = path.expanduser(), out.expanduser(), Columns.parse(columns)
+    path, out = path.expanduser(), out.expanduser()
     suffix = out.suffix.lower()
     if suffix not in WRITERS:
         raise InputError(f"--out must end in one of {', '.join(WRITERS)}, and {out.name!r} does not.")
     if out.is_dir() or (out.exists() and path.exists() and out.samefile(path)):
         raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the input itself'}. Name another file as --out.")
     with open_source(path, whole=True) as source:
-        items = list(scan(source, chosen, labelled=suffix == ".json"))
+        items = list(scan(source, columns, labelled=suffix == ".json"))
     entries = list(without_problems(items, source.name, skip_bad_rows))
     shape = _SHAPES.get(suffix, _marked)
-    write_rows(out, [shape(entry) | dict(_rest(entry, chosen, source.labels)) for entry in entries])
+    write_rows(out, [shape(entry) | dict(_rest(entry, columns, source.labels)) for entry in entries])
     return entries, [item for item in items if isinstance(item, Problem) and item.bad]
 
 

@@ -8,13 +8,14 @@ from trainables.data.downloads import FEWREL, fetch
 from trainables.data.sample import sample_corpus
 from trainables.errors import InputError
 from trainables.formats.readers import read_corpus
+from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 
 log = logging.getLogger(__name__)
 
 FEWREL_FILES = ("train_wiki.json", "val_wiki.json")
 
 
-def load_corpus(source: str, columns: str | None = None, skip_bad_rows: bool = False) -> tuple[str, Corpus]:
+def load_corpus(source: str, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False) -> tuple[str, Corpus]:
     """A short name and the corpus of `sample`, `fewrel`, a folder of FewRel's files, or a file."""
     if source == "sample":
         log.info("Using the built-in sample, which is made up. For real data, pass --data fewrel or --data FILE.")
@@ -26,4 +27,4 @@ def load_corpus(source: str, columns: str | None = None, skip_bad_rows: bool = F
         return path.stem, read_corpus(path, columns, skip_bad_rows)
     if missing := [name for name in (*FEWREL_FILES, "pid2name.json") if not (path / name).is_file()]:
         raise InputError(f"{path} is not a whole FewRel folder: it lacks {', '.join(missing)}.")
-    return "fewrel", Corpus.join([read_corpus(path / name, None, skip_bad_rows) for name in FEWREL_FILES])
+    return "fewrel", Corpus.join([read_corpus(path / name, USUAL_COLUMNS, skip_bad_rows) for name in FEWREL_FILES])

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from trainables.errors import InputError
+from trainables.files import replacing
 from trainables.formats.readers.delimited import FORMULA
 from trainables.formats.readers.workbook import write_workbook
 
@@ -51,14 +51,11 @@ def write_rows(path: Path, rows: Rows) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise InputError(f"Cannot write {path}: a file stands where its folder would be.") from None
-    unfinished = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
-        write(unfinished, rows)
-        unfinished.replace(path)
+        with replacing(path) as partial_file:
+            write(partial_file, rows)
     except UnicodeEncodeError:
         raise InputError(f"Cannot write {path}: a value holds half of a Unicode surrogate pair.") from None
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _names(rows: Rows) -> list[str]:

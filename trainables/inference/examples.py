@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from trainables.data.corpus import Corpus, Instance, Label
 from trainables.errors import InputError, some, unknown
 from trainables.formats.readers import parse_instance, read_labelled
+from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.problems import count, quote
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,8 @@ Row = str | Mapping[str, Any] | Instance
 
 
 class Example(NamedTuple):
+    """A labelled sentence and entity pair."""
+
     relation: str
     pair: Instance  # with no relation, and its tokens as a tuple, so that equal pairs are equal keys
     source: str  # where the user will find it, such as `examples.csv, row 7`
@@ -59,7 +62,7 @@ class Examples:
     none_label: str | None = None
 
     @classmethod
-    def read(cls, path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> "Examples":
+    def read(cls, path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False) -> "Examples":
         records, corpus = read_labelled(path, columns, skip_bad_rows)
         return cls(tuple(Example.of(r.instance, f"{path.name}, row {r.row}") for r in records), corpus.labels)
 

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 
 from trainables.data.corpus import Corpus, Instance
-from trainables.data.tensors import Features, Support, Texts
+from trainables.data.tensors import Features, Support
+from trainables.embedder import Embedder
 from trainables.errors import InputError, some
 from trainables.features.base import Featurizer
 from trainables.inference.adaptation import HeldOut
 from trainables.inference.calibration import Calibration, with_none
-from trainables.inference.cues import Cues, encode, encode_texts
+from trainables.inference.cues import Cues
 from trainables.inference.examples import Examples
 from trainables.inference.report import HeldOutAnswer, Report
-from trainables.methods.base import Method
 from trainables.methods.limits import Limits
 
 _DECIMALS = 4  # of a score
@@ -54,27 +54,29 @@ def _check_limits(limits: Limits, examples: Examples) -> None:
 class Predictor:
     """Encodes the examples once. Class N is "none of these"."""
 
-    def __init__(self, method: Method, featurizer: Featurizer, calibration: Calibration, examples: Examples) -> None:
-        _check_limits(method.limits, examples)
-        self.method, self.featurizer, self.examples = method.eval(), featurizer, examples
+    def __init__(
+        self, embedder: Embedder, featurizer: Featurizer, calibration: Calibration, examples: Examples
+    ) -> None:
+        _check_limits(embedder.limits, examples)
+        self.embedder, self.featurizer, self.examples = embedder, featurizer, examples
         self.answers = [*examples.relations, examples.none_label]
         number = {answer: index for index, answer in enumerate(self.answers)}
         labels = featurizer.labels(examples.labels[relation] for relation in examples.relations)
-        texts = encode_texts(method, Texts(featurizer.sentences(examples.corpus), labels))
+        sentences = embedder.encode(featurizer.sentences(examples.corpus))
         classes = torch.tensor([number[example.relation] for example in examples.items])
-        self.support = Support(texts.sentences, classes, texts.labels)
-        self.cues = Cues(method, self.support)
-        self.held_out = HeldOut.of(method, self.support, calibration)
-        if not self.held_out.votes.isfinite().all():
+        self.support = Support(sentences, classes, embedder.encode_labels(labels))
+        self.cues = Cues(embedder, self.support)
+        self.held_out = HeldOut.of(embedder, self.support, calibration)
+        if not self.held_out.terms.isfinite().all():
             raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
-        self.which, self.whether = self.held_out.weights()
-        self.knows_none = calibration.whether is not None or len(examples.relations) in self.held_out.classes
+        self.relation_weights, self.reject_weights = self.held_out.weights()
+        self.knows_none = calibration.reject is not None or len(examples.relations) in self.held_out.classes
 
     def predict(self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool) -> list[Prediction]:
-        queries = encode(self.method, self.featurizer.sentences(Corpus.of(instances)))
+        queries = self.embedder.encode(self.featurizer.sentences(Corpus.of(instances)))
         cues = self.cues.of(queries)
-        which = cues @ self.which
-        probabilities = with_none(which, cues @ self.whether) if allow_none else which.softmax(dim=1)
+        logits = cues @ self.relation_weights
+        probabilities = with_none(logits, cues @ self.reject_weights) if allow_none else logits.softmax(dim=1)
         scores, classes = (ranked[:, :top] for ranked in probabilities.sort(dim=1, descending=True, stable=True))
         similar = self._nearest(queries, classes[:, 0]) if nearest else [None] * len(instances)
         predictions = []
@@ -87,19 +89,18 @@ class Predictor:
 
     def report(self) -> Report:
         items, held_out = self.examples.items, self.held_out
-        which, whether = held_out.logits()
-        none, open_set = len(self.examples.relations), with_none(which, whether)
-        probabilities = which.softmax(dim=1) if self.examples.none_label is None else open_set
+        logits, reject_logits = held_out.logits()
+        none, open_set = len(self.examples.relations), with_none(logits, reject_logits)
+        probabilities = logits.softmax(dim=1) if self.examples.none_label is None else open_set
         scores, classes = probabilities.max(dim=1)
         own = probabilities.gather(1, held_out.classes[:, None]).flatten()
         rows = zip(*(column.tolist() for column in (held_out.rows, classes, scores, own)), strict=True)
         verdicts = [HeldOutAnswer(items[row], str(self.answers[best]), score, own) for row, best, score, own in rows]
-        tested = {verdict.example.relation for verdict in verdicts}
+        tested = {answer.example.relation for answer in verdicts}
         untested = [relation for relation in self.examples.counts if relation not in tested]
         rejected = int(((open_set.argmax(dim=1) == none) & (held_out.classes != none)).sum())
         return Report(verdicts, untested, rejected if self.knows_none else None)
 
-    @torch.no_grad()
     def _nearest(self, queries: Features, answers: Tensor) -> list[str]:
         found = [""] * len(answers)
         for answer in answers.unique().tolist():
@@ -107,7 +108,7 @@ class Predictor:
             if not len(own):
                 continue
             label = self.support.labels.take(torch.tensor(answer % len(self.support.labels)))
-            likeness = self.method.likeness(queries.take(asked), self.support.sentences.take(own), label)
+            likeness = self.embedder.likeness(queries.take(asked), self.support.sentences.take(own), label)
             for query, row in zip(asked.tolist(), own[likeness.argmax(dim=1)].tolist(), strict=True):
                 found[query] = self._texts[row]
         return found

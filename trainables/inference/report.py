@@ -1,6 +1,5 @@
 """How well a taught model labels its own examples, each with that example left out."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
+from trainables.evaluation.metrics import Confusion
 from trainables.inference.examples import Example
 
 SUSPECT_ODDS = 20.0
@@ -44,33 +44,24 @@ class Report:
     untested: Sequence[str]  # relations with one example
     rejected: int | None  # tested examples of a relation that `allow_none` takes for none; None with no threshold
 
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion((v.example.relation for v in self.verdicts), (v.predicted for v in self.verdicts))
+
     @property
     def accuracy(self) -> float | None:
-        return 100 * fmean(verdict.right for verdict in self.verdicts) if self.verdicts else None
+        return overall.accuracy if (overall := self.confusion.accuracy()) else None
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """Wilson's 95% interval, which stays sound for few examples and near 100%."""
-        if self.accuracy is None:
-            return None
-        share, size, z = self.accuracy / 100, len(self.verdicts), 1.96
-        middle, half = share * size + z**2 / 2, z * math.sqrt(share * (1 - share) * size + z**2 / 4)
-        return max(0.0, 100 * (middle - half) / (size + z**2)), min(100.0, 100 * (middle + half) / (size + z**2))
+        return (overall.low, overall.high) if (overall := self.confusion.accuracy()) else None
 
     @cached_property
     def by_relation(self) -> dict[str, dict[str, float]]:
         """Each tested relation's `examples`, how many were `right`, and its `f1`."""
-        asked = Counter(verdict.example.relation for verdict in self.verdicts)
-        answered = Counter(verdict.predicted for verdict in self.verdicts)
-        right = Counter(verdict.predicted for verdict in self.verdicts if verdict.right)
-        return {
-            relation: {
-                "examples": size,
-                "right": right[relation],
-                "f1": 200 * right[relation] / (size + answered[relation]),
-            }
-            for relation, size in asked.items()
-        }
+        counts = self.confusion
+        return {r: {"examples": n, "right": counts.pairs[r, r], "f1": counts.f1(r)} for r, n in counts.asked.items()}
 
     @property
     def macro_f1(self) -> float | None:
@@ -85,20 +76,20 @@ class Report:
     @property
     def suspects(self) -> list[HeldOutAnswer]:
         """Examples that look mislabelled: another relation is likely, and far likelier. The clearest come first."""
-        found = (verdict for verdict in self.verdicts if verdict.score > max(0.5, SUSPECT_ODDS * verdict.own_score))
-        return sorted(found, key=lambda verdict: verdict.own_score)
+        found = (answer for answer in self.verdicts if answer.score > max(0.5, SUSPECT_ODDS * answer.own_score))
+        return sorted(found, key=lambda answer: answer.own_score)
 
     def worse_than(self, earlier: "Report") -> list[Loss]:
         """Compares the examples that both reports tested. The greatest loss comes first."""
-        was_right = {verdict.example[:2]: verdict.right for verdict in earlier.verdicts}
+        was_right = {answer.example[:2]: answer.right for answer in earlier.verdicts}
         shared: dict[str, list[tuple[bool, HeldOutAnswer]]] = {}
-        for verdict in self.verdicts:
-            if verdict.example[:2] in was_right:
-                shared.setdefault(verdict.example.relation, []).append((was_right[verdict.example[:2]], verdict))
+        for answer in self.verdicts:
+            if answer.example[:2] in was_right:
+                shared.setdefault(answer.example.relation, []).append((was_right[answer.example[:2]], answer))
         losses = []
         for relation, pairs in shared.items():
-            before, now = sum(was for was, _ in pairs), sum(verdict.right for _, verdict in pairs)
+            before, now = sum(was for was, _ in pairs), sum(answer.right for _, answer in pairs)
             if now < before:
-                takers = Counter(verdict.predicted for was, verdict in pairs if was and not verdict.right)
+                takers = Counter(answer.predicted for was, answer in pairs if was and not answer.right)
                 losses.append(Loss(relation, len(pairs), before, now, takers.most_common(1)[0][0]))
         return sorted(losses, key=lambda loss: (loss.right_now - loss.right_before) / loss.examples)

@@ -1,21 +1,72 @@
-"""The Ray tasks of `reproduce`: time a config, or train and score it."""
+"""What the executor's workers are given to do. A job is plain data, and runs alike in one process or in several."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
 
 from trainables.config import Config
 from trainables.data.episodes import Pool
-from trainables.evaluation.episodic import Evaluator, Score
-from trainables.launch.worker import Placement
-from trainables.methods.base import Weights
-from trainables.training.checkpoints import Checkpoints, Validation
-from trainables.training.dataset import Task
-from trainables.training.loop import DivergedError, train
+from trainables.distributed import SINGLE_PROCESS, ProcessGroup
+from trainables.embedder import Embedder
+from trainables.evaluation.episodic import Evaluator
+from trainables.evaluation.metrics import Score
+from trainables.methods.outside import PythonFile
+from trainables.training.checkpoints import Checkpoints
+from trainables.training.loop import OnValidation, train
 from trainables.training.step import Step
+from trainables.training.tasks import Task
 
 _TIMED_FOR = 0.5  # seconds
 _TIMED_SENTENCES = 32  # of each relation, at most
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Where a job runs. `report` raises if the job is to stop."""
+
+    report: OnValidation
+    device: torch.device
+    group: ProcessGroup = SINGLE_PROCESS
+
+
+@dataclass(frozen=True, eq=False)
+class Job(ABC):
+    """Settings travel as plain values, with the text of the user's file that may define their method."""
+
+    settings: dict[str, Any]
+    source: PythonFile | None
+
+    @cached_property
+    def config(self) -> Config:
+        if self.source:
+            self.source.run()
+        return Config().set(self.settings)
+
+    @abstractmethod
+    def run(self, task: Task, worker: Worker) -> Any:
+        """Gives a small result. Running it again after a kill does no harm."""
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Job):
+    """Goes on from its checkpoints, if there are any. Gives the best one's scores on `pool` at each (way, shot)."""
+
+    checkpoints: str
+    pool: Pool | None = None
+    shapes: Sequence[tuple[int, int]] = ()
+
+    def run(self, task: Task, worker: Worker) -> list[Score]:
+        run = train(self.config, task, worker.report, Checkpoints(self.checkpoints), worker.group, worker.device)
+        if not self.pool:
+            return []
+        embedder, evaluation = Embedder(task.build(self.config, run.best), worker.device, True), self.config.evaluation
+        evaluator = Evaluator(embedder, task.texts, self.pool, worker.group)
+        return [evaluator.score(*shape, evaluation.queries, evaluation.final_episodes) for shape in self.shapes]
 
 
 @dataclass(frozen=True)
@@ -27,49 +78,28 @@ class Pace:
     episode: float
 
 
-@dataclass(frozen=True)
-class Result:
-    """A run that diverged has a `failure` and no scores."""
+@dataclass(frozen=True, eq=False)
+class Timing(Job):
+    """Takes a few steps and scores a few episodes, to give the `Pace` of a `Training`."""
 
-    settings: dict[str, object]
-    history: list[Validation]
-    scores: list[Score]
-    failure: str = ""
+    pool: Pool
+    shapes: Sequence[tuple[int, int]]
 
+    def run(self, task: Task, worker: Worker) -> Pace:
+        method, queries = task.build(self.config).to(worker.device), self.config.evaluation.queries
+        step = Step(method.train(), self.config, task.to(worker.device))
 
-def measure(config: Config, task: Task, pool: Pool, settings: Sequence[tuple[int, int]], placement: Placement) -> Pace:
-    device = placement.enter()
-    task, queries = task.to(device), config.evaluation.queries
-    method = config.build(task.pretrained).to(device)
-    step = Step(method.train(), config, task.texts, task.train)
+        def take_step() -> None:
+            step()
+            step.take_means(1)  # waits for a GPU
 
-    def take_step() -> None:
-        step()
-        step.take_means(1)  # waits for a GPU
-
-    seconds = _seconds(take_step)
-    few = pool.first(max(_TIMED_SENTENCES, max(shot for _, shot in settings) + queries)).to(device)
-    started = time.perf_counter()
-    evaluator = Evaluator(method, task.texts, few)
-    sentence, count = (time.perf_counter() - started) / len(few.rows), 2 if method.costly else 64
-    episodes = _seconds(lambda: [evaluator.score(way, shot, queries, count) for way, shot in settings])
-    return Pace(seconds, sentence, episodes / (count * len(settings)))
-
-
-def train_and_score(
-    config: Config, task: Task, pool: Pool, settings: Sequence[tuple[int, int]], placement: Placement, checkpoints: str
-) -> tuple[Result, Weights]:
-    """Goes on from the run's checkpoint, if it has one. Only the best checkpoint is scored on the pool."""
-    device, result = placement.enter(), Result(config.flat(), [], [])
-    try:
-        run = train(config, task, lambda history: None, Checkpoints(checkpoints), device=device)
-    except DivergedError as error:
-        return replace(result, failure=str(error)), {}
-    method, evaluation = config.build(task.pretrained), config.evaluation
-    method.restore(run.best)
-    evaluator = Evaluator(method.to(device), task.texts.to(device), pool.to(device))
-    scores = [evaluator.score(way, shot, evaluation.queries, evaluation.final_episodes) for way, shot in settings]
-    return replace(result, history=run.history, scores=scores), run.best
+        seconds = _seconds(take_step)
+        few = self.pool.first(max(_TIMED_SENTENCES, max(shot for _, shot in self.shapes) + queries))
+        started = time.perf_counter()
+        evaluator = Evaluator(Embedder(method, worker.device, bulk=True), task.texts, few)
+        sentence, count = (time.perf_counter() - started) / len(few.rows), 2 if method.costly else 64
+        episodes = _seconds(lambda: [evaluator.score(*shape, queries, count) for shape in self.shapes])
+        return Pace(seconds, sentence, episodes / (count * len(self.shapes)))
 
 
 def _seconds(work: Callable[[], object]) -> float:

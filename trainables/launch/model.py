@@ -1,4 +1,4 @@
-"""The MLflow model: answers requests with the `Classifier` saved beside it. docs/serving.md describes them."""
+"""The MLflow model: answers requests with the `Classifier` saved beside it. docs/reference/http.md describes them."""
 
 import json
 from functools import lru_cache
@@ -40,6 +40,8 @@ SIGNATURE = ModelSignature(
 
 
 class ServedClassifier(PythonModel):
+    """What `mlflow models serve` runs."""
+
     _skip_type_hint_validation = True  # `SIGNATURE` says what a request holds
 
     def load_context(self, context: PythonModelContext) -> None:

@@ -1,43 +1,39 @@
-"""The function that Ray Tune runs for each trial."""
+"""The functions that Ray Tune runs for each trial.
+
+Both report the same events: the whole `history` after each validation, so that none is missed across a restart, and
+then an `outcome` or a `failure`. A failure is raised after it is reported, so that Tune marks the trial too. Tune
+restarts a trial that ends with neither, since then its process was lost.
+"""
 
 from typing import Any
 
 import ray
 from ray import tune
 
-from trainables.errors import RunError
-from trainables.launch.worker import Placement, config_of, train_team
-from trainables.methods.outside import PythonFile
-from trainables.training.checkpoints import Checkpoints, StorageError, Validation
-from trainables.training.dataset import Task
-from trainables.training.loop import train
+from trainables.errors import as_run_error
 
 
-def run_trial(
-    trial: dict[str, Any],
-    task: "list[ray.ObjectRef[Task]]",
-    source: PythonFile | None,
-    placement: Placement,
-    ray_folder: str,
-) -> None:
-    """Train `trial["settings"]` from the checkpoints in `trial["checkpoints"]`, if there are any.
+def run_here(trial: dict[str, Any], tasks: list[ray.ObjectRef], threads: int, device: str) -> None:
+    """Do the job in the trial's own process."""
+    import torch  # a trial that only relays does without it
 
-    Each report holds the whole `history`, so none is missed across a restart. An error is reported as `failure`
-    before it is raised: Tune restarts a trial that ends without one, since then its process was lost.
-    """
-    settings, checkpoints = trial["settings"], Checkpoints(trial["checkpoints"])
+    from trainables.launch.jobs import Worker
 
-    def report(history: list[Validation]) -> None:
-        tune.report({"history": history})
-
+    torch.set_num_threads(threads)
+    worker = Worker(lambda history: tune.report({"history": history}), torch.device(device))
     try:
-        if placement.workers == 1:
-            train(config_of(settings, source), ray.get(task[0]), report, checkpoints, device=placement.enter())
-        else:
-            train_team(settings, source, task[0], trial["checkpoints"], placement, ray_folder)
-            if last := checkpoints.load():  # the workers' last report may still be on its way
-                report(last.history)
+        outcome = trial["job"].run(ray.get(tasks[trial["task"]]), worker)
     except Exception as error:
-        cause = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
-        tune.report({"failure": cause, "halts_search": isinstance(error, StorageError)})
+        tune.report({"failure": as_run_error(error)})
         raise
+    tune.report({"outcome": outcome})
+
+
+def relay(trial: dict[str, Any], pool: Any) -> None:
+    """Pass on what the Train workers of a `TrainerPool` report. `tune.report` never returns to a stopped trial."""
+    while True:
+        event = ray.get(pool.follow.remote(trial["name"]))
+        tune.report(event)
+        if "failure" in event:
+            raise event["failure"]
+        ray.get(pool.go_on.remote(trial["name"]))

@@ -95,11 +95,6 @@ class Method(nn.Module, ABC):
     def score(self, prepared: Any, queries: Features) -> Tensor:
         """(Q, N) logits."""
 
-    def score_with_none(self, prepared: Any, queries: Features) -> tuple[Tensor, Tensor]:
-        """The same, and a (Q, 1) logit of "none of these", which is zero unless the method has learned one."""
-        logits = self.score(prepared, queries)
-        return logits, torch.zeros_like(logits[:, :1])
-
     def loss(self, texts: Texts, episodes: Episodes, noise: EpisodeRng) -> dict[str, Tensor]:
         """Scalars, each a mean over the episodes: `loss` to minimise, and any others to log."""
         logits = [self.score(self.prepare(support), queries) for support, queries in episodes.each(texts)]
@@ -110,8 +105,17 @@ class Method(nn.Module, ABC):
         return sentences
 
     def precompute_labels(self, labels: Features) -> Features:
-        """The same for each relation's label."""
+        """All that can be known of each relation's label alone. `summarise` gets it as `labels`."""
         return labels
+
+    def prepare_precomputed(self, support: Support) -> Any:
+        """`prepare`, of precomputed sentences and labels."""
+        return self.prepare(support)
+
+    def score_precomputed(self, prepared: Any, queries: Features) -> tuple[Tensor, Tensor]:
+        """`score`, of precomputed queries; and a (Q, 1) logit of "none of these", zero unless the method has one."""
+        logits = self.score(prepared, queries)
+        return logits, torch.zeros_like(logits[:, :1])
 
     def score_episodes(self, precomputed: Texts, episodes: Episodes) -> Tensor:
         """(E, N·Q, N) logits, equal to those of `prepare` and `score` on each episode."""
@@ -151,8 +155,16 @@ class VectorMethod(Method):
         """(E, Q, H) vectors to (E, Q, N) logits."""
 
     def prepare(self, support: Support) -> Any:
-        padded, shots = support.grouped(self.encoder(support.sentences))
-        return self.summarise(padded[None], shots[None], self.precompute_labels(support.labels))
+        vectors, labels = self.precompute(support.sentences), self.precompute_labels(support.labels)
+        return self.prepare_precomputed(Support(vectors, support.classes, labels))
+
+    def prepare_precomputed(self, support: Support) -> Any:
+        padded, shots = support.grouped(support.sentences["vector"])
+        return self.summarise(padded[None], shots[None], support.labels)
+
+    def score_precomputed(self, prepared: Any, queries: Features) -> tuple[Tensor, Tensor]:
+        logits = self.compare(prepared, queries["vector"][None])[0]
+        return logits, torch.zeros_like(logits[:, :1])
 
     def score(self, prepared: Any, queries: Features) -> Tensor:
         return self.compare(prepared, self.encoder(queries)[None])[0]

@@ -22,6 +22,8 @@ from trainables.settings import Between, Count
 
 @dataclass(frozen=True)
 class BertPairConfig(MethodConfig):
+    """BERT-PAIR's settings."""
+
     kind: ClassVar[str] = "bert_pair"
     encoders = ("transformer",)
     unknown: Annotated[int, Between(0)] = 1  # relations of a training episode with no examples: their answer is none
@@ -49,6 +51,8 @@ def joined(first: Features, second: Features) -> Features:
 
 
 class BertPair(Method):
+    """Scores a relation by the mean "same" logit of the query joined to each of its examples."""
+
     costly = True
 
     def __init__(self, config: BertPairConfig, encoder: TransformerEncoder) -> None:
@@ -60,9 +64,9 @@ class BertPair(Method):
         return support
 
     def score(self, prepared: Support, queries: Features) -> Tensor:
-        return self.score_with_none(prepared, queries)[0]
+        return self.score_precomputed(prepared, queries)[0]
 
-    def score_with_none(self, prepared: Support, queries: Features) -> tuple[Tensor, Tensor]:
+    def score_precomputed(self, prepared: Support, queries: Features) -> tuple[Tensor, Tensor]:
         """Each relation's mean "same", and the least of their mean "different"."""
         examples = len(prepared.classes)
         pairs = torch.arange(len(queries) * examples, device=queries.device).split(self.config.pairs_at_once)
@@ -77,7 +81,7 @@ class BertPair(Method):
         known, logits = episodes.rows.shape[1] - self.config.unknown, []
         taught = Episodes(episodes.relations[:, :known], episodes.rows[:, :known], episodes.shot)
         for (support, _), (_, queries) in zip(taught.each(texts), episodes.each(texts), strict=True):
-            logits.append(torch.cat(self.score_with_none(support, queries), dim=1))
+            logits.append(torch.cat(self.score_precomputed(support, queries), dim=1))
         return {"loss": cross_entropy(torch.cat(logits), episodes.targets.flatten().clamp(max=known))}
 
     def _first_state(self, pairs: Features) -> Tensor:

@@ -1,6 +1,6 @@
 """Cosine prototypes that lean on the label's text, trained with every sentence of an episode in turn as the example.
 
-It is the method of the spaces `accurate` and `frozen`; docs/pretrained.md says what each part is worth.
+It is the method of the spaces `accurate` and `frozen`; docs/benchmarks.md says what each part is worth.
 """
 
 from dataclasses import dataclass
@@ -20,11 +20,13 @@ from trainables.settings import Between, Probability
 
 @dataclass(frozen=True)
 class ContrastiveConfig(MethodConfig):
+    """The settings of cosine prototypes."""
+
     kind: ClassVar[str] = "contrastive"
     scale: Annotated[float, Between(1)] = 20.0  # of a cosine
     dropout: Probability = 0.0
-    label_weight: Annotated[float, Between(0)] = 1.0  # beside one example
-    shot_discount: Annotated[float, Between(0, 4)] = 0.5  # beside the mean of K, it is K to this power less
+    label_weight: Annotated[float, Between(0)] = 1.0  # of the label's vector, where one example has weight 1
+    shot_discount: Annotated[float, Between(0, 4)] = 0.5  # with K examples, it is label_weight / K**shot_discount
     label_dropout: Probability = 0.3  # the share of training prototypes that go without their label
 
     @property
@@ -36,6 +38,8 @@ class ContrastiveConfig(MethodConfig):
 
 
 class Contrastive(VectorMethod):
+    """Scores a query by its cosine to a weighted sum of each relation's examples and label."""
+
     def __init__(self, config: ContrastiveConfig, encoder: Encoder) -> None:
         super().__init__(encoder, config.dropout)
         self.config = config

@@ -21,6 +21,8 @@ from trainables.methods.triplets import squared_distances
 
 @dataclass(frozen=True)
 class CtegConfig(MethodConfig):
+    """CTEG's settings. `cat` turns confusion-aware training on."""
+
     kind: ClassVar[str] = "cteg"
     cat: bool = True
 
@@ -29,6 +31,8 @@ class CtegConfig(MethodConfig):
 
 
 class Cteg(VectorMethod):
+    """Prototypes, and in training a second head that learns which relation a query is mistaken for."""
+
     def __init__(self, encoder: Encoder, cat_way: int | None) -> None:
         super().__init__(encoder)
         self.confusion = nn.Linear(cat_way, cat_way) if cat_way else None  # plays no part in prediction

@@ -24,6 +24,8 @@ _EDGES_AT_ONCE = 2**12
 
 @dataclass(frozen=True)
 class GnnConfig(MethodConfig):
+    """The graph network's settings."""
+
     kind: ClassVar[str] = "gnn"
     tied_to = ("way",)
     dropout: Probability = 0.0
@@ -63,6 +65,8 @@ class GraphLayer(nn.Module):
 
 
 class Gnn(VectorMethod):
+    """Reads the query's node after three layers over a graph of it and the examples."""
+
     costly = True
 
     def __init__(self, encoder: Encoder, dropout: float, way: int) -> None:

@@ -22,6 +22,8 @@ FAST_SCALE = 0.1  # of a generated weight. Every coordinate gets a like value at
 
 @dataclass(frozen=True)
 class MetaNetConfig(MethodConfig):
+    """Meta Network has no settings of its own."""
+
     kind: ClassVar[str] = "metanet"
     tied_to = ("way",)
     encoders = ("cnn",)
@@ -32,6 +34,8 @@ class MetaNetConfig(MethodConfig):
 
 
 class Memory(NamedTuple):
+    """The fast weights that a support set gives."""
+
     key_weights: Tensor  # the key CNN's fast filters
     keys: Tensor  # (S, F) of unit length
     weights: Tensor  # (S, P) the base CNN's fast filters, and then its head's
@@ -73,6 +77,8 @@ class Learner(nn.Module):
 
 
 class MetaNet(Method):
+    """A key learner finds the examples that are like a query, and a base learner uses their fast weights."""
+
     costly = True
 
     def __init__(self, key: Learner, base: Learner) -> None:

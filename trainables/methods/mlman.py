@@ -21,6 +21,8 @@ _SENTENCES_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class MlmanConfig(MethodConfig):
+    """MLMAN's settings."""
+
     kind: ClassVar[str] = "mlman"
     encoders = ("cnn",)
     pools_tokens = True
@@ -40,6 +42,8 @@ class Tokens(NamedTuple):
 
 
 class Mlman(Method):
+    """Builds each prototype anew for each query, from the examples' tokens aligned with the query's."""
+
     costly = True
 
     def __init__(self, config: MlmanConfig, encoder: CnnEncoder) -> None:

@@ -20,6 +20,8 @@ _VALUES_AT_ONCE = 2**22
 
 @dataclass(frozen=True)
 class HattConfig(MethodConfig):
+    """Proto-HATT's settings."""
+
     kind: ClassVar[str] = "proto_hatt"
     tied_to = ("shot",)
     dropout: Probability = 0.2
@@ -29,6 +31,8 @@ class HattConfig(MethodConfig):
 
 
 class ProtoHatt(VectorMethod):
+    """Weighs the examples by their likeness to the query, and the features by how they vary in the support."""
+
     def __init__(self, encoder: Encoder, dropout: float, shot: int) -> None:
         super().__init__(encoder, dropout)
         self.f = nn.Linear(encoder.width, encoder.width)

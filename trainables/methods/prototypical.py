@@ -1,8 +1,8 @@
 """Prototypical networks, with adaptive prototypes and joint representation learning.
 
 From "Adaptive Prototypical Networks with Label Words and Joint Representation Learning for Few-Shot Relation
-Classification". `method.label` and `loss.triplets` select its eight variants; docs/methods.md explains the choices
-that the paper leaves open.
+Classification". `method.label` and `loss.triplets` select its eight variants; docs/reference/settings.md explains the
+choices that the paper leaves open.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ from trainables.settings import Between, Probability
 
 @dataclass(frozen=True)
 class PrototypicalConfig(MethodConfig):
+    """Which text of a label joins the prototype, and how much it may count."""
+
     kind: ClassVar[str] = "prototypical"
     uses_loss_settings = True
     label: Literal["none", "words", "description"] = "none"
@@ -47,6 +49,8 @@ class PrototypicalConfig(MethodConfig):
 
 
 class Prototypical(VectorMethod):
+    """Scores a query by its squared distance to each relation's prototype."""
+
     def __init__(self, config: PrototypicalConfig, objective: LossConfig, encoder: Encoder) -> None:
         super().__init__(encoder, config.dropout)
         self.config, self.objective, self.fixed_shapes = config, objective, encoder.fixed_shapes

@@ -15,6 +15,8 @@ from trainables.methods.base import MethodConfig, Parts, VectorMethod
 
 @dataclass(frozen=True)
 class SimpleFsreConfig(MethodConfig):
+    """SimpleFSRE has no settings of its own."""
+
     kind: ClassVar[str] = "simple_fsre"
 
     @property
@@ -26,6 +28,8 @@ class SimpleFsreConfig(MethodConfig):
 
 
 class SimpleFsre(VectorMethod):
+    """Scores a query by its dot product with the examples' mean plus the label's vector."""
+
     def precompute_labels(self, labels: Features) -> Features:
         return Features({"vector": self.encoder.label_texts(labels) * labels["described"][:, None]})
 

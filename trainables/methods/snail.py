@@ -25,6 +25,8 @@ FILTERS = 128
 
 @dataclass(frozen=True)
 class SnailConfig(MethodConfig):
+    """SNAIL's settings."""
+
     kind: ClassVar[str] = "snail"
     tied_to = ("way", "shot")
     dropout: Probability = 0.0
@@ -47,6 +49,8 @@ class Attention(nn.Module):
 
 
 class GatedConvolution(nn.Module):
+    """A causal convolution of two taps, `dilation` places apart, with a gated activation."""
+
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self.taps, self.dilation, self.adds = nn.Linear(2 * width, 2 * FILTERS), dilation, FILTERS
@@ -58,6 +62,8 @@ class GatedConvolution(nn.Module):
 
 
 class Snail(VectorMethod):
+    """Three attention blocks with convolutions between them, read out at the query's place."""
+
     costly = True
 
     def __init__(self, encoder: Encoder, dropout: float, way: int, shot: int) -> None:

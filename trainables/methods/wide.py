@@ -1,6 +1,6 @@
 """APN-LW-JRL with its open choices remade: cosine scores, a fixed label weight, and three readings of the label.
 
-It is the method of the spaces `apn_wide` and `pronet_wide`; docs/results.md says what each part is worth.
+It is the method of the spaces `apn_wide` and `pronet_wide`; docs/benchmarks.md says what each part is worth.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ HIDDEN, HIDDEN_DROPOUT = 300, 0.7  # of the MLP, as in the paper's model
 
 @dataclass(frozen=True)
 class WideConfig(ContrastiveConfig):
+    """The settings of cosine prototypes, and which readings of the label are used."""
+
     kind: ClassVar[str] = "wide"
     encoders = ("cnn",)
     uses_loss_settings = True
@@ -43,6 +45,8 @@ class WideConfig(ContrastiveConfig):
 
 
 class Wide(Contrastive):
+    """Cosine prototypes over the CNN, trained with the joint loss."""
+
     config: WideConfig
     encoder: CnnEncoder
     fixed_shapes = True

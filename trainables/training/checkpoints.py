@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import uuid
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,38 +11,20 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import frombuffer, uint8
 
-from trainables.errors import InputError, RunError
+from trainables.errors import InputError, RunError, StorageError
+from trainables.files import write_file
 from trainables.methods.base import Weights
+from trainables.training.history import Validation
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
 
 
-class StorageError(RunError):
-    """A checkpoint could not be written. The run itself is sound, and can go on once there is room."""
-
-
-@dataclass(frozen=True)
-class Validation:
-    """One validation. `metrics` has each setting's accuracy, and the training values' means since the last one."""
-
-    step: int
-    sentences: int
-    seconds: float  # of training and validation so far
-    time: float  # on the clock
-    accuracy: float
-    ci95: float
-    metrics: dict[str, float]
-
-
-def best_validation(history: list[Validation]) -> Validation:
-    """The earliest of the most accurate."""
-    return max(history, key=lambda point: point.accuracy)
-
-
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
+    """All that a run needs to go on, and the weights of its best validation."""
+
     history: list[Validation]
     latest: Weights
     best: Weights
@@ -57,7 +38,14 @@ def open_storage(location: str) -> tuple[fs.FileSystem, str]:
     return fs.LocalFileSystem(), str(Path(location).expanduser().resolve())
 
 
+def inside(storage: str, name: str) -> str:
+    """A place within a folder, or within a URI that may have a query."""
+    path, mark, query = storage.partition("?") if "://" in storage else (storage, "", "")
+    return f"{path.rstrip('/')}/{name}{mark}{query}"
+
+
 def check_storage(location: str) -> None:
+    """Refuse a place that cannot hold checkpoints."""
     try:
         files, folder = open_storage(location)
         files.create_dir(folder)
@@ -78,19 +66,16 @@ class Checkpoints:
         for part in ("latest", "moments") if checkpoint.best is checkpoint.latest else ("latest", "moments", "best"):
             tensors |= {f"{part}/{name}": tensor for name, tensor in getattr(checkpoint, part).items()}
         path = f"{self.folder}/{checkpoint.history[-1].step:09}.safetensors"
-        # An object store shows a file only once it is whole. On a disk, a rename does that.
-        partial = f"{path}.{uuid.uuid4().hex}" if self.files.type_name == "local" else path
         try:
             self.files.create_dir(self.folder)
-            with self.files.open_output_stream(partial) as file:
-                file.write(save(tensors))
-            if partial != path:
-                self.files.move(partial, path)
+            if self.files.type_name == "local":
+                write_file(Path(path), save(tensors))
+            else:  # an object store shows a file only once it is whole
+                with self.files.open_output_stream(path) as file:
+                    file.write(save(tensors))
             for old in [saved for saved in self._paths() if saved <= path][2:]:
                 self.files.delete_file(old)
         except OSError as error:
-            with contextlib.suppress(OSError):
-                self.files.delete_file(partial)
             raise StorageError(f"Cannot write a checkpoint to {self.location}: {error}") from None
 
     def load(self) -> Checkpoint | None:

@@ -1,9 +1,8 @@
-"""Everything that a run trains and validates on, built once and handed to every worker."""
+"""A corpus under a split, and the task that is built from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from trainables.config import Config
 from trainables.data.cache import cached
@@ -12,30 +11,23 @@ from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import Split
 from trainables.data.tensors import Features, Texts
 from trainables.encoders.precision import in_bulk
+from trainables.encoders.rows import table_names
+from trainables.errors import InputError, some
 from trainables.features.base import Featurizer, Pretrained
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """Checkpoints and trials are chosen on `select`."""
-
-    pretrained: Pretrained  # only as much as the corpus needs
-    texts: Texts
-    train: Pool
-    select: Pool
-
-    def to(self, device: torch.device) -> "Task":
-        return replace(self, texts=self.texts.to(device), train=self.train.to(device), select=self.select.to(device))
+from trainables.features.vectors import Vectors
+from trainables.methods.base import Method, Weights
+from trainables.training.tasks import EpisodicTask
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A corpus under a split, with what the encoder starts from."""
+    """A corpus under a split, with what the encoder starts from. `start` is a saved model's method, to train on."""
 
     name: str
     corpus: Corpus
     split: Split
     pretrained: Pretrained
+    start: Method | None = None
 
     def pool(self, part: str) -> Pool:
         """All sentences of the `train`, `val` or `test` relations."""
@@ -57,7 +49,7 @@ class Dataset:
         most = max(config.evaluation.sentences or len(self.corpus), needed)
         return Pool.of("val-select", self.corpus, select).first(most), Pool.of("val-gate", self.corpus, gate)
 
-    def task(self, config: Config) -> Task:
+    def task(self, config: Config) -> EpisodicTask:
         """Check that the data can fill the config's episodes, and build the features."""
         config.check()
         train, evaluation = self.pool("train"), config.evaluation
@@ -66,7 +58,21 @@ class Dataset:
             self.pool(part).check(max(evaluation.ways), max(evaluation.shots), evaluation.queries)
         pretrained = self.pretrained.needed_for(self.corpus)
         texts = featurize(self.corpus, config.encoder.featurizer(pretrained))
-        return Task(pretrained, texts, train, self.validation_pools(config)[0])
+        initial = self._initial(config, pretrained)
+        return EpisodicTask(pretrained, texts, train, self.validation_pools(config)[0], initial=initial)
+
+    def _initial(self, config: Config, used: Pretrained) -> Weights:
+        """The weights of `start`, with only the rows of its word tables that the corpus uses."""
+        if not self.start:
+            return {}
+        weights = dict(self.start.state_dict())
+        if isinstance(used, Vectors) and isinstance(self.pretrained, Vectors):
+            weights |= {name: weights[name][self.pretrained.rows_of(used)] for name in table_names(self.start)}
+        needed = config.build(used).state_dict()
+        if unlike := {(name, w.shape) for name, w in needed.items()} ^ {(name, w.shape) for name, w in weights.items()}:
+            names = some(sorted({name for name, _ in unlike}), 3)
+            raise InputError(f"These settings change the shape of the model that the run starts from: see {names}.")
+        return weights
 
 
 def featurize(corpus: Corpus, featurizer: Featurizer) -> Texts:

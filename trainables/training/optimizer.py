@@ -1,4 +1,6 @@
-"""SGD and AdamW that average gradients over a group, and touch only the word rows that a step used."""
+"""SGD and AdamW over the gradients of all workers. Each worker's loss must already be divided by their number."""
+
+from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
@@ -10,19 +12,19 @@ from trainables.encoders.rows import RowTable
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
 
-class Optimizer:
-    """With `fixed_shapes`, no value is read on the host, so it can be captured."""
+class Optimizer(ABC):
+    """The schedule, and the `state` that a checkpoint keeps."""
 
-    def __init__(self, model: nn.Module, config: OptimizerConfig, group: ProcessGroup, fixed_shapes: bool) -> None:
-        self.config, self.group, self.fixed_shapes = config, group, fixed_shapes
+    def __init__(self, model: nn.Module, config: OptimizerConfig, group: ProcessGroup) -> None:
+        self.config, self.group = config, group
         trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
-        self.parameters = list(trained.values())
+        self.parameters, self.sizes = list(trained.values()), [parameter.numel() for parameter in trained.values()]
         self.factors = [config.backbone_factor if "backbone" in name.split(".") else 1 for name in trained]
         self.tables = [module for module in model.modules() if isinstance(module, RowTable) and module.trained]
         self.state: dict[str, Tensor] = {}  # AdamW's two moments: of all parameters end to end, and of each table
         if config.kind == "adamw":
             shapes = {str(number): table.weight.shape for number, table in enumerate(self.tables)}
-            shapes["dense"] = torch.Size([sum(parameter.numel() for parameter in self.parameters)])
+            shapes["dense"] = torch.Size([sum(self.sizes)])
             self.state = {name: self.parameters[0].new_zeros(2, *shape) for name, shape in shapes.items()}
 
     def rate(self, progress: Tensor) -> Tensor:
@@ -31,11 +33,58 @@ class Optimizer:
         share = 1 - progress if config.schedule == "linear" else torch.where(progress < 2 / 3, 1.0, 0.1)
         return config.lr * (share * (progress / config.warmup).clamp(max=1) if config.warmup else share)
 
+    @abstractmethod
+    def step(self, done: Tensor, steps: int) -> None:
+        """Apply and clear the gradients."""
+
+    def reset(self) -> None:
+        """Forget the gradients."""
+        for parameter in self.parameters:
+            parameter.grad = None
+        for table in self.tables:
+            table.lookups.clear()
+
+    def _gradients(self) -> list[Tensor]:
+        return [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+
+
+class DenseOptimizer(Optimizer):
+    """`torch.optim`, for a model with no word table. Its moments are views of `state`."""
+
+    def __init__(self, model: nn.Module, config: OptimizerConfig, group: ProcessGroup, done: int) -> None:
+        super().__init__(model, config, group)
+        kind = torch.optim.AdamW if config.kind == "adamw" else torch.optim.SGD
+        self.torch = kind([{"params": [p]} for p in self.parameters], weight_decay=config.weight_decay, fused=True)
+        for p, moments in (
+            zip(self.parameters, self.state["dense"].split(self.sizes, 1), strict=True) if self.state else ()
+        ):
+            mean, square = (moment.view_as(p) for moment in moments)
+            self.torch.state[p] = {"step": p.new_tensor(done), "exp_avg": mean, "exp_avg_sq": square}
+
+    def step(self, done: Tensor, steps: int) -> None:
+        gradients, rate = self._gradients(), float(self.rate(done / steps))
+        if self.group.size > 1:
+            gradients = list(self.group.sum(torch.cat([g.flatten() for g in gradients])).split(self.sizes))
+        for p, gradient, factor, own in zip(
+            self.parameters, gradients, self.factors, self.torch.param_groups, strict=True
+        ):
+            p.grad, own["lr"] = gradient.view_as(p), rate * factor
+        if self.config.clip:
+            nn.utils.clip_grad_norm_(self.parameters, self.config.clip)
+        self.torch.step()
+        self.reset()
+
+
+class RowOptimizer(Optimizer):
+    """Touches only the word rows that a step used. It reads no value on the host, so a CUDA graph can hold it."""
+
+    def __init__(self, model: nn.Module, config: OptimizerConfig, group: ProcessGroup, fixed_shapes: bool) -> None:
+        super().__init__(model, config, group)
+        self.fixed_shapes = fixed_shapes  # whether every worker looks up as many rows
+
     @torch.no_grad()
     def step(self, done: Tensor, steps: int) -> None:
-        """Apply and clear the gradients. Each worker's loss must already be divided by the team's size."""
-        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        dense = self.group.sum(torch.cat([gradient.flatten() for gradient in gradients]))
+        dense = self.group.sum(torch.cat([gradient.flatten() for gradient in self._gradients()]))
         squared_norm = dense @ dense
         touched = []
         for table in self.tables:
@@ -52,7 +101,7 @@ class Optimizer:
                 return gradient.mul_(rate * clipped)
             return _adam(gradient.mul_(clipped), moments, done + 1).mul_(rate)
 
-        updates = update(dense, self.state.get("dense")).split([parameter.numel() for parameter in self.parameters])
+        updates = update(dense, self.state.get("dense")).split(self.sizes)
         for parameter, factor, change in zip(self.parameters, self.factors, updates, strict=True):
             parameter.mul_(1 - rate * (factor * decay)).sub_(change.view_as(parameter), alpha=factor)
             parameter.grad = None
@@ -62,13 +111,6 @@ class Optimizer:
             weight.index_copy_(0, indices, weight.index_select(0, indices).mul_(1 - rate * decay).sub_(change))
             if moments is not None:
                 self.state[str(number)].index_copy_(1, indices, moments)
-
-    def reset(self) -> None:
-        """Forget a step that was cut short."""
-        for parameter in self.parameters:
-            parameter.grad = None
-        for table in self.tables:
-            table.lookups.clear()
 
     def _exchange(self, indices: Tensor, gradients: Tensor) -> tuple[Tensor, Tensor]:
         """Every worker's rows. An index travels as the bits of one more column."""

@@ -1,4 +1,4 @@
-"""One training step: draw episodes, take the loss, update. On a GPU it is captured as a CUDA graph."""
+"""One training step: draw a batch, take the loss, update. On a GPU it is captured as a CUDA graph."""
 
 import logging
 from collections.abc import Callable
@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from trainables.config import Config
-from trainables.data.episodes import Pool
 from trainables.data.rng import EpisodeRng
-from trainables.data.tensors import Texts
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.encoders.precision import in_bulk
+from trainables.encoders.rows import table_names
 from trainables.methods.base import Method
-from trainables.training.optimizer import Optimizer
+from trainables.training.optimizer import DenseOptimizer, Optimizer, RowOptimizer
+from trainables.training.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -22,20 +22,18 @@ class Step:
     """Calling it takes the next step. All that changes between steps lives in tensors on the data's device."""
 
     def __init__(
-        self,
-        method: Method,
-        config: Config,
-        texts: Texts,
-        pool: Pool,
-        group: ProcessGroup = SINGLE_PROCESS,
-        done: int = 0,
+        self, method: Method, config: Config, task: Task, group: ProcessGroup = SINGLE_PROCESS, done: int = 0
     ) -> None:
-        self.method, self.config, self.texts, self.pool, self.group = method, config, texts, pool, team
-        self.device = texts.sentences.device
+        self.method, self.config, self.task, self.group = method, config, task, group
+        self.device = task.texts.sentences.device
         fixed_shapes = method.fixed_shapes and (
             self.device.type == "cuda" or config.flat().get("encoder.kernel") == "plain"
         )
-        self.optimizer = Optimizer(method, config.optimizer, group, fixed_shapes)
+        self.optimizer: Optimizer
+        if method.fixed_shapes or table_names(method):
+            self.optimizer = RowOptimizer(method, config.optimizer, group, fixed_shapes)
+        else:
+            self.optimizer = DenseOptimizer(method, config.optimizer, group, done)
         self.done = torch.tensor(done, device=self.device)
         self.share = group.share(torch.arange(config.episodes.batch, device=self.device))
         self.totals: dict[str, Tensor] = {}
@@ -43,10 +41,10 @@ class Step:
     @in_bulk()
     def __call__(self) -> None:
         shape, training = self.config.episodes, self.config.training
-        noise = EpisodeRng(training.seed, self.done * shape.batch + self.share)
-        for group in noise.split(shape.at_once or shape.batch):
-            episodes = self.pool.draw(group, shape.way, shape.shot, shape.queries)
-            values, weight = self.method.loss(self.texts, episodes, group), len(group.episodes) / len(self.share)
+        numbers = self.done * shape.batch + self.share
+        for rng in EpisodeRng(training.seed, numbers).split(shape.at_once or shape.batch):
+            values = self.method.loss(self.task.texts, self.task.batch(self.config, rng), rng)
+            weight = len(rng.episodes) / len(self.share)
             (values["loss"] * (weight / self.group.size)).backward()
             for name, value in values.items():
                 if name not in self.totals:
@@ -56,7 +54,7 @@ class Step:
         self.done += 1
 
     def take_means(self, steps: int) -> dict[str, float]:
-        """The team's mean of each logged value over the `steps` since the last call."""
+        """The workers' mean of each logged value over the `steps` since the last call."""
         means = self.group.sum(torch.stack(list(self.totals.values()))) / (steps * self.group.size)
         for total in self.totals.values():
             total.zero_()

@@ -5,23 +5,18 @@ from dataclasses import replace
 import psutil
 import pytest
 import ray
+from optuna.trial import TrialState
 from torch.testing import assert_close
 
-from platform.execution.cluster import ray_session
-from platform.execution.executor import checkpoints_of, run_trials
+from platform.execution.cluster import Placement
+from platform.execution.internals import ON_THE_HEAD
 from platform.search.journal import Journal
+from platform.search.trials import checkpoints_of, run_trials
 from search_spaces import Choice
-from tests.platform.search.searching import wait_for
-from trainables.launch.worker import Placement
+from tests.platform.search.searching import SMALL, client_of, runs_of, study_of, wait_for
 from trainables.training.loop import train
 
-
-@pytest.fixture(scope="module", autouse=True)
-def two_cpus():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
-        with ray_session():
-            yield
+pytestmark = pytest.mark.usefixtures("two_cpus")
 
 
 def journal_of(plan, folder, later_trials, **changes):
@@ -64,22 +59,57 @@ def test_a_killed_trial_goes_on_and_failed_ones_give_their_cause(plan, checkpoin
         "stopped",
     ]
     assert "allocate memory" in out_of_memory.note and "NaN" in nan.note and len(weak.history) == 1
+    errors = [file.read_text().count("Failure # ") for file in sorted(tmp_path.glob("ray/*/trial-[12]-*/error.txt"))]
+    assert errors == [1, 1]  # Tune did not restart them
     saved = checkpoints_of(str(tmp_path), 0).load()
     assert saved.history == killed.history  # clock times included, so it did not start again
     assert_close(saved.best, checkpoint.best, rtol=0, atol=0)
 
 
-def test_a_team_outlasts_a_killed_worker_and_driver_and_a_stopped_one_frees_its_cpus(plan, tmp_path):
-    changes = {"training.steps": 240, "training.validations": 16}
-    journal = journal_of(plan, tmp_path, [{"optimizer.lr": 1e-3}, {"optimizer.lr": 1e30}], **changes)
-    kill_at(journal, kills := {1: "ray::RayTrainWorker", 6: "ray::ImplicitFunc"})
+def test_workers_outlast_a_kill_serve_every_later_trial_and_then_free_their_cpus(plan, tmp_path):
+    changes = {"training.steps": 64, "training.validations": 8}
+    journal = journal_of(
+        plan, tmp_path, [{"optimizer.lr": 1e-3}, {"optimizer.lr": 1e30}, {"encoder.filters": 10**13}], **changes
+    )
+    kill_at(journal, kills := {1: "ray::RayTrainWorker", 4: "ray::ImplicitFunc"})
+    workers = {}
+    journal.listeners.append(lambda t: workers.update({t.number: {p.pid for p in titled("ray::RayTrainWorker")}}))
     run_trials(journal, plan.task, Placement(workers=2), 1, str(tmp_path))
 
-    killed, weak, nan = journal.trials.values()
-    assert not kills and [trial.state for trial in journal.trials.values()] == ["complete", "stopped", "failed"]
-    assert len(weak.history) < 16 and nan.note.startswith("NaN")  # the third could only start on the second's CPUs
+    killed, weak, nan, out_of_memory = journal.trials.values()
+    assert not kills and [trial.state for trial in journal.trials.values()] == [
+        "complete",
+        "stopped",
+        "failed",
+        "failed",
+    ]
+    assert len(weak.history) < 8 and nan.note.startswith("NaN") and "allocate memory" in out_of_memory.note
+    assert len(workers[0]) == 2 and workers[0] == workers[1] == workers[2]
     assert checkpoints_of(str(tmp_path), 0).load().history == killed.history
     wait_for(lambda: ray.available_resources().get("CPU") == 2 and not titled("ray::TrainController"))
     alone = train(journal.space.defaults, plan.task, lambda history: None)
     for ours, theirs in zip(killed.history, alone.history, strict=True):
         assert ours.metrics["loss"] == pytest.approx(theirs.metrics["loss"], rel=0.01)
+
+
+def test_ray_still_has_the_head_resource_and_the_folder_that_we_gave_it():
+    assert set(ON_THE_HEAD) <= set(ray.cluster_resources())
+    assert not ray.nodes()[0]["ObjectStoreSocketName"].startswith("/tmp/ray/")
+
+
+def test_when_every_trial_fails_the_cause_is_given_and_nothing_is_promoted(command, tmp_path):
+    arguments = ["--space", "pronet", "--name", "nan", "--trials", 2, "--steps", 8, "--set", "optimizer.lr=1e30"]
+    done = command("tune", *arguments, *SMALL, "--home", "runs")
+    assert done.returncode == 1 and "2 of 2 failed" in (last := done.stderr.splitlines()[-1]) and "NaN" in last
+    client = client_of(tmp_path / "runs")
+    parent, children = runs_of(client, "nan")
+    assert [run.info.status for run in (parent, *children)] == ["FAILED"] * 3
+    assert all("NaN" in run.data.tags["note"] for run in children)
+    assert [trial.state for trial in study_of(tmp_path / "runs", "nan").trials] == [TrialState.FAIL] * 2
+    assert len(list((tmp_path / "runs").glob("searches/nan/ray/*/*/error.txt"))) == 2  # Tune's own mark
+    assert client.search_model_versions() == []
+
+
+def test_more_workers_than_the_machine_can_place_are_refused(command, tmp_path):
+    done = command("tune", "--space", "pronet", "--workers", 3, "--set", "episodes.batch=3")
+    assert done.returncode == 2 and "needs 3 CPU" in done.stderr and not list(tmp_path.rglob("search.json"))

@@ -12,11 +12,16 @@ NO_AGENT = RuntimeError(
 )
 
 
+async def pieces(*texts):
+    for text in texts:
+        yield text
+
+
 @pytest.fixture
 def client(monkeypatch):
     client = mock.create_autospec(job.JobSubmissionClient, instance=True)
     client.get_job_info.return_value = SimpleNamespace(status=JobStatus.SUCCEEDED, driver_exit_code=0)
-    client.get_job_logs.return_value = ""
+    client.tail_job_logs = lambda job: pieces()
     monkeypatch.setattr(job, "JobSubmissionClient", lambda server: client)
     return client
 
@@ -32,3 +37,11 @@ def test_a_refusal_that_lasts_is_reported(client, tmp_path, error, tries):
     with pytest.raises(RunError, match=str(error)):
         job.submit_and_follow("head", "tune", [], tmp_path)
     assert client.submit_job.call_count == tries
+
+
+def test_each_line_of_the_log_is_shown_once_though_the_connection_drops(client, tmp_path, caplog):
+    caplog.set_level("INFO", "platform")
+    client.get_job_info.side_effect = [SimpleNamespace(status=JobStatus.RUNNING), client.get_job_info.return_value]
+    client.tail_job_logs = mock.Mock(side_effect=[pieces("one\nt", "wo\nth"), pieces("one\ntwo\nthree\n")])
+    job.submit_and_follow("head", "tune", [], tmp_path)
+    assert caplog.messages[1:] == ["one", "two", "three"]

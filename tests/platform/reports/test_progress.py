@@ -2,17 +2,19 @@ import io
 import time
 from dataclasses import replace
 
+from optuna.pruners import NopPruner
 from rich.console import Console
 
 from platform.reports.progress import table
 from platform.search.journal import Journal
 from search_spaces import SPACES
-from trainables.training.checkpoints import Validation
+from trainables.training.history import Validation
 
 
 def test_a_long_search_shows_its_best_running_and_newest_trials_in_80_columns(tmp_path):
     space = replace(SPACES["apn_lw_jrl"], defaults=SPACES["apn_lw_jrl"].defaults.set({"training.validations": 3}))
     journal = Journal(tmp_path / "journal.log", space, 40)
+    journal.study.pruner = NopPruner()
     for number in range(9):
         journal.record(
             journal.start_next().number,

@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
+from optuna.pruners import NopPruner
 
 from platform.reports import search_plots
 from platform.reports.breakdown import Breakdown
 from platform.reports.model_card import card_sections
-from platform.reports.review import Accuracy, Predictions, Review
+from platform.reports.review import Predictions, Review
 from platform.reports.review_page import render_page
+from platform.search.importances import importances
 from platform.search.journal import Journal
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
-from trainables.training.checkpoints import Validation
+from trainables.evaluation.metrics import Accuracy
+from trainables.training.history import Validation
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +34,7 @@ def predictions_of(pairs, measured_on="2-way 1-shot"):
 
 def journal_of(space, folder, states, accuracy=lambda params: 50.0):
     journal = Journal(folder / "journal.log", space, 4 * len(states))  # so that the trials are drawn at random
+    journal.study.pruner = NopPruner()
     for state in states:
         trial = journal.start_next()
         if state != "failed":
@@ -47,13 +51,13 @@ def test_the_interval_is_wilsons(right, asked, low, high):
     assert (score.low, score.high) == pytest.approx((low, high), abs=0.01)
 
 
-def test_tallies_count_by_relation_and_by_pair():
+def test_a_breakdown_counts_by_relation_and_by_pair():
     breakdown = Breakdown(predictions_of([("b", "none"), *[("a", "a")] * 3, *[("b", "a")] * 5, *[("b", "b")] * 2]))
     assert [(row.relation, row.sentences, row.accuracy.accuracy) for row in breakdown.by_relation] == [
         ("b", 8, 25),
         ("a", 3, 100),
     ]
-    assert breakdown.confused == [("b", "a", 5), ("b", "none", 1)]
+    assert breakdown.confusion.mistakes == [("b", "a", 5), ("b", "none", 1)]
     assert breakdown.matrix_relations == ["b", "a", "none"]
     assert [mistake.pieces[1][1] for mistake in breakdown.mistakes] == ["8", "7", "6", "0"]
     assert breakdown.mistakes[0].pieces == [("head", "sentence"), ("", "8"), ("tail", "ends")]
@@ -93,7 +97,7 @@ def test_a_page_needs_no_mistake_search_or_gate(classifier, pairs, words):
 )
 def test_small_searches_are_drawn(plan, classifier, tmp_path, caplog, searched, states):
     journal = journal_of(plan.space if searched else replace(plan.space, ranges={}), tmp_path, states)
-    page = render_page("small", 1, classifier, Review(predictions_of([("a", "b")]), journal=journal))
+    page = render_page("small", 1, classifier, Review(predictions_of([("a", "b")]), search=journal))
     assert page.count("<img") == 2 and "They take a setting that was searched" in page and not caplog.text
     assert ("Trial 0 failed: out of memory" in page) == ("failed" in states)
 
@@ -101,13 +105,13 @@ def test_small_searches_are_drawn(plan, classifier, tmp_path, caplog, searched, 
 def test_importances_find_the_setting_that_matters_even_in_stopped_trials(plan, tmp_path):
     states = ["complete"] + ["stopped"] * 23
     journal = journal_of(plan.space, tmp_path, states, lambda params: 40 + 10 * params["loss.alpha"])
-    shares = search_plots.importances(journal)
+    shares = importances(journal)
     assert set(shares) == set(plan.space.ranges) and shares["loss.alpha"] > 0.5
 
 
 def test_a_plot_that_fails_leaves_the_rest_of_the_page(plan, classifier, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(search_plots, "learning_curves", lambda journal: 1 / 0)
-    review = Review(predictions_of([("a", "b")]), journal=journal_of(plan.space, tmp_path, ["complete"]))
+    review = Review(predictions_of([("a", "b")]), search=journal_of(plan.space, tmp_path, ["complete"]))
     page = render_page("partial", 1, classifier, review)
     assert page.count("<img") == 1 and "could not be drawn" in page and "learning curves" in caplog.text
 

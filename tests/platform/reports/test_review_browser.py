@@ -12,8 +12,8 @@ import pytest
 
 from platform.reports.review import Predictions, Review
 from platform.reports.review_page import render_page
-from platform.search.journal import Journal
-from platform.tracking.gate import Contest
+from platform.runs.records import SearchRecord, Trial
+from platform.runs.registry import Contest
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
 
@@ -44,11 +44,12 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 @pytest.fixture(scope="module")
 def seen(plan, checkpoint, model_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
-    journal = Journal(folder / "journal.log", plan.space, 6)
-    for state in ("complete", "stopped", "failed", "complete", "stopped", "complete"):
-        number = journal.start_next().number
-        journal.record(number, [replace(point, accuracy=point.accuracy + number) for point in checkpoint.history])
-        journal.finish(number, state, MARKUP)
+    search = SearchRecord(plan.space, 6, {})
+    for number, state in enumerate(("complete", "stopped", "failed", "complete", "stopped", "complete")):
+        history = [replace(point, accuracy=point.accuracy + number) for point in checkpoint.history]
+        search.trials[number] = Trial(
+            number, dict.fromkeys(plan.space.ranges, 1), state=state, history=history, note=MARKUP
+        )
     corpus = Corpus.of(Instance(label, [MARKUP, "住在", label], (0, 1), (2, 3)) for label in LABELS)
     review = Review(
         Predictions(corpus, LABELS[::-1], [0.9, 0.8, 0.7, 0.6], MARKUP, champion=LABELS),
@@ -56,7 +57,8 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
         facts={MARKUP: MARKUP},
         verdict=f"made champion: {MARKUP}",
         contest=Contest(True, MARKUP, MARKUP, (71.0, 0.3), 1, (68.0, 0.3), (3.0, 1.0, 5.0)),
-        journal=journal,
+        search=search,
+        importances=dict.fromkeys(plan.space.ranges, 0.25),
         objective=MARKUP,
     )
     page = render_page("关系", 2, Classifier.load(model_folder), review)

@@ -11,10 +11,10 @@ from platform.runs.outcome import conclude
 from platform.search.commands import commands
 from platform.search.definition import Request, Search, prepare
 from platform.search.journal import Journal
-from platform.workflows import promotion
 from platform.tracking.catalog import find_entry
-from platform.tracking.gate import moves
+from platform.tracking.champion import moves
 from platform.tracking.store import Store
+from platform.workflows import promotion
 from platform.workflows.review import gate_predictions
 from trainables.classifier import Classifier
 
@@ -34,7 +34,6 @@ def finish(store, plan, checkpoint, outcome, tmp_path):
     """Ends a one-trial search as the driver does. The same search's name resumes it."""
     journal, runs = Journal(tmp_path / "journal.log", plan.space, 1), {}
     journal.record(journal.start_next().number, checkpoint.history)
-    journal.finish(0, "complete")
 
     def run(model, search_name="first"):
         if search_name not in runs:
@@ -90,7 +89,7 @@ def test_only_sentences_kept_for_the_gate_are_reviewed(plan, outcome):
 
 def test_a_failed_review_loses_nothing_and_a_resume_adds_it(store, finish, monkeypatch, caplog):
     with monkeypatch.context() as broken:
-        broken.setattr("platform.tracking.cards.render_page", lambda *arguments: 1 / 0)
+        broken.setattr("platform.workflows.cards.render_page", lambda *arguments: 1 / 0)
         assert finish("mended").aliases == ["challenger", "champion"]
     assert "--resume first" in caplog.text and not find_entry(store, "mended", "1").accuracies
     assert finish("mended").version == 1

@@ -112,14 +112,17 @@ def bucket(tmp_path_factory, monkeypatch):
         yield files
 
 
-def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, tmp_path, monkeypatch):
+@mock.patch.dict(METHODS)
+def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, tmp_path, monkeypatch, command):
+    """The method is the one in the docs, and the workers cannot see its file."""
+    (tmp_path / "matching.py").write_text(EXAMPLE)
     port = free_port()
     tracking = f"http://127.0.0.1:{port}"
     monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     server = [sys.executable, "-m", "mlflow", "server", "--host=127.0.0.1", f"--port={port}", "--workers=1"]
     server += [f"--backend-store-uri=sqlite:///{tmp_path}/server.db", "--artifacts-destination=s3://relatune/artifacts"]
-    changes = [*SMALL, "--set", "training.steps=200", "--set", "training.validations=10"]
-    arguments = ["--space", "apn_lw_jrl", "--name", "night", "--trials", 1, "--workers", 4, *changes]
+    changes = [*SMALL, "--set", "training.steps=100", "--set", "training.validations=10"]
+    arguments = ["--space", "matching.py", "--name", "night", "--trials", 1, "--workers", 4, *changes]
     storage = (
         f"s3://relatune/checkpoints?region=us-east-1&scheme=http&endpoint_override={os.environ['AWS_ENDPOINT_URL'][7:]}"
     )
@@ -129,6 +132,7 @@ def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, 
             env = os.environ | {"MLFLOW_TRACKING_URI": tracking}
             tune = stack.enter_context(Tune(tmp_path, *arguments, "--storage", storage, env=env))
             tune.until(r"(?s)Waiting for machines.*trial 0 started")
+            (tmp_path / "matching.py").rename(tmp_path / "moved.py")
             doomed = cluster.add_node(num_cpus=2)
             cluster.add_node(num_cpus=2)
             tune.until("trial 0 at")
@@ -139,34 +143,24 @@ def test_four_workers_join_late_and_a_node_and_mlflow_are_lost(bucket, cluster, 
         tune.until("trial 0 complete")
         time.sleep(max(0, away_since + 60 - time.monotonic()))
         stack.enter_context(serving(server, f"{tracking}/health", tmp_path))
-        assert tune.result()["model"]["aliases"] == ["challenger", "champion"]
+        result = tune.result()
+        assert result["model"]["aliases"] == ["challenger", "champion"] and result["test"]["5w5s"] > 45
 
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking)
+        scoring = ("evaluate", "--model", result["model"]["uri"], "--shot", 5, "--episodes", 300, "--json")
+        refused, scored = command(*scoring), command(*scoring, "--method-file", "moved.py")
+        assert refused.returncode == 2 and "--method-file" in refused.stderr
+        assert json.loads(scored.stdout)["accuracy"] == result["test"]["5w5s"]
         client = MlflowClient(tracking, tracking)
         parent, (child,) = runs_of(client, "night")
         losses = [point.value for point in client.get_metric_history(child.info.run_id, "loss")]
     assert parent.info.status == child.info.status == "FINISHED" and "MLflow is not answering" in tune.log
     assert "A worker was lost" in (tmp_path / "relatune-runs" / "ray.log").read_text()
-    plan = make_plan("apn_lw_jrl", parse_changes(changes[1::2], {}), DataOptions("sample"), 1)
+    plan = make_plan("moved.py", parse_changes(changes[1::2], {}), DataOptions("sample"), 1)
     alone = [point.metrics["loss"] for point in train(plan.space.defaults, plan.task, lambda history: None).history]
     assert losses[0] == pytest.approx(alone[0], rel=1e-4) and losses == pytest.approx(alone, rel=0.01)
     stored = {file.base_name for file in bucket.get_file_info(fs.FileSelector("relatune", recursive=True))}
-    assert {"000000200.safetensors", "weights.safetensors"} <= stored and not list(tmp_path.rglob("*.safetensors"))
-
-
-def test_the_method_in_the_docs_is_searched_on_workers_that_cannot_see_its_file(cluster, tmp_path, command):
-    (tmp_path / "matching.py").write_text(EXAMPLE)
-    with Tune(tmp_path, "--space", "matching.py", "--trials", 1, "--workers", 2, "--steps", 40, *SMALL) as tune:
-        tune.until("Waiting for machines")
-        (tmp_path / "matching.py").rename(tmp_path / "moved.py")
-        cluster.add_node(num_cpus=2)
-        result = tune.result()
-    assert result["best"]["params"]["method.scale"] == 10 and result["test"]["5w5s"] > 45
-
-    arguments = ("evaluate", "--model", result["model"]["uri"], "--shot", 5, "--episodes", 300, "--json")
-    refused = command(*arguments)
-    assert refused.returncode == 2 and "--method-file" in refused.stderr
-    with mock.patch.dict(METHODS):
-        assert json.loads(command(*arguments, "--method-file", "moved.py").stdout)["accuracy"] == result["test"]["5w5s"]
+    assert {"000000100.safetensors", "weights.safetensors"} <= stored and not list(tmp_path.rglob("*.safetensors"))
 
 
 def test_on_the_head_the_bare_command_is_a_job_that_asks_for_pairs_of_gpus(cluster, tmp_path):

@@ -1,8 +1,9 @@
 from dataclasses import replace
 
-from platform.search.journal import Journal, Trial
-from platform.search.scheduler import Halving
-from trainables.training.checkpoints import Validation
+import pytest
+
+from platform.search.journal import Journal
+from trainables.training.history import Validation
 
 
 def history(*accuracies):
@@ -12,7 +13,6 @@ def history(*accuracies):
 def test_optuna_is_told_the_best_accuracy_and_not_the_last(plan, tmp_path):
     journal = Journal(tmp_path / "journal.log", plan.space, 2)
     journal.record(journal.start_next().number, history(50, 70, 60))
-    journal.finish(0, "complete")
     assert journal.study.trials[0].value == 70 and journal.study.trials[0].intermediate_values == {1: 50, 2: 70, 3: 70}
 
 
@@ -42,11 +42,19 @@ def test_only_a_complete_trial_can_win(plan, tmp_path):
     assert journal.winner.number == 0
 
 
-def test_asha_stops_a_trial_that_is_behind_but_never_the_first_or_a_finished_one():
-    halving, weak = Halving(16), Trial(2, {}, history=history(10, 11))
-    assert not halving.should_stop(Trial(1, {}, history=history(*[80] * 16)))
-    assert not halving.should_stop(replace(weak, history=history(10)))
-    assert halving.should_stop(weak)
-    assert not halving.should_stop(replace(weak, number=0))
-    assert not halving.should_stop(Trial(3, {}, history=history(85, 20)))  # its best so far counts
-    assert not halving.should_stop(Trial(4, {}, history=history(*[10] * 16)))
+@pytest.mark.parametrize("reopened", [False, True])
+def test_asha_stops_a_trial_that_is_behind_but_never_the_first_or_a_finished_one(plan, tmp_path, reopened):
+    space = replace(plan.space, defaults=plan.space.defaults.set({"training.validations": 16}))
+    journal = Journal(tmp_path / "journal.log", space, 5)
+    first = journal.start_next().number
+    assert journal.record(journal.start_next().number, history(*[80] * 16)).state == "complete"
+    assert journal.record(first, history(10, 11)).state == "running"
+    journal.finish(first, "complete")
+    if reopened:
+        journal = Journal(tmp_path / "journal.log", space, 5)
+
+    weak = journal.start_next().number
+    assert journal.record(weak, history(10)).state == "running"  # the first rung is at 2
+    assert journal.record(weak, history(10, 11)).state == "stopped"
+    assert journal.record(journal.start_next().number, history(85, 20)).state == "running"  # its best so far counts
+    assert journal.record(journal.start_next().number, history(*[10] * 16)).state == "complete"

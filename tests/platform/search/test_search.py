@@ -44,7 +44,10 @@ def traced(trace):
     env = {
         name: value for name, value in env.items() if name not in ("CI", "PYTEST_CURRENT_TEST")
     }  # MLflow heeds these
-    return {"prefix": [*prefix, *strace, "-o", str(trace)], "env": env | {"HOME": str(home)}}
+    return {
+        "prefix": [*prefix, *strace, "-o", str(trace)],
+        "env": env | {"HOME": str(home), "RAY_worker_niceness": "0"},
+    }
 
 
 def assert_loopback_only(trace):

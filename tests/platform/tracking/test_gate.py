@@ -3,11 +3,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from platform.tracking.gate import contest, gain_interval, moves, set_champion
+from platform.tracking.champion import moves, set_champion
+from platform.tracking.gate import contest, gain_interval
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased, register
 from trainables.classifier import Classifier
-from trainables.evaluation.episodic import Score
+from trainables.evaluation.metrics import Score
 
 TERMS = {"data_hash": "d", "split_hash": "s", "evaluation": "e"}
 
@@ -25,13 +26,13 @@ def test_the_higher_score_wins_among_models_on_the_same_terms(plan, model_folder
         return contest(store, "m", version, classifier, plan.dataset.corpus, pool)
 
     assert challenge(weak).wins
-    set_champion(store, "m", 1, "first")
+    set_champion(store, "m", 1, "gate", "first")
     other_data = challenge(strong, TERMS | {"data_hash": "other"})
     assert not other_data.wins and "other data" in other_data.reason
     better = challenge(strong)
     assert better.wins and 0 < better.gain[1] < better.gain[0] < better.gain[2] and "within noise" not in better.reason
-    set_champion(store, "m", 3, "better")
-    set_champion(store, "m", 3, "said twice")
+    set_champion(store, "m", 3, "gate", "better")
+    set_champion(store, "m", 3, "gate", "said twice")
     equal = challenge(strong)
     assert not equal.wins and equal.gain == (0, 0, 0) and "within noise" in equal.reason
     assert aliased(store, "m", "champion") == 3

@@ -39,7 +39,7 @@ def test_two_workers_draw_different_episodes_and_together_those_of_one():
     _, pool = pool_of([12] * 8)
     numbers, values = torch.arange(40, 44), torch.ones(4, 7, 9)
     whole, *parts = (
-        EpisodeRng(3, team.share(numbers)) for team in (ProcessGroup(), ProcessGroup(0, 2), ProcessGroup(1, 2))
+        EpisodeRng(3, group.share(numbers)) for group in (ProcessGroup(), ProcessGroup(0, 2), ProcessGroup(1, 2))
     )
     first, second = (pool.draw(noise, 5, 2, 2).rows for noise in parts)
     assert not first.equal(second) and torch.cat([first, second]).equal(pool.draw(whole, 5, 2, 2).rows)
@@ -57,3 +57,11 @@ def test_dropout_keeps_the_mean_and_follows_seed_and_purpose():
 def test_a_pool_names_its_short_relations():
     with pytest.raises(InputError, match=r"need 5 sentences.*r0 \(1\), r1 \(4\)\.$"):
         pool_of([1, 4, 9])[1].check(3, 4, 1)
+
+
+def test_none_queries_come_from_every_relation_outside_their_episode_and_from_no_other(plan):
+    pool, rng = plan.dataset.pool("val"), EpisodeRng(0, torch.arange(5))
+    episodes = pool.draw(rng, 4, 1, 1)
+    drawn = plan.dataset.corpus.classes[pool.draw_outside(rng, episodes, 300)]
+    for inside, outside in zip(episodes.relations.tolist(), drawn.tolist(), strict=True):
+        assert set(outside) == set(pool.relations.tolist()) - set(inside)

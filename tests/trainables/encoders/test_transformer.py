@@ -12,9 +12,10 @@ from search_spaces import SPACES
 from tests.lessons import rows, texts
 from tests.spaces import SAMPLE, settings, small, small_plan, tiny_bert
 from trainables.data.corpus import Corpus, Instance
+from trainables.embedder import Embedder
 from trainables.encoders.frozen import FrozenConfig
 from trainables.encoders.precision import in_bulk
-from trainables.encoders.transformer import BASE, WIDE, TransformerConfig
+from trainables.encoders.transformer import BASE, INPUTS, WIDE, TransformerConfig
 from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
 from trainables.features.backbones import hub, load_backbone
@@ -53,7 +54,7 @@ def test_bf16_is_for_bulk_work_only(accurate):
 def test_the_update_is_torchs_adamw_with_a_lower_rate_for_the_backbone(accurate):
     config = accurate.space.defaults.set({"optimizer.warmup": 0, "optimizer.clip": 0, "optimizer.schedule": "step"})
     ours, theirs = (config.build(accurate.task.pretrained) for _ in range(2))
-    optimizer, rates = Step(ours, config, accurate.task.texts, accurate.task.train).optimizer, config.optimizer
+    optimizer, rates = Step(ours, config, accurate.task).optimizer, config.optimizer
     backbone = [parameter for parameter in theirs.encoder.backbone.parameters() if parameter.requires_grad]
     groups = [{"params": [theirs.encoder.roles]}, {"params": backbone, "lr": rates.lr * rates.backbone_factor}]
     reference, generator = torch.optim.AdamW(groups, rates.lr, weight_decay=rates.weight_decay), torch.Generator()
@@ -84,7 +85,9 @@ def test_one_setting_moves_apn_lw_jrl_onto_bert():
     plan = make_plan("apn_lw_jrl", {"encoder.model": tiny_bert()} | short, SAMPLE, workers=1)
     config = plan.space.defaults
     assert (config.encoder.kind, config.optimizer.kind, config.method.label) == ("transformer", "adamw", "words")
-    untrained = Evaluator(config.build(plan.task.pretrained), plan.task.texts, plan.task.select).score(5, 5, 5, 1000)
+    untrained = Evaluator(
+        Embedder(config.build(plan.task.pretrained), bulk=True), plan.task.texts, plan.task.select
+    ).score(5, 5, 5, 1000)
     assert train(config, plan.task, lambda history: None).history[-1].metrics["5w5s"] > untrained.accuracy + 5
 
 
@@ -133,3 +136,18 @@ def test_a_missing_extra_gives_the_install_command(command, monkeypatch, missing
     monkeypatch.setitem(sys.modules, missing, None)
     done = command(*arguments)
     assert done.returncode == 2 and advice in done.stderr
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("space", ["accurate", "cteg"])
+def test_it_can_be_exported_for_any_number_and_length_of_sentences(space):
+    plan = small_plan(space)
+    encoder, sentences = plan.task.build(plan.space.defaults).encoder.eval(), plan.task.texts.sentences
+    few, more = (sentences.take(torch.arange(count)) for count in (3, 7))
+    names, longest = [name for name in INPUTS if name in sentences.arrays], int(more["length"].max())
+    example = tuple(few[name] for name in names)
+    free = [dict.fromkeys(range(array.ndim), torch.export.Dim.AUTO) for array in example]
+    shapes = (*free[:3], tuple(free[3:])) if free[3:] else tuple(free)
+    exported = torch.export.export(encoder, example, dynamic_shapes=shapes).module()
+    inputs = [more[name] if name == "length" else more[name][:, :longest] for name in names]
+    assert_close(exported(*inputs), encoder(more), rtol=0, atol=1e-4)

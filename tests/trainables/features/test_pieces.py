@@ -34,7 +34,7 @@ def short(tokenizer):
 
 
 @given(data=st.data(), marks=st.booleans(), tokens=st.lists(st.sampled_from(WORDS), min_size=2, max_size=120))
-def test_case_14_both_entities_and_their_marks_survive_any_truncation(short, data, marks, tokens):
+def test_both_entities_and_their_marks_survive_any_truncation(short, data, marks, tokens):
     spans = st.lists(st.integers(0, len(tokens)), min_size=2, max_size=2, unique=True).map(sorted).map(tuple)
     pieces, roles = read(short[marks], Instance(None, tuple(tokens), data.draw(spans), data.draw(spans)))
     assert len(pieces) <= 16 and pieces[0] == "[CLS]" and pieces.index("[SEP]") == len(pieces) - 1
@@ -43,7 +43,7 @@ def test_case_14_both_entities_and_their_marks_survive_any_truncation(short, dat
         assert len(own) > 2 * marks and (not marks or own[0] == own[-1] == mark)
 
 
-def test_case_10_a_label_is_its_name_and_description_and_a_code_is_no_name(tokenizer, caplog):
+def test_a_label_is_its_name_and_description_and_a_code_is_no_name(tokenizer, caplog):
     featurizer = PieceFeaturizer(tokenizer, 100, True)
     labels = featurizer.labels([Label("born_in", "place of birth"), Label("R1", "")])
     assert featurizer.splitter.decode(labels["pieces"][0].tolist(), False) == "[CLS] born in [SEP] place of birth [SEP]"

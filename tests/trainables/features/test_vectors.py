@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
-from trainables.features import vectors
 from trainables.errors import InputError
+from trainables.features import vectors
 from trainables.features.vectors import read_vectors
 
 FIVE = 'the 0.1 0.2\n, 1 2\n2 -1 0.5\ncat 3e-1 4\n" 0 1\n'

@@ -11,6 +11,7 @@ from trainables.data.corpus import Corpus, Instance, Label
 from trainables.errors import InputError
 from trainables.formats.conversion import convert_file
 from trainables.formats.readers import read_corpus, read_labelled, read_records
+from trainables.formats.readers.columns import Columns
 
 TEXT, MARKED = "Ana Lee left Lyon.", "<e1>Ana Lee</e1> left <e2>Lyon</e2>."
 TOKENS = ["Ana", "Lee", "left", "Lyon", "."]
@@ -51,7 +52,7 @@ def folder(tmp_path_factory):
     for name, content in FILES.items():
         (folder / name).write_bytes(content.encode())
     for name in NAMES[-2:]:
-        convert_file(folder / "table.csv", folder / name, None, False)
+        convert_file(folder / "table.csv", folder / name, Columns(), False)
     return folder
 
 

@@ -8,6 +8,7 @@ import pytest
 from trainables.data.corpus import Instance, Label
 from trainables.errors import InputError
 from trainables.formats.readers import read_corpus, read_labelled, read_records
+from trainables.formats.readers.columns import Columns
 
 HEADER = ["text", "relation", "head", "tail"]
 ROWS = [["Zoë left Lyon, France.", "NA", "Zoë", "Lyon"], ["Bo met Cy.", "007", "Bo", "Cy"]]
@@ -53,7 +54,7 @@ def test_records_carry_the_spreadsheets_row_and_its_own_columns(saved):
 
 def test_columns_names_other_columns(saved):
     path = saved("a.csv", CLEAN.replace("text,relation,head,tail", "Satz,Typ,tail,head"))
-    assert list(read_corpus(path, "Text=satz, label=Typ, head=tail, tail=head")) == INSTANCES
+    assert list(read_corpus(path, Columns.parse("Text=satz, label=Typ, head=tail, tail=head"))) == INSTANCES
 
 
 def test_names_and_descriptions_come_from_their_columns(saved):
@@ -82,11 +83,13 @@ def test_names_and_descriptions_come_from_their_columns(saved):
 )
 def test_an_unclear_table_names_the_cause(saved, content, columns, cause):
     with pytest.raises(InputError, match=cause):
-        read_corpus(saved("a.csv", content), columns)
+        read_corpus(saved("a.csv", content), Columns.parse(columns))
 
 
 def test_a_stray_quote_costs_only_its_own_row(saved, caplog):
-    records, corpus = read_labelled(saved("a.csv", CLEAN.replace("\n", '\n"Al met Di.,x,Al,Di\n', 1)), None, True)
+    records, corpus = read_labelled(
+        saved("a.csv", CLEAN.replace("\n", '\n"Al met Di.,x,Al,Di\n', 1)), skip_bad_rows=True
+    )
     assert ([record.row for record in records], list(corpus)) == ([3, 4], INSTANCES)
     assert "Skipped 1 bad row" in caplog.text
 
@@ -127,8 +130,8 @@ def test_of_several_sheets_one_must_be_chosen(workbook):
     with pytest.raises(InputError, match=r"'Train', 'Test'\. Choose with --columns sheet=NAME"):
         read_corpus(path)
     with pytest.raises(InputError, match="no sheet 'Dev'"):
-        read_corpus(path, "sheet=Dev")
-    assert list(read_corpus(path, "sheet=test")) == INSTANCES[1:]
+        read_corpus(path, Columns.parse("sheet=Dev"))
+    assert list(read_corpus(path, Columns.parse("sheet=test"))) == INSTANCES[1:]
 
 
 def test_parquet_gives_class_names_and_values_that_json_can_hold(tmp_path):

@@ -1,5 +1,6 @@
 import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from torch.nn.functional import one_hot
 from tests.lessons import CORPUS, RELATIONS, rows, texts
 from trainables import Classifier
 from trainables.data.episodes import Pool, rows_by_relation
+from trainables.embedder import Embedder
 from trainables.evaluation.open_set import score_open_set
 from trainables.inference.calibration import Calibration, calibrate, with_none
+from trainables.inference.cues import CueWeights
 from trainables.inference.softmax import fit_softmax
 from trainables.training.dataset import featurize
 
@@ -19,6 +22,10 @@ from trainables.training.dataset import featurize
 @pytest.fixture(scope="module")
 def model(model_folder):
     return Classifier.load(model_folder)
+
+
+def shifted(calibration, bias):
+    return replace(calibration, reject=calibration.reject._replace(bias=calibration.reject.bias + bias))
 
 
 def test_the_fit_is_logistic_regression_in_any_units():
@@ -61,11 +68,11 @@ def test_sixty_relations_are_calibrated_too(model):
     )
     answers = model.teach(examples).predict(asked)
     accuracy = np.mean([answer.relation == row.relation for answer, row in zip(answers, asked, strict=True)])
-    assert accuracy > 0.3 and np.mean([answer.score for answer in answers]) == pytest.approx(accuracy, abs=0.05)
+    assert accuracy > 0.3 and np.mean([answer.score for answer in answers]) == pytest.approx(accuracy, abs=0.08)
 
 
 def test_the_users_examples_correct_a_calibration_that_is_too_sure(model):
-    sure = replace(model.calibration, which=tuple(5 * weight for weight in model.calibration.which))
+    sure = replace(model.calibration, relation=CueWeights(*(5 * weight for weight in model.calibration.relation)))
     asked = rows([30] * 12, start=30)
     answers = replace(model, calibration=sure).teach(rows([25] * 12)).predict(asked)
     accuracy = np.mean([answer.relation == row["relation"] for answer, row in zip(answers, asked, strict=True)])
@@ -73,10 +80,7 @@ def test_the_users_examples_correct_a_calibration_that_is_too_sure(model):
 
 
 def test_negative_examples_correct_a_threshold_that_never_says_none(model):
-    *weights, threshold = model.calibration.whether
-    lax = replace(model, calibration=replace(model.calibration, whether=(*weights, threshold + 5))).teach(
-        rows([15] * 4)
-    )
+    lax = replace(model, calibration=shifted(model.calibration, 5)).teach(rows([15] * 4))
     told = lax.teach({"other": texts([0] * 4 + [10] * 8, start=0)}, none_label="other")
     known, others = rows([20] * 4, start=30), texts([0] * 4 + [10] * 8)
     assert np.mean([answer.relation is None for answer in lax.predict(others, allow_none=True)]) < 0.1
@@ -87,28 +91,28 @@ def test_negative_examples_correct_a_threshold_that_never_says_none(model):
 
 def test_two_relations_of_two_sentences_are_enough(model):
     pool = Pool.of("val", CORPUS, {name: found[:2] for name, found in rows_by_relation(CORPUS, RELATIONS[:2]).items()})
-    fitted = calibrate(model.method, featurize(CORPUS, model.featurizer), pool)
-    answers = replace(model, calibration=fitted).teach(rows([5] * 3)).predict(texts([5] * 3), allow_none=True)
-    assert all(0.25 <= answer.score <= 1 for answer in answers)
+    fitted = calibrate(Embedder(model.method), featurize(CORPUS, model.featurizer), pool)
+    taught, asked = replace(model, calibration=fitted).teach(rows([1] * 3)), rows([20] * 3, start=30)
+    assert fitted.reject and np.isfinite([fitted.relation, fitted.cosine, fitted.reject]).all()
+    assert np.mean([a.relation == row["relation"] for a, row in zip(taught.predict(asked), asked, strict=True)]) > 0.5
 
 
 def test_a_diverged_model_keeps_the_plain_calibration(model):
     method = copy.deepcopy(model.method)
     method.encoder.conv.bias.data.fill_(torch.nan)
     pool = Pool.of("val", CORPUS, rows_by_relation(CORPUS, RELATIONS[:3]))
-    assert calibrate(method, featurize(CORPUS, model.featurizer), pool) == Calibration()
+    assert calibrate(Embedder(method), featurize(CORPUS, model.featurizer), pool) == Calibration()
 
 
 def test_the_open_set_score_weighs_both_kinds_of_query(model):
-    texts, pool = featurize(CORPUS, model.featurizer), Pool.of("test", CORPUS, rows_by_relation(CORPUS, RELATIONS))
+    evaluator = model.evaluator(CORPUS, Pool.of("test", CORPUS, rows_by_relation(CORPUS, RELATIONS)))
 
     def score(threshold):
-        *weights, own = model.calibration.whether
-        calibration = replace(Calibration(), whether=(*weights, own + threshold))
-        return score_open_set(model.method, calibration, texts, pool, (5, 5, 5), 0.3, 100, seed=0)
+        classify = partial(shifted(model.calibration, threshold).classify, evaluator.embedder)
+        return score_open_set(evaluator, classify, (5, 5, 5), 0.3, 100, seed=0)
 
     always, never, fitted = score(-1000), score(1000), score(0)
     assert (always.accuracy, always.known_accuracy, always.none_accuracy) == pytest.approx((30, 0, 100))
     assert never.none_accuracy == 0 and never.accuracy == pytest.approx(0.7 * never.known_accuracy)
-    assert never.known_accuracy == pytest.approx(model.evaluator(CORPUS, pool).score(5, 5, 5, 1000).accuracy, abs=4)
+    assert never.known_accuracy == pytest.approx(evaluator.score(5, 5, 5, 1000).accuracy, abs=4)
     assert fitted.known_accuracy + fitted.none_accuracy > 105

@@ -7,11 +7,13 @@ from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
 from tests.lessons import CORPUS, MARKED, RELATIONS, rows
+from tests.spaces import small_plan
 from trainables import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.tensors import Features, Support
+from trainables.embedder import Embedder
 from trainables.inference import adaptation
-from trainables.inference.cues import CUES, SHRINKAGE, Cues
+from trainables.inference.cues import SHRINKAGE, Cues, CueWeights
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,9 @@ def test_the_cues_are_the_methods_logit_and_a_cosine_in_the_fitted_metric(model)
         prepared = model.method.prepare(Support(sentences.take(torch.arange(16)), classes[:16], labels))
         logits = model.method.score(prepared, sentences)
         support = Support(Features({"vector": x}), classes, model.method.precompute_labels(labels))
-    cues = dict(zip(CUES, Cues(model.method, support).of(support.sentences).unbind(-1), strict=True))
+    cues = dict(
+        zip(CueWeights._fields, Cues(Embedder(model.method), support).of(support.sentences).unbind(-1), strict=True)
+    )
     assert torch.allclose(cues["logit"].float(), logits, atol=1e-3)
 
     x = x.double()
@@ -107,10 +111,10 @@ def test_a_twin_relation_makes_its_twin_worse(model):
 
 
 def test_it_counts_the_examples_that_the_threshold_rejects(model):
-    *weights, threshold = model.calibration.whether
+    *weights, threshold = model.calibration.reject
     counts = [
-        replace(model, calibration=replace(model.calibration, whether=whether)).teach(rows([10] * 3)).report().rejected
-        for whether in ((*weights, threshold - 50), (*weights, threshold + 50), None)
+        replace(model, calibration=replace(model.calibration, reject=reject)).teach(rows([10] * 3)).report().rejected
+        for reject in (CueWeights(*weights, threshold - 50), CueWeights(*weights, threshold + 50), None)
     ]
     assert counts == [30, 0, None]
 
@@ -118,3 +122,25 @@ def test_it_counts_the_examples_that_the_threshold_rejects(model):
 def test_one_example_each_gives_no_figures(model):
     report = model.teach(rows([1] * 3)).report()
     assert (report.accuracy, report.interval, report.macro_f1, report.untested) == (None, None, None, RELATIONS[:3])
+
+
+def test_an_examples_own_label_has_no_say_in_the_weights_that_score_it(model):
+    taught = model.teach(rows([6] * 3))
+    held_out = taught._predictor.held_out
+    relabelled = replace(held_out, classes=held_out.classes.index_fill(0, torch.tensor(0), 2))
+    before, after = held_out.logits()[0], relabelled.logits()[0]
+    assert before[0].equal(after[0]) and not before[1].equal(after[1])
+
+
+def test_for_a_method_tied_to_its_shot_a_relation_with_too_few_examples_repeats_them():
+    plan = small_plan("proto_hatt", {"episodes.shot": 4, "evaluation.shots": [4]})
+    embedder = Embedder(plan.task.build(plan.space.defaults))
+    vectors, labels = embedder.encode(plan.task.texts.sentences.take(torch.arange(6))), plan.task.texts.labels
+
+    def logits(chosen):
+        support = Support(
+            vectors.take(torch.tensor(chosen)), (torch.tensor(chosen) >= 2).long(), labels.take(torch.arange(2))
+        )
+        return Cues(embedder, support).of(vectors)[..., 0]
+
+    assert logits([0, 1, 2, 3, 4, 5]).equal(logits([0, 1, 0, 1, 2, 3, 4, 5]))

@@ -21,7 +21,7 @@ def episode(task):
 
 @torch.no_grad()
 @pytest.mark.parametrize("at_once", [8, 1000])
-def test_case_7_in_chunks_or_not_the_logits_are_those_of_bert_on_each_pair(pairs, at_once):
+def test_in_chunks_or_not_the_logits_are_those_of_bert_on_each_pair(pairs, at_once):
     method = pairs.space.defaults.set({"method.pairs_at_once": at_once}).build(pairs.task.pretrained)
     (support, queries), bert = episode(pairs.task), hub().AutoModel.from_pretrained(TINY)
 
@@ -34,10 +34,10 @@ def test_case_7_in_chunks_or_not_the_logits_are_those_of_bert_on_each_pair(pairs
 
     table = torch.stack([outputs(example, query) for query in pieces(queries) for example in pieces(support.sentences)])
     same, different = table.view(6, 3, 2, 2).mean(dim=2).unbind(2)
-    assert_close(method.score_with_none(support, queries), (same, different.amin(dim=1, keepdim=True)))
+    assert_close(method.score_precomputed(support, queries), (same, different.amin(dim=1, keepdim=True)))
 
 
-def test_case_7_accumulated_episodes_give_the_update_of_one_batch(pairs):
+def test_accumulated_episodes_give_the_update_of_one_batch(pairs):
     def change(at_once):
         config = pairs.space.defaults.set(
             {"episodes.batch": 4, "episodes.at_once": at_once, "optimizer.kind": "sgd", "optimizer.warmup": 0}
@@ -45,7 +45,7 @@ def test_case_7_accumulated_episodes_give_the_update_of_one_batch(pairs):
         )
         method = config.build(pairs.task.pretrained)
         before = method.learned()
-        Step(method, config, pairs.task.texts, pairs.task.train)()
+        Step(method, config, pairs.task)()
         return torch.cat([(tensor - before[name]).flatten() for name, tensor in method.learned().items()])
 
     whole = change(0)

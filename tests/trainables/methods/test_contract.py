@@ -12,6 +12,7 @@ from trainables.classifier import Classifier
 from trainables.data.episodes import Episodes
 from trainables.data.rng import EpisodeRng
 from trainables.data.tensors import Support, Texts
+from trainables.embedder import Embedder
 from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
 from trainables.training.loop import train
@@ -31,7 +32,11 @@ def trained(request):
 
 
 def accuracy(method, plan):
-    return Evaluator(method, plan.task.texts, plan.task.select).score(5, method.limits.shot or 1, 2, 60).accuracy
+    return (
+        Evaluator(Embedder(method, bulk=True), plan.task.texts, plan.task.select)
+        .score(5, method.limits.shot or 1, 2, 60)
+        .accuracy
+    )
 
 
 def episode(task, shot):
@@ -50,7 +55,7 @@ def test_evaluation_scores_as_prediction_does_or_refuses_the_shot(trained, shot)
     (plan, method, _), task = trained, trained[0].task
     if method.limits.shot not in (None, shot):
         with pytest.raises(InputError, match=f"tied to the shot.*cannot answer {shot}-shot"):
-            Evaluator(method, task.texts, task.select).score(5, shot, 2, 2)
+            Evaluator(Embedder(method, bulk=True), task.texts, task.select).score(5, shot, 2, 2)
         return
     drawn, support, queries = episode(task, shot)
     precomputed = Texts(
@@ -71,7 +76,7 @@ def test_a_query_is_scored_alone(trained):
 
 
 @torch.no_grad()
-def test_case_5_swapped_relations_swap_their_answers(trained):
+def test_swapped_relations_swap_their_answers(trained):
     (plan, method, _), swap, hits = trained, torch.tensor([1, 0, 2, 3, 4]), []
     slots = plan.space.name in WITH_LABEL_SLOTS
     drawn = plan.task.select.draw(EpisodeRng(1, torch.arange(60 if slots else 1)), 5, method.limits.shot or 2, 3)
@@ -88,7 +93,7 @@ def test_case_5_swapped_relations_swap_their_answers(trained):
 
 @pytest.mark.parametrize("name", SPACES)
 @pytest.mark.parametrize("shot", [1, 2, 5])
-def test_case_6_trained_10_way_and_evaluated_5_way_it_runs_or_is_refused_first(name, shot):
+def test_when_trained_10_way_and_evaluated_5_way_it_runs_or_is_refused_first(name, shot):
     changes = small(name) | {"episodes.way": 10, "episodes.shot": 2, "evaluation.shots": [shot]}
     tied = SPACES[name].defaults.method.tied_to
     if "way" in tied or ("shot" in tied and shot != 2):
@@ -99,17 +104,21 @@ def test_case_6_trained_10_way_and_evaluated_5_way_it_runs_or_is_refused_first(n
     else:
         plan = make_plan(name, changes, SAMPLE, workers=1)
         method = plan.space.defaults.build(plan.task.pretrained)
-        ((_, logits),) = Evaluator(method, plan.task.texts, plan.task.select.first(6)).logits(5, shot, 1, 1)
+        ((_, logits),) = Evaluator(Embedder(method, bulk=True), plan.task.texts, plan.task.select.first(6)).logits(
+            5, shot, 1, 1
+        )
         assert logits.shape == (1, 5, 5) and logits.isfinite().all()
 
 
 def test_it_is_saved_and_loaded_whole_and_can_be_taught(trained, tmp_path):
     (plan, method, _), task, dataset = trained, trained[0].task, trained[0].dataset
-    built = Classifier.from_weights(plan.space.defaults, method.learned(), task.pretrained, dataset.pretrained, {}, {})
+    built = Classifier.from_weights(plan.space.defaults, method.learned(), task.pretrained, dataset, {})
     built.save(tmp_path)
     loaded, shot = Classifier.load(tmp_path), method.limits.shot or 2
     saved = loaded.evaluator(dataset.corpus, task.select)
-    assert saved.score(5, shot, 2, 10) == Evaluator(method, task.texts, task.select).score(5, shot, 2, 10)
+    assert saved.score(5, shot, 2, 10) == Evaluator(Embedder(method, bulk=True), task.texts, task.select).score(
+        5, shot, 2, 10
+    )
     answers, expected = (
         model.teach(rows([shot] * 5)).predict(texts([2] * 5), nearest=True) for model in (loaded, built)
     )

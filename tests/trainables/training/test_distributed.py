@@ -16,7 +16,7 @@ def worker(rank, configs, task, folder):
     distributed.all_gather = lambda parts, part: sent.append(tuple(part.shape)) or gather(parts, part)
     distributed.all_reduce = lambda tensor: sent.append(tuple(tensor.shape)) or reduce(tensor)
     for config in configs:
-        run = train(config, task, lambda history: None, team=ProcessGroup.current())
+        run = train(config, task, lambda history: None, group=ProcessGroup.current())
         runs.append((run.latest, run.history[-1].metrics))
     torch.save((runs, sent), folder / f"{rank}.pt")
 

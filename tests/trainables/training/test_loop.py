@@ -6,23 +6,23 @@ import torch
 from torch.testing import assert_close
 
 from trainables.distributed import ProcessGroup
-from trainables.errors import InputError
-from trainables.evaluation.episodic import Evaluator, mean_accuracy
-from trainables.training.checkpoints import Checkpoints, best_validation
-from trainables.training.loop import DivergedError, train
+from trainables.errors import DivergedError, InputError
+from trainables.training.checkpoints import Checkpoints
+from trainables.training.loop import train
+from trainables.training.tasks import EpisodicTask, Measurement
 
 
 def ignore(history):
     pass
 
 
-def test_the_best_checkpoint_is_kept_when_a_later_one_is_worse(plan):
-    config = plan.space.defaults.set({"training.validations": 30, "optimizer.lr": 0.6, "optimizer.schedule": "step"})
-    run = train(config, plan.task, ignore)
-    method = config.build(plan.task.pretrained)
-    method.load_state_dict(run.best)
-    scores = Evaluator(method, plan.task.texts, plan.task.select).scores(config.evaluation, config.evaluation.episodes)
-    assert mean_accuracy(scores)[0] == best_validation(run.history).accuracy > run.history[-1].accuracy
+def test_the_best_checkpoint_is_kept_when_a_later_one_is_worse(plan, tmp_path, monkeypatch):
+    accuracies, checkpoints, latest = iter([60, 80, 70]), Checkpoints(str(tmp_path)), []
+    monkeypatch.setattr(EpisodicTask, "validate", lambda *arguments: Measurement(next(accuracies), 1, {}, 20, 0))
+    run = train(plan.space.defaults, plan.task, lambda history: latest.append(checkpoints.load().latest), checkpoints)
+    for kept in (run, checkpoints.load()):
+        assert_close(kept.best, latest[1], rtol=0, atol=0)
+        assert not kept.best["encoder.conv.weight"].equal(kept.latest["encoder.conv.weight"])
 
 
 @pytest.mark.parametrize("cut_short", [False, True])
@@ -70,4 +70,4 @@ def test_a_run_stuck_at_chance_is_stopped_halfway(plan):
 
 def test_a_batch_that_does_not_divide_is_refused(plan):
     with pytest.raises(InputError, match=r"4 episodes does not divide among 3 workers.*batch=6"):
-        train(plan.space.defaults, plan.task, ignore, team=ProcessGroup(0, 3))
+        train(plan.space.defaults, plan.task, ignore, group=ProcessGroup(0, 3))

@@ -11,7 +11,7 @@ from trainables.training.step import Step
 
 def stepped(config, task, steps=3, prepare=lambda step: step):
     method = config.build(task.pretrained)
-    step = Step(method, config, task.texts, task.train)
+    step = Step(method, config, task)
     take_step = prepare(step)
     for _ in range(steps):
         take_step()
@@ -39,7 +39,7 @@ def test_the_update_is_torchs_sgd_with_decay_on_used_rows_only(plan, clip):
 @pytest.mark.parametrize(("schedule", "rates"), [("step", [0.1, 0.1, 0.01]), ("linear", [0.1, 0.05, 0.025])])
 def test_the_schedules(plan, schedule, rates):
     config = plan.space.defaults.set({"optimizer.schedule": schedule})
-    optimizer = Step(config.build(plan.task.pretrained), config, plan.task.texts, plan.task.train).optimizer
+    optimizer = Step(config.build(plan.task.pretrained), config, plan.task).optimizer
     assert optimizer.rate(torch.tensor([0, 0.5, 0.75])).tolist() == pytest.approx(rates)
 
 
@@ -61,7 +61,7 @@ def test_the_fixed_shape_step_learns_what_the_ordinary_one_does(plan):
 def test_the_fixed_shape_step_never_looks_at_a_value(plan, changes):
     """Meta tensors have shapes and no values, so a step that runs on them is one that a graph can record."""
     config, meta = plan.space.defaults.set(changes), torch.device("meta")
-    step = Step(config.build(plan.task.pretrained).to(meta), config, plan.task.texts.to(meta), plan.task.train.to(meta))
+    step = Step(config.build(plan.task.pretrained).to(meta), config, plan.task.to(meta))
     step()
     assert step.totals["loss"].is_meta
     with pytest.raises((RuntimeError, NotImplementedError)):

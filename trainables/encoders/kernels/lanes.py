@@ -35,6 +35,8 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
 
 @_instruction
 def load(typing: Any, array: Any, at: Any) -> Any:
+    """Read a block of consecutive values."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4, typ=_VECTOR)
 
@@ -43,6 +45,8 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 @_instruction
 def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    """Write a block."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
 
@@ -51,11 +55,14 @@ def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
 
 @register_jitable
 def add_into(array: Any, at: int, value: Any) -> None:
+    """Add a block to the values in memory."""
     store(array, at, add(load(array, at), value))
 
 
 @_instruction
 def spread(typing: Any, number: Any) -> Any:
+    """A block that repeats one number."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), values[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
@@ -65,11 +72,13 @@ def spread(typing: Any, number: Any) -> Any:
 
 @_instruction
 def add(typing: Any, a: Any, b: Any) -> Any:
+    """The sum of two blocks."""
     return _lanes(a, b), lambda context, builder, signature, values: builder.fadd(*values, flags=["contract"])
 
 
 @_instruction
 def times(typing: Any, a: Any, b: Any) -> Any:
+    """The product of two blocks."""
     return _lanes(a, b), lambda context, builder, signature, values: builder.fmul(*values, flags=["contract"])
 
 

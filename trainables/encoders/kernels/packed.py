@@ -32,6 +32,8 @@ def pack(sentences: Features, vocabulary_size: int, positions: int) -> tuple[Ten
 
 
 class PackedConvolution(torch.autograd.Function):
+    """The convolution, maximum and ReLU of packed sentences, with their gradients."""
+
     @staticmethod
     def forward(
         ctx: Any, windows: np.ndarray, lengths: np.ndarray, barred: Tensor, weight: Tensor, bias: Tensor, *parts: Tensor

@@ -1,4 +1,4 @@
-"""Readers turn a user's file, in any format of docs/formats.md, into instances."""
+"""Readers turn a user's file, in any format of docs/reference/formats.md, into instances."""
 
 import gc
 import logging
@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from trainables.data.corpus import Corpus, Instance
 from trainables.errors import InputError
-from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.columns import USUAL_COLUMNS, ColumnError, Columns
 from trainables.formats.readers.problems import quote, without_problems
 from trainables.formats.readers.rows import parse_row
 from trainables.formats.readers.scan import scan
@@ -28,27 +28,29 @@ class Record(NamedTuple):
 
 
 def read_records(
-    source: Path | BinaryIO, columns: str | None = None, skip_bad_rows: bool = False, labelled: bool = False
+    source: Path | BinaryIO, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False, labelled: bool = False
 ) -> Iterator[Record]:
     """Stream a file's instances in order. If they must be `labelled`, a row with no relation is bad."""
     with open_source(source) as opened:
-        for entry in without_problems(scan(opened, Columns.parse(columns), labelled), opened.name, skip_bad_rows):
+        for entry in without_problems(scan(opened, columns, labelled), opened.name, skip_bad_rows):
             yield Record(entry.row, entry.instance, entry.fields)
 
 
-def read_labelled(path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> tuple[list[Record], Corpus]:
+def read_labelled(
+    path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False
+) -> tuple[list[Record], Corpus]:
     """The labelled instances of a file, as records and, in the same order, as a corpus."""
     with _collector_paused(), open_source(path, whole=True) as source:
-        items = with_warnings(scan(source, Columns.parse(columns), labelled=True))
+        items = with_warnings(scan(source, columns, labelled=True))
         entries = without_problems(items, source.name, skip_bad_rows)
         records = [Record(entry.row, entry.instance, entry.fields) for entry in entries]
         return records, Corpus.of((record.instance for record in records), source.labels)
 
 
-def read_corpus(path: Path, columns: str | None = None, skip_bad_rows: bool = False) -> Corpus:
+def read_corpus(path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False) -> Corpus:
     """The labelled instances of a file. Published data sets come as tokens, and their repeats pass unremarked."""
     with _collector_paused(), open_source(path, whole=True) as source:
-        items = with_warnings(scan(source, Columns.parse(columns), labelled=True), raw_text_only=True)
+        items = with_warnings(scan(source, columns, labelled=True), raw_text_only=True)
         entries = without_problems(items, source.name, skip_bad_rows)
         return Corpus.of([entry.instance for entry in entries], source.labels)
 
@@ -72,7 +74,7 @@ def parse_instance(row: str | Mapping[str, Any]) -> Instance:
     try:
         parsed = parse_row({"text": row} if isinstance(row, str) else row, Columns())
     except InputError as error:
-        message = str(error).partition("; name yours")[0].partition("; choose one")[0]
+        message = error.fault if isinstance(error, ColumnError) else str(error)
         raise InputError(f"{message[0].upper()}{message[1:]}.") from None
     for warning in parsed.warnings:
         log.warning("%s%s.", warning[0].upper(), warning[1:])

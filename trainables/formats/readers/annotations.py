@@ -12,10 +12,12 @@ Link = tuple[Any, Any, Any]  # the head's id, the tail's id, the relation
 
 
 def is_export(row: Mapping[str, Any]) -> bool:
+    """Whether a row is a text of doccano or Label Studio."""
     return ("annotations" in row and "data" in row) or ("entities" in row and "relations" in row)
 
 
 def read_export(number: int, row: dict[str, Any], columns: Columns) -> Rows:
+    """A row for each relation that is drawn in one text."""
     tool, read = ("Label Studio", _label_studio) if "annotations" in row else ("doccano", _doccano)
     try:
         own, mentions, links = read(row, columns)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from trainables.errors import InputError, some, unknown
@@ -31,6 +31,14 @@ _ROLES = {name: role for role, names in USUAL.items() for name in names}
 Layout = dict[str, str]  # role -> the column that plays it
 
 
+class ColumnError(InputError):
+    """A `fault` in a row's column names, with advice that helps only where there is a `--columns` option."""
+
+    def __init__(self, fault: str, advice: str) -> None:
+        super().__init__(f"{fault}; {advice}")
+        self.fault = fault
+
+
 def plain(name: object) -> str:
     """A column's name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name).strip()
@@ -56,6 +64,10 @@ class Columns:
         sheet = chosen.pop("sheet", None)
         return cls(tuple(chosen.items()), sheet)
 
+    def unlabelled(self) -> "Columns":
+        """For a file of sentences to label, which has no relation's column."""
+        return replace(self, chosen=tuple(pair for pair in self.chosen if not pair[0].startswith("relation")))
+
     def is_header(self, cells: Iterable[object]) -> bool:
         """Whether one of the cells names the sentence's column."""
         own = [plain(name) for role, name in self.chosen if role in ("text", "tokens")]
@@ -66,13 +78,17 @@ class Columns:
         """Whether a column of this name would play a role."""
         return plain(name) in _ROLES or any(plain(name) == plain(own) for _, own in self.chosen)
 
-    def no_sentence(self, found: Iterable[object]) -> str:
+    def no_sentence(self, found: Iterable[object]) -> ColumnError:
         """Why a row with these names is no header."""
         wanted = quote(name) if (name := dict(self.chosen).get("text")) else "text or sentence"
-        return f"no column is named {wanted} (found: {some(map(quote, found))}); name yours with --columns text=NAME"
+        fault = f"no column is named {wanted} (found: {some(map(quote, found))})"
+        return ColumnError(fault, "name yours with --columns text=NAME")
 
     def layout(self, names: Iterable[str]) -> Layout:
         return _layout(self.chosen, tuple(names))
+
+
+USUAL_COLUMNS = Columns()
 
 
 @lru_cache(maxsize=256)
@@ -87,9 +103,9 @@ def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Layo
     for name in names:
         usual = _ROLES.get(plain(name))
         if usual and usual not in own and name not in own.values() and layout.setdefault(usual, name) != name:
-            raise InputError(
-                f"both {quote(layout[usual])} and {quote(name)} could be the {usual} column; "
-                f"choose one with --columns {usual}=NAME"
+            raise ColumnError(
+                f"both {quote(layout[usual])} and {quote(name)} could be the {usual} column",
+                f"choose one with --columns {usual}=NAME",
             )
     if "text" in own and "tokens" not in own:
         layout.pop("tokens", None)

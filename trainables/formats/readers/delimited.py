@@ -18,6 +18,7 @@ _MOST_LINES = 1000  # in one row
 
 
 def read_delimited(lines: Iterator[str], columns: Columns, name: str, suffix: str) -> Rows:
+    """Find the header and its separator, and give the rows below it."""
     separators = "\t" + _SEPARATORS if suffix == ".tsv" else _SEPARATORS
     widest: list[str] = []
     for number, line in enumerate(islice(lines, HEADER_WITHIN), start=1):

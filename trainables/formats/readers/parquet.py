@@ -16,6 +16,7 @@ from trainables.formats.readers.tables import columns_of
 
 
 def read_parquet(source: Source, columns: Columns) -> Rows:
+    """The rows, with values that JSON can hold."""
     with source.seekable() as stream:
         try:
             file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)

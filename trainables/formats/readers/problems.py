@@ -33,6 +33,7 @@ def quote(value: Any) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Such as `1 row` or `2,000 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

@@ -17,6 +17,8 @@ Located = tuple[list[str], Span, Span]
 
 
 class Parsed(NamedTuple):
+    """All that one row says."""
+
     instance: Instance
     text: str | None  # the sentence as it was written, less its marks; None where it came as tokens
     label: Label | None
@@ -29,7 +31,7 @@ def parse_row(row: Mapping[str, Any], columns: Columns) -> Parsed:
     relation = as_relation(cell(row, layout, "relation"))
     tokens = as_tokens(row[layout["tokens"]]) if "tokens" in layout else None
     if tokens is None and "text" not in layout:
-        raise InputError("the tokens must be a list" if "tokens" in layout else columns.no_sentence(row))
+        raise InputError("the tokens must be a list") if "tokens" in layout else columns.no_sentence(row)
     written = cell(row, layout, "text")
     if tokens is None and isinstance(written, list):
         tokens, written = as_tokens(written), None

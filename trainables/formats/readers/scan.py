@@ -26,6 +26,8 @@ _MOST_BLANK_LINES = 10_000  # before the first that is not
 
 
 class Entry(NamedTuple):
+    """A good row: its number, its instance and its own columns."""
+
     row: int
     instance: Instance
     fields: dict[str, Any]
@@ -58,6 +60,7 @@ def scan(source: Source, columns: Columns, labelled: bool) -> Iterator[Entry | P
 
 
 def no_relation(fields: dict[str, Any], columns: Columns) -> str:
+    """Why a row that must be labelled is bad."""
     if "relation" in columns.layout(fields):
         return "it has no relation"
     return (

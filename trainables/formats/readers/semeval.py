@@ -38,4 +38,5 @@ def read_semeval(lines: Iterator[str]) -> Rows:
 
 
 def read_marked_lines(lines: Iterator[str]) -> Rows:
+    """A row for each line that is not blank."""
     return ((number, {"text": line.strip()}) for number, line in enumerate(lines, start=1) if not line.isspace())

@@ -21,6 +21,8 @@ MAX_FILE = 500_000_000  # bytes, of what is held in memory whole; streamed rows 
 
 @dataclass
 class Source:
+    """The bytes that a reader reads, and the file that they come from, if any."""
+
     stream: "io.BufferedReader[Any]"
     path: Path | None
     whole: bool  # whether the caller keeps every row in memory
@@ -88,6 +90,7 @@ class _Borrowed(io.RawIOBase):
 
 @contextmanager
 def open_source(source: Path | BinaryIO, whole: bool = False) -> Iterator[Source]:
+    """Open a file or borrow a stream. `whole` applies the limit on what is held in memory."""
     path = source.expanduser() if isinstance(source, Path) else None
     try:
         stream = path.open("rb") if path else io.BufferedReader(_Borrowed(source))  # type: ignore[arg-type]

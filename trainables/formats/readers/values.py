@@ -19,6 +19,7 @@ _LIST = (list, tuple)
 
 
 def cell(row: Mapping[str, Any], layout: Layout, role: str) -> Any:
+    """The row's value for a role, if a column plays it."""
     return row[layout[role]] if role in layout else None
 
 
@@ -41,6 +42,7 @@ def as_text(value: Any, what: str, limit: int = MAX_SENTENCE) -> str:
 
 
 def as_relation(value: Any) -> str | None:
+    """A relation's name with its spaces tidied, or None if it is blank."""
     if isinstance(value, list) and len(value) < 2:
         value = value[0] if value else None
     relation = " ".join(as_text(value, "relation", MAX_NAME).split())
@@ -52,6 +54,7 @@ def as_relation(value: Any) -> str | None:
 
 
 def as_offset(value: Any, what: str) -> int | None:
+    """A whole number however a spreadsheet wrote it, or None if it is blank."""
     if value is None or type(value) is int:
         return value
     with suppress(ValueError):

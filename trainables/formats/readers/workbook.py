@@ -27,6 +27,7 @@ Cells = Iterator[tuple[int, list[Any]]]
 
 
 def read_workbook(source: Source, columns: Columns) -> Rows:
+    """The rows of the one sheet that holds sentences."""
     from openpyxl import load_workbook
 
     with source.seekable() as stream:

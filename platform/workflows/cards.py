@@ -4,13 +4,12 @@ import tempfile
 from pathlib import Path
 
 from platform.reports.model_card import accuracies_of, card_sections
-from platform.reports.review import Accuracy, Predictions, Review
+from platform.reports.review import Review
 from platform.reports.review_page import render_page
-from platform.tracking.catalog import CARD, PAGE, page_route, review_tag
+from platform.runs.registry import review_tag
+from platform.tracking.catalog import CARD, PAGE, page_route
 from platform.tracking.store import Store
 from trainables.classifier import Classifier
-
-__all__ = ["Accuracy", "Predictions", "Review", "attach_review"]
 
 LONGEST_DESCRIPTION = 5000  # characters in MLflow's column
 
@@ -18,12 +17,6 @@ LONGEST_DESCRIPTION = 5000  # characters in MLflow's column
 def attach_review(store: Store, name: str, version: int, classifier: Classifier, review: Review) -> None:
     """Log the card and the page under the version's run, and make the card its description. Safe to repeat.
 
-    A version with no search and no gate needs only predictions for labelled sentences:
-
-        predictions = Predictions(examples, predicted, confidence, "30-way, leave-one-out on 600 taught examples")
-        attach_review(store, name, version, classifier, Review(predictions, commands={"Teach it again": arguments}))
-
-    `Review.accuracies` replaces the plain share of right answers, and its first is what `registry list` shows.
     Pass all text as it is: it is escaped here. The `review` tag is set last, and so says that all the rest is there.
     """
     client = store.client

@@ -1,0 +1,51 @@
+"""Runs a journal's remaining trials on the executor."""
+
+import math
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from platform.execution.cluster import Placement
+from platform.execution.executor import Executor, Submission
+from platform.search.journal import Journal
+from trainables.errors import RunError, StorageError
+from trainables.launch.jobs import Training
+from trainables.training.checkpoints import Checkpoints, inside
+from trainables.training.history import Validation
+from trainables.training.tasks import Task
+
+
+def checkpoints_of(storage: str, number: int) -> Checkpoints:
+    """Where a search keeps one trial's checkpoints."""
+    return Checkpoints(inside(storage, f"trials/{number}"))
+
+
+def run_trials(
+    journal: Journal, task: Task, placement: Placement, at_once: int, storage: str, seconds: float = math.inf
+) -> None:
+    """After `seconds`, no trial starts and each running one ends at its next validation."""
+    deadline, kept = time.monotonic() + seconds, set(journal.trials)
+
+    def on_history(number: int, history: list[Validation]) -> bool:
+        if journal.record(number, history).state == "running" and time.monotonic() > deadline:
+            journal.finish(number, "complete", "cut short by --time")
+        for other in [n for n in kept if journal.trials[n].state != "running" and journal.trials[n] != journal.winner]:
+            checkpoints_of(storage, other).delete()
+            kept.remove(other)
+        return journal.trials[number].state == "running"
+
+    def on_failure(number: int, error: RunError) -> None:
+        if isinstance(error, StorageError):  # the trial is sound, and goes on when the search is resumed
+            raise error
+        journal.finish(number, "failed", str(error))
+
+    def submissions() -> Iterator[Submission]:
+        while not journal.trials or journal.interrupted or time.monotonic() <= deadline:
+            trial, space = journal.start_next(), journal.space
+            kept.add(number := trial.number)
+            job = Training(space.trial(trial.params).flat(), space.source, checkpoints_of(storage, number).location)
+            yield Submission(
+                f"trial-{number}", job, task, partial(on_history, number), on_failure=partial(on_failure, number)
+            )
+
+    Executor(placement, at_once, inside(storage, "ray")).run([task], submissions(), journal.remaining)

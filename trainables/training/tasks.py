@@ -1,0 +1,87 @@
+"""What the loop trains on. A task draws each step's batch, and validates the model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import torch
+
+from trainables.config import Config
+from trainables.data.episodes import Episodes, Pool
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Texts
+from trainables.distributed import ProcessGroup
+from trainables.embedder import Embedder
+from trainables.evaluation.episodic import Evaluator
+from trainables.evaluation.metrics import mean_accuracy
+from trainables.features.base import Pretrained
+from trainables.methods.base import Method, Weights
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One validation of a model: the objective in percent, and what tells the loop that a run has gone wrong."""
+
+    accuracy: float
+    ci95: float
+    metrics: dict[str, float]  # more figures to log
+    chance: float  # the objective of a model that guesses
+    sameness: float  # the share of answers that are alike: 1 after a collapse, NaN after a NaN
+
+
+@dataclass(frozen=True, eq=False)
+class Task(ABC):
+    """Plain data, built once and handed to every worker."""
+
+    pretrained: Pretrained  # only as much as the corpus needs
+    texts: Texts
+    initial: Weights = field(default_factory=dict, kw_only=True)  # of a saved model that the run starts from
+
+    def build(self, config: Config, learned: Weights | None = None) -> Method:
+        """The method as a run starts with it, or with the weights that a run has learned."""
+        method = config.build(self.pretrained)
+        if self.initial:
+            method.load_state_dict(self.initial)
+        if learned:
+            method.restore(learned)
+        return method
+
+    @abstractmethod
+    def to(self, device: torch.device) -> Self:
+        """With its tensors on the device."""
+
+    @abstractmethod
+    def check(self, config: Config) -> None:
+        """Refuse a config whose batches the data cannot fill."""
+
+    @abstractmethod
+    def batch(self, config: Config, rng: EpisodeRng) -> Any:
+        """What the method's `loss` takes for these episode numbers. It depends on nothing else."""
+
+    @abstractmethod
+    def validate(self, embedder: Embedder, config: Config, group: ProcessGroup) -> Measurement:
+        """Score the model on held-out data. Every worker of the group gets the same result."""
+
+
+@dataclass(frozen=True, eq=False)
+class EpisodicTask(Task):
+    """Episodes of the training relations. Checkpoints and trials are chosen on those of `select`."""
+
+    train: Pool
+    select: Pool
+
+    def to(self, device: torch.device) -> Self:
+        return replace(self, texts=self.texts.to(device), train=self.train.to(device), select=self.select.to(device))
+
+    def check(self, config: Config) -> None:
+        self.train.check(config.episodes.way, config.episodes.shot, config.episodes.queries)
+
+    def batch(self, config: Config, rng: EpisodeRng) -> Episodes:
+        return self.train.draw(rng, config.episodes.way, config.episodes.shot, config.episodes.queries)
+
+    def validate(self, embedder: Embedder, config: Config, group: ProcessGroup) -> Measurement:
+        evaluation = config.evaluation
+        scores = Evaluator(embedder, self.texts, self.select, group).scores(evaluation, evaluation.episodes)
+        metrics = {score.key: score.accuracy for score in scores} | {f"{s.key}_ci95": s.ci95 for s in scores}
+        chance, sameness = sum(100 / s.way for s in scores) / len(scores), torch.tensor([s.sameness for s in scores])
+        return Measurement(*mean_accuracy(scores), metrics, chance, float(sameness.min()))

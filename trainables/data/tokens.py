@@ -10,7 +10,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from trainables.data.corpus import Span
 
@@ -33,6 +33,7 @@ _INFIX = re.compile(
     r"(\.{2,}|…|(?<=\d)[-+*^](?=[\d-])|(?<=[a-z])\.(?=[A-Z])"
     r"|(?<=[^\W\d])(?:,|-{1,3}|[–—~]|[:<>=/])(?=[^\W\d]))"
 )
+_MANY_MARKS = re.compile(r"[^\w\s\x00-\x7f]{32,}")  # every long run of combining marks, among other symbols
 _LONGEST_WORD = 100  # beyond this a run of characters is no word, and is left whole
 
 
@@ -41,7 +42,14 @@ def tidy(text: str) -> str:
     if text.isascii() and "\0" not in text:
         return text
     plain = INVISIBLE.sub("", text).replace("‘", "'").replace("’", "'").replace("“", '"').replace("”", '"')
-    return unicodedata.normalize("NFC", plain)
+    return unicodedata.normalize("NFC", _MANY_MARKS.sub(_in_canonical_order, plain))
+
+
+def _in_canonical_order(run: re.Match[str]) -> str:
+    """Sort combining marks as `normalize` would. It sorts by insertion, in quadratic time."""
+    decomposed = "".join([unicodedata.normalize("NFD", character) for character in run[0]])
+    groups = groupby(decomposed, key=lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def letters(text: str) -> str:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 RANDOM_WIDTH = 50
 ZIP_MEMBER = "glove.6B.50d.txt"
+_LONGEST_ROW = 1_000_000  # characters
+_MOST_COMPRESSION = 20  # real vectors shrink about threefold
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +90,27 @@ def _open(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig")
 
 
+def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered lines, within limits that count unpacked characters."""
+    left = 5 * _LONGEST_ROW + _MOST_COMPRESSION * path.stat().st_size
+    for row, line in enumerate(iter(lambda: file.readline(_LONGEST_ROW + 1), ""), start=1):
+        if len(line) > _LONGEST_ROW:
+            raise InputError(f"{path}, row {row}: longer than the limit of {_LONGEST_ROW:,} characters.")
+        if (left := left - len(line)) < 0:
+            raise InputError(
+                f"{path} unpacks to over {_MOST_COMPRESSION} times its size, which is the limit. "
+                "If it does hold word vectors, unpack it first."
+            )
+        if line != "\n":
+            yield row, line
+
+
 def _parse(path: Path) -> dict[str, np.ndarray]:
     """Words are lower-cased, as tokens are. Of two spellings the first is kept, which is the more frequent."""
     words: dict[str, None] = {}
     values, width = bytearray(), 0
-    with _open(path) as lines:
-        for row, line in enumerate(lines, start=1):
+    with _open(path) as file:
+        for row, line in _rows(file, path):
             word, _, rest = line.replace("\t", " ").strip(" \n").partition(" ")
             numbers = rest.split()
             if not word or (not words and len(numbers) == 1 and (word + numbers[0]).isdigit()):

@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 import zipfile
 
 import pytest
@@ -65,3 +66,23 @@ def test_the_cache_follows_the_content_and_survives_damage(tmp_path, monkeypatch
     assert len(read_vectors(path).words) == 5 and len(parsed) == 2
     path.write_text("dog 1 2\n")
     assert read_vectors(path).words == ["dog"]
+
+
+@pytest.mark.parametrize(
+    ("repeated", "cause"),
+    [(b"1 ", "row 1: longer than the limit"), (b"a " + b"0" * 998 + b"\n", "unpacks to over 20 times its size")],
+    ids=["one line", "many lines"],
+)
+@pytest.mark.parametrize("name", ["v.gz", "v.zip"])
+def test_vectors_that_unpack_enormously_are_refused_before_memory_is_spent(tmp_path, name, repeated, cause):
+    content = repeated * (20_000_000 // len(repeated))
+    (tmp_path / "v.gz").write_bytes(gzip.compress(content, 1))
+    with zipfile.ZipFile(tmp_path / "v.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(vectors.ZIP_MEMBER, content)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=cause):
+            read_vectors(tmp_path / name)
+        assert tracemalloc.get_traced_memory()[1] < 8_000_000
+    finally:
+        tracemalloc.stop()

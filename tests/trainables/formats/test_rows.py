@@ -1,9 +1,12 @@
+import unicodedata
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from trainables.data.corpus import Instance
-from trainables.data.tokens import character_span, letters, tokenise
+from trainables.data.tokens import character_span, letters, tidy, tokenise
 from trainables.errors import InputError
 from trainables.formats.readers import parse_instance
 
@@ -173,3 +176,21 @@ def test_any_row_gives_a_sound_instance_or_an_input_error(sentence, changes):
     except InputError:
         return
     assert instance.problem() is None
+
+
+@given(st.text("\u0301\u0316\u0323\u0344\u0f73\u0338≠😀", min_size=30, max_size=80), st.sampled_from("aệ<"))
+def test_long_runs_of_combining_marks_are_composed_as_unicode_says(run, base):
+    assert tidy(base + run) == unicodedata.normalize("NFC", base + run)
+
+
+@pytest.mark.parametrize("pair", ["\u0301\u0316", "\u0f73\u0f73", "\u0301\u200b\u0316"])
+def test_combining_marks_are_sorted_before_the_quadratic_sort_sees_them(pair, monkeypatch):
+    normalize = unicodedata.normalize
+
+    def already_sorted(form, text):
+        classes = [unicodedata.combining(part) for character in text for part in normalize("NFD", character)]
+        assert sum(a > b > 0 for a, b in pairwise(classes)) < 32
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", already_sorted)
+    assert entities(f"x{pair * 15_000} <e1>Ana</e1> left <e2>Lyon</e2>") == ("Ana", "Lyon")

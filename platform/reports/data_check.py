@@ -8,10 +8,10 @@ from typing import Any
 
 from trainables.data.cache import cache_folder
 from trainables.data.downloads import GLOVE, GLOVE_ZIP
-from trainables.errors import InputError, some
+from trainables.errors import some
 from trainables.features.vectors import load_vectors
 from trainables.formats.readers.columns import Columns
-from trainables.formats.readers.problems import Problem, count, quote
+from trainables.formats.readers.problems import Problem, count, no_instances, quote
 from trainables.formats.readers.scan import scan
 from trainables.formats.readers.source import open_source
 from trainables.formats.readers.warnings import with_warnings
@@ -29,6 +29,7 @@ class Findings:
     warnings: list[Problem] = field(default_factory=list)
     words: Counter[str] = field(default_factory=Counter)
     without_vector: Counter[str] | None = None  # None when there were no vectors to look in
+    why_unlabelled: str = ""
 
     @property
     def bad_rows(self) -> int:
@@ -53,7 +54,8 @@ class Findings:
         for relation, number in self.relations.most_common():
             yield f"{number:>9,}  {relation if relation.isprintable() else quote(relation)}"
         if self.instances and not self.relations:
-            yield "That is enough to predict. To teach or train, add a relation column, or name it with --columns."
+            advice = self.why_unlabelled or "add a relation column, or name it with --columns"
+            yield f"That is enough to predict. To teach or train, each row needs a relation: {advice}."
         if self.without_vector is None:
             yield "To count the words that have no vector, pass --vectors."
         elif self.words:
@@ -82,10 +84,12 @@ def check_file(path: Path, columns: Columns, vectors: str | None) -> Findings:
             else:
                 found.relations[item.instance.relation] += 1
     found.instances = found.relations.total() or len(unlabelled)
+    found.why_unlabelled = source.why_unlabelled
+    found.warnings.sort(key=lambda warning: warning.row)
     if found.relations:
-        found.problems = sorted([*found.problems, *(Problem(row, "it has no relation") for row in unlabelled)])
+        found.problems = sorted([*found.problems, *(Problem(row, source.no_relation) for row in unlabelled)])
     if not found.instances and not found.problems:
-        raise InputError(f"{path} holds no instances.")
+        raise no_instances(str(path), next(iter(found.warnings), None))
     if vectors is None and (glove := cache_folder() / GLOVE.folder / GLOVE_ZIP).is_file():
         vectors = str(glove)  # a check is not worth a download that nobody asked for
     if vectors is not None:

@@ -8,7 +8,7 @@ from trainables.data.corpus import Label, Span
 from trainables.data.tokens import character_span
 from trainables.errors import InputError
 from trainables.formats.readers.columns import Columns
-from trainables.formats.readers.entities import MARK
+from trainables.formats.readers.marks import MARK
 from trainables.formats.readers.problems import Problem, without_problems
 from trainables.formats.readers.scan import Entry, scan
 from trainables.formats.readers.source import open_source

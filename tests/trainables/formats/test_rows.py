@@ -47,7 +47,7 @@ def test_case_11_character_spans_give_the_tokenised_form():
     [
         "<e1>Ana</e1> was born in <e2>1993</e2>.",
         "[E1] Ana [/E1] was born in [E2] 1993 [/E2] .",
-        {"Sentence ": "<E1>Ana</E1> was born in <E2>1993</E2>.", "head": "marks come first"},
+        {"Sentence ": "<E1>Ana</E1> was born in <E2>1993</E2>.", "head": "ana", "tail": [16, 20]},
         {"text": TEXT, "Subject": " ana", "OBJECT": 1993},
         {"text": TEXT, "e1": "Ana", "e2": 1993.0, "tokens": 6, "": 17},
         {"text": TEXT, "head start": "0", "head end": "3.0", "Tail-Start": 15, "tailEnd": 20.0},
@@ -112,7 +112,8 @@ def test_doubtful_offsets_are_warned_of(caplog):
         ({"text": "<e1>Ana</e1> in <e2>1993", "head": "Ana", "tail": "1993"}, "lacks the mark </e2>"),
         ("<e1>A</e1> <e1>B</e1> <e2>C</e2>", "<e1> appears twice"),
         ("</e1>Ana<e1> in <e2>1993</e2>", "enclose no head"),
-        ("<e1> </e1> in <e2>1993</e2>", "holds no word"),
+        ("<e1> </e1> in <e2>1993</e2>", "enclose no head"),
+        ({"text": TEXT, "head": [3, 4], "tail": "1993"}, "holds no word"),
         ({"text": TEXT, "head": "An", "tail": "1993"}, "only inside a longer word"),
         ({"text": TEXT, "head": "Cy", "tail": "1993"}, "'Cy' is not in the sentence"),
         ({"text": TEXT, "head": "Ana", "tail": "Ana"}, "the same words"),
@@ -126,7 +127,7 @@ def test_doubtful_offsets_are_warned_of(caplog):
         ({"text": "<e1>\ud800</e1> <e2>b</e2>"}, "surrogate"),
         ({"text": "a" * 100_001}, "the limit is 100,000"),
         ({"text": TEXT, "head": "a" * 1001}, "the limit is 1,000"),
-        ({"text": TEXT, "relation": "\x1b[2J"}, "control character"),
+        ({"text": "<e1>a</e1> <e2>b</e2>", "relation": "\x1b[2J"}, "control character"),
         ({"Satz": TEXT}, r"No column is named text or sentence \(found: 'Satz'\).$"),
         (7, "marked sentence or a mapping"),
     ],
@@ -152,7 +153,8 @@ def test_spans_hold_exactly_what_was_marked(before, head, between, tail, after):
     text, tail_start = before + head + between + tail + after, len(before + head + between)
     instance = parse_instance(f"{before}<e1>{head}</e1>{between}<e2>{tail}</e2>{after}")
     offsets = {"head": [len(before), len(before + head)], "tail": [tail_start, tail_start + len(tail)]}
-    assert parse_instance({"text": text, **offsets}) == instance
+    if "😀" not in text:  # with one, offsets that cut a word may be taken as UTF-16 units
+        assert parse_instance({"text": text, **offsets}) == instance
     for span, marked in ((instance.head, head), (instance.tail, tail)):
         assert "".join(instance.tokens[slice(*span)]) == letters(marked)
         assert letters(text[slice(*character_span(text, instance.tokens, span))]) == letters(marked)

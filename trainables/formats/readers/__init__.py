@@ -4,6 +4,7 @@ import gc
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -31,6 +32,7 @@ def read_records(
     source: Path | BinaryIO, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False, labelled: bool = False
 ) -> Iterator[Record]:
     """Stream a file's instances in order. If they must be `labelled`, a row with no relation is bad."""
+    columns = replace(columns, relation_optional=not labelled)
     with open_source(source) as opened:
         for entry in without_problems(scan(opened, columns, labelled), opened.name, skip_bad_rows):
             yield Record(entry.row, entry.instance, entry.fields)

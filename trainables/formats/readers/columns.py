@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from trainables.errors import InputError, some, unknown
+from trainables.formats.readers.marks import has_marks
 from trainables.formats.readers.problems import quote
 
 _ENTITIES = {
@@ -50,6 +51,7 @@ class Columns:
 
     chosen: tuple[tuple[str, str], ...] = ()
     sheet: str | None = None
+    relation_optional: bool = False  # as in sentences to label
 
     @classmethod
     def parse(cls, option: str | None) -> "Columns":
@@ -80,19 +82,22 @@ class Columns:
 
     def no_sentence(self, found: Iterable[object]) -> ColumnError:
         """Why a row with these names is no header."""
+        found = list(found)
+        if any(isinstance(cell, str) and has_marks(cell) for cell in found):
+            return ColumnError("a sentence stands where the columns' names belong", "add a row such as text,relation")
         wanted = quote(name) if (name := dict(self.chosen).get("text")) else "text or sentence"
         fault = f"no column is named {wanted} (found: {some(map(quote, found))})"
         return ColumnError(fault, "name yours with --columns text=NAME")
 
     def layout(self, names: Iterable[str]) -> Layout:
-        return _layout(self.chosen, tuple(names))
+        return _layout(self.chosen, tuple(names), self.relation_optional)
 
 
 USUAL_COLUMNS = Columns()
 
 
 @lru_cache(maxsize=256)
-def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Layout:
+def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...], relation_optional: bool) -> Layout:
     layout = {}
     for role, wanted in chosen:
         found = [wanted] if wanted in names else [name for name in names if plain(name) == plain(wanted)]
@@ -103,6 +108,8 @@ def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Layo
     for name in names:
         usual = _ROLES.get(plain(name))
         if usual and usual not in own and name not in own.values() and layout.setdefault(usual, name) != name:
+            if relation_optional and usual.startswith("relation"):
+                continue  # `predict` writes `relation` beside the input's `label`
             raise ColumnError(
                 f"both {quote(layout[usual])} and {quote(name)} could be the {usual} column",
                 f"choose one with --columns {usual}=NAME",

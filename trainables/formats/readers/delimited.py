@@ -17,6 +17,10 @@ _SEPARATORS = ",;\t|"
 _MOST_LINES = 1000  # in one row
 
 
+class NoHeaderError(InputError):
+    """None of a text's first lines is a header."""
+
+
 def read_delimited(lines: Iterator[str], columns: Columns, name: str, suffix: str) -> Rows:
     """Find the header and its separator, and give the rows below it."""
     separators = "\t" + _SEPARATORS if suffix == ".tsv" else _SEPARATORS
@@ -30,7 +34,7 @@ def read_delimited(lines: Iterator[str], columns: Columns, name: str, suffix: st
             return named_rows(_cells(line, separator, padded), rows, columns, name)
         if len(widest) < 2:
             widest = max((widest, *([*filter(str.strip, cells)] for cells, _ in splits)), key=len)
-    raise InputError(f"{name} has no header row: {columns.no_sentence(widest)}.")
+    raise NoHeaderError(f"{name} has no header row: {columns.no_sentence(widest)}.")
 
 
 def _cells(line: str, separator: str, padded: bool = False) -> list[str]:
@@ -48,9 +52,11 @@ def _rows(
     again: deque[str] = deque()
 
     def feed() -> Iterator[str]:
+        size = 0
         while line := again.popleft() if again else next(lines, ""):
+            size = size + len(line) if taken else len(line)
             taken.append(line)
-            if len(taken) > 1 and (len(taken) > _MOST_LINES or sum(map(len, taken)) > MAX_ROW):
+            if len(taken) > 1 and (len(taken) > _MOST_LINES or size > MAX_ROW):
                 raise InputError(
                     f"{name}, row {number}: a quote is never closed, or the row is over the limit of "
                     f"{_MOST_LINES:,} lines or {MAX_ROW:,} characters."

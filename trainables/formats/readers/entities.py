@@ -1,6 +1,7 @@
-"""Finds the head and the tail in a sentence: by marks, by offsets or by name."""
+"""Finds an entity in a sentence by its name, and checks a span against that name."""
 
 import re
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,8 +10,6 @@ from trainables.data.tokens import letters
 from trainables.errors import InputError
 from trainables.formats.readers.problems import quote
 
-MARK = re.compile(r"<(/?[eE][12])>|\[(/?[eE][12])\]")
-_MARKS = ("e1", "/e1", "e2", "/e2")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff]")  # scripts whose words run together
 _MOST_MENTIONS = 20
 
@@ -22,25 +21,41 @@ class Entity(NamedTuple):
     name: str = ""
     start: int | None = None
     end: int | None = None
+    pieces: tuple[Span, ...] = ()  # in place of a start and an end
+    repeated: bool = False  # it has later mentions, and the name may be one of theirs
+    optional: bool = False  # the offsets are of no known format, so a name that they miss is trusted over them
+
+    def whole(self, sentence: Sequence[str]) -> "Entity":
+        """Pieces that spell the name, or all the same, are mentions. Others are parts, and give the span over all."""
+        if not self.pieces:
+            return self
+        pieces = sorted(self.pieces)
+        texts = [_spelled(sentence, piece) for piece in pieces]
+        named = bool(self.name) and any(same_words(self.name, text) for text in texts)
+        mentions = named or all(text and same_words(texts[0], text) for text in texts)
+        start, end = self.pieces[0] if mentions else (pieces[0][0], max(end for _, end in pieces))
+        confirmed = named or (self.name and same_words(self.name, " ".join(texts)))
+        name = _spelled(sentence, (start, end)) if confirmed else self.name
+        return self._replace(name=name, start=start, end=end, pieces=())
 
 
-def unmark(marked: str) -> tuple[str, Entity, Entity]:
-    """The text without its four marks, and the entities that they enclose."""
-    places: dict[str, int] = {}
-    removed = 0
-    for found in MARK.finditer(marked):
-        mark = (found[1] or found[2]).lower()
-        if mark in places:
-            raise InputError(f"the mark {found[0]} appears twice")
-        places[mark] = found.start() - removed
-        removed += len(found[0])
-    if missing := [f"<{mark}>" for mark in _MARKS if mark not in places]:
-        raise InputError(f"the sentence lacks the mark {' and '.join(missing)}")
-    head, tail = Entity("head", "", places["e1"], places["/e1"]), Entity("tail", "", places["e2"], places["/e2"])
-    for entity, mark in ((head, "e1"), (tail, "e2")):
-        if places[mark] >= places[f"/{mark}"]:
-            raise InputError(f"the marks <{mark}> and </{mark}> enclose no {entity.role}")
-    return MARK.sub("", marked), head, tail
+def _spelled(sentence: Sequence[str], span: Span) -> str:
+    part = sentence[span[0] : span[1]]
+    return part if isinstance(part, str) else " ".join(part)
+
+
+def letter_span(text: str, entity: Entity, place: Span) -> Span:
+    """Where the entity's `place` among the characters of a text lies among its letters."""
+    start = len(letters(text[: place[0]]))
+    return start, start + len(letters(entity.name if entity.end is None else text[place[0] : place[1]]))
+
+
+def same_words(name: str, held: str) -> bool:
+    """Whether a span holds a name, whatever their letter case and spacing."""
+    if name == held or name == held.lower():
+        return True
+    name, held = letters(name), letters(held)
+    return name.casefold() == held.casefold() or _fold(name) == _fold(held)
 
 
 def _fold(text: str) -> str:
@@ -78,15 +93,17 @@ class Sentence:
 
     def check_name(self, entity: Entity, span: Span, shown: str, warnings: list[str]) -> None:
         """Offsets that miss a name which stands elsewhere in the sentence were miscounted. Else it may be an alias."""
-        if not entity.name or entity.name == shown:
-            return
-        name, held = _fold(letters(entity.name)), _fold(self.letters[span[0] : span[1]])
-        if name == held or (name in held and not any(map(self.splits_word, span))):
+        held = self.letters[span[0] : span[1]]
+        if not entity.name or entity.name == shown or same_words(entity.name, held):
             return
         fault = f"the {entity.role}'s offsets point at {quote(shown)}, not at {quote(entity.name)}"
-        if entity.end is None or self.mentions(entity.name):
-            raise InputError(f"{fault}; they count from 0, and an end is the first place after the entity")
-        warnings.append(f"{fault}, which is not in the sentence")
+        wider = _fold(letters(entity.name)) in _fold(held) and not any(map(self.splits_word, span))
+        if wider or entity.repeated:
+            warnings.append(fault)
+        elif entity.end is None or self.mentions(entity.name):
+            raise InputError(f"{fault}; they count from 0, and a range ends at the first place after the entity")
+        else:
+            warnings.append(f"{fault}, which is not in the sentence")
 
     def choose(self, head: Entity, tail: Entity, known: list[Span | None], warnings: list[str]) -> tuple[Span, Span]:
         """The spans that are not `known` are found by name: each name's first mention outside the other entity."""

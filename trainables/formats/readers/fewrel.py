@@ -6,6 +6,7 @@ from typing import Any
 
 from trainables.data.corpus import Instance, Label
 from trainables.errors import InputError
+from trainables.formats.readers.entities import same_words
 from trainables.formats.readers.problems import Problem, Rows, quote
 from trainables.formats.readers.source import Source
 from trainables.formats.readers.values import as_relation, as_text
@@ -32,12 +33,17 @@ def quick_instance(row: dict[str, Any]) -> Instance | None:
     if len(row) != 4 or "h" not in row:
         return None
     try:
-        tokens, (_, _, (head, *_)), (_, _, (tail, *_)) = row["tokens"], row["h"], row["t"]
+        tokens, (head_name, _, (head, *_)), (tail_name, _, (tail, *_)) = row["tokens"], row["h"], row["t"]
         if type(tokens) is type(head) is type(tail) is list and type(head[0] + head[-1] + tail[0] + tail[-1]) is int:
             as_text("".join(tokens), "sentence")
             instance = Instance(as_relation(row["relation"]), tokens, (head[0], head[-1] + 1), (tail[0], tail[-1] + 1))
-            return None if instance.problem() else instance
-    except (LookupError, TypeError, ValueError):
+            if (
+                not instance.problem()
+                and same_words(head_name, " ".join(tokens[head[0] : head[-1] + 1]))
+                and same_words(tail_name, " ".join(tokens[tail[0] : tail[-1] + 1]))
+            ):
+                return instance
+    except (LookupError, TypeError, ValueError, AttributeError):
         pass
     return None
 

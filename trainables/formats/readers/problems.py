@@ -37,16 +37,23 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def no_instances(name: str, first_warning: Problem | None) -> InputError:
+    """The error for a file with neither a good row nor a bad one."""
+    return InputError(f"{name} holds no instances." + (f" In {first_warning}." if first_warning else ""))
+
+
 def without_problems(items: Iterable[Good | Problem], name: str, skip_bad_rows: bool) -> Iterator[Good]:
     """The good items. The first few problems are logged, and the rest counted."""
     good = bad = warnings = 0
     shown: list[Problem] = []
+    first_warning: Problem | None = None
     for item in items:
         if not isinstance(item, Problem):
             good += 1
             yield item
         elif not item.bad:
             warnings += 1
+            first_warning = first_warning or item
             if warnings <= _SHOWN:
                 log.warning("%s, %s.", name, item)
         elif skip_bad_rows:
@@ -57,7 +64,7 @@ def without_problems(items: Iterable[Good | Problem], name: str, skip_bad_rows: 
                 f"{name}, {item}. `relatune data check` lists every problem, and --skip-bad-rows goes on without them."
             )
     if not good:
-        raise InputError(f"{name} has no usable row. In {shown[0]}." if bad else f"{name} holds no instances.")
+        raise InputError(f"{name} has no usable row. In {shown[0]}.") if bad else no_instances(name, first_warning)
     if warnings > _SHOWN:
         log.warning("%s has %s, which `relatune data check` lists.", name, count(warnings - _SHOWN, "more warning"))
     if bad:

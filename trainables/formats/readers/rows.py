@@ -1,19 +1,23 @@
 """One row of named values, of any format, to an instance."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from trainables.data.corpus import Instance, Label, Span
-from trainables.data.tokens import letters, token_spans, tokenise
+from trainables.data.corpus import Instance, Label
 from trainables.errors import InputError
+from trainables.formats.readers.annotations import refuse_entities_only
 from trainables.formats.readers.columns import Columns, Layout
-from trainables.formats.readers.entities import MARK, Entity, Sentence, unmark
-from trainables.formats.readers.problems import count, quote
-from trainables.formats.readers.values import as_entity, as_relation, as_text, as_tokens, cell
+from trainables.formats.readers.entities import same_words
+from trainables.formats.readers.entity_cells import as_entity
+from trainables.formats.readers.marks import MARK, from_brackets, has_marks, unmark
+from trainables.formats.readers.offsets import Evidence
+from trainables.formats.readers.problems import quote
+from trainables.formats.readers.spans import Located, in_text, in_tokens
+from trainables.formats.readers.values import LIST, as_relations, as_text, as_tokens, cell, unpacked
 
 _TREEBANK = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"'}
-
-Located = tuple[list[str], Span, Span]
+_ROLES = ("head", "tail")
 
 
 class Parsed(NamedTuple):
@@ -27,83 +31,75 @@ class Parsed(NamedTuple):
 
 def parse_row(row: Mapping[str, Any], columns: Columns) -> Parsed:
     """Raises `InputError` with the cause alone: the caller knows the file and the row's number."""
+    first, *others = parse_relations(row, columns, Evidence())
+    if others:
+        first.warnings.append(f"it has several relations, and only {quote(first.instance.relation)} is used")
+    return first
+
+
+def parse_relations(row: Mapping[str, Any], columns: Columns, evidence: Evidence) -> list[Parsed]:
+    """One result for each relation that the row lists, or one with none. The first holds the warnings."""
     layout = columns.layout(row)
-    relation = as_relation(cell(row, layout, "relation"))
+    warnings: list[str] = []
+    located, text = _locate(row, layout, *_sentence(row, layout, columns), evidence, warnings)
+    first, *others = as_relations(cell(row, layout, "relation")) or [""]
+    label = _label(row, layout, first, text is None) if first and not others else None
+    parsed = Parsed(Instance(first or None, *located), text, label, warnings)
+    return [parsed, *(Parsed(Instance(relation, *located), text, None, []) for relation in others)]
+
+
+def _sentence(row: Mapping[str, Any], layout: Layout, columns: Columns) -> tuple[str, list[str] | None]:
+    """The row's text, and its tokens if it has any."""
     tokens = as_tokens(row[layout["tokens"]]) if "tokens" in layout else None
     if tokens is None and "text" not in layout:
         raise InputError("the tokens must be a list") if "tokens" in layout else columns.no_sentence(row)
     written = cell(row, layout, "text")
     if tokens is None and isinstance(written, list):
-        tokens, written = as_tokens(written), None
-    text = as_text(written, "sentence")
-    warnings: list[str] = []
-    marked = len(MARK.findall(text))  # a lone one, beside names or offsets, is the sentence's own text
-    entities = [] if marked > 1 else [as_entity(row, layout, "head"), as_entity(row, layout, "tail")]
-    if marked and not (entities and all(entity.name or entity.start is not None for entity in entities)):
-        text, head, tail = unmark(text)
-        located, tokens = _in_text(text, head, tail, warnings, counted=False), None
-    elif tokens is None:
-        located = _in_text(text, entities[0], entities[1], warnings, counted=True)
-    elif layout.get("head_end", "").lower() == "subj_end":  # TACRED
-        head, tail = (entity._replace(end=None if entity.end is None else entity.end + 1) for entity in entities)
-        located = _in_tokens([_TREEBANK.get(token, token) for token in tokens], head, tail, warnings)
-    else:
-        located = _in_tokens(tokens, entities[0], entities[1], warnings)
-    label = _label(row, layout, relation, tokens is not None) if relation else None
-    return Parsed(Instance(relation, *located), text if tokens is None else None, label, warnings)
+        return "", as_tokens(written)
+    if isinstance(listed := unpacked(written), LIST) and all(isinstance(token, str) for token in listed):
+        written, tokens = " ".join(listed), tokens or as_tokens(listed)
+    return as_text(written, "sentence"), tokens
 
 
-def _in_text(text: str, head: Entity, tail: Entity, warnings: list[str], counted: bool) -> Located:
-    """Offsets count characters. Those that were `counted` by the user, not by marks, may be off by one."""
-    sentence = Sentence(tokenise(text))
-    if not sentence.tokens:
-        raise InputError("the sentence is empty")
-    known: list[Span | None] = [None, None]
-    for side, entity in enumerate((head, tail)):
-        if (place := _offsets(entity, len(entity.name), len(text), "character")) is None:
+def _locate(
+    row: Mapping[str, Any], layout: Layout, text: str, tokens: list[str] | None, evidence: Evidence, warnings: list[str]
+) -> tuple[Located, str | None]:
+    """The tokens with both spans, and the text less its marks, or None if the tokens were used."""
+    marks = len(MARK.findall(text))
+    if marks > 1:
+        return _by_marks(row, layout, text, warnings)
+    entities = [as_entity(row, layout, role, "character" if tokens is None else "token") for role in _ROLES]
+    given = [bool(entity.name or entity.pieces) or entity.start is not None for entity in entities]
+    if marks and not all(given):  # beside names or offsets, a lone mark is the sentence's own text
+        return _by_marks(row, layout, text, warnings)
+    if not any(given):
+        if marked := next(filter(has_marks, (text, " ".join(tokens or ()))), None):
+            return _by_marks(row, layout, marked if MARK.search(marked) else from_brackets(marked), warnings)
+        refuse_entities_only(row)
+    if tokens is None:
+        return in_text(text, entities, evidence, warnings), text
+    if layout.get("head_end", "").lower() == "subj_end":  # TACRED
+        entities = [entity._replace(end=None if entity.end is None else entity.end + 1) for entity in entities]
+        tokens = [_TREEBANK.get(token, token) for token in tokens]
+    return in_tokens(tokens, entities, warnings), None
+
+
+def _by_marks(row: Mapping[str, Any], layout: Layout, marked: str, warnings: list[str]) -> tuple[Located, str]:
+    """Columns that contradict the marks get a warning. Their offsets may count the text with its marks or without."""
+    text, head, tail = unmark(marked)
+    for entity in (head, tail):
+        if entity.role not in layout and f"{entity.role}_start" not in layout:
             continue
-        held = text[place[0] : place[1]]
-        start = len(letters(text[: place[0]]))
-        end = start + len(letters(entity.name if entity.end is None else held))
-        if not start < end <= len(sentence.letters):
-            raise InputError(f"the {entity.role} span [{place[0]}, {place[1]}) holds no word of its sentence")
-        sentence.check_name(entity, (start, end), held, warnings)
-        if counted and not entity.name and (sentence.splits_word(start) or sentence.splits_word(end)):
-            warnings.append(f"the {entity.role} {quote(held)} starts or ends inside a word")
-        known[side] = (start, end)
-    spans = (known[0], known[1]) if known[0] and known[1] else sentence.choose(head, tail, known, warnings)
-    return token_spans(sentence.tokens, *spans)
-
-
-def _in_tokens(tokens: list[str], head: Entity, tail: Entity, warnings: list[str]) -> Located:
-    """Offsets count tokens, which are kept as they are."""
-    places = [_offsets(entity, len(entity.name.split()) or 1, len(tokens), "token") for entity in (head, tail)]
-    if places[0] and places[1] and not head.name and not tail.name:
-        return tokens, places[0], places[1]
-    spelled = [letters(token) for token in tokens]
-    sentence = Sentence(list(filter(None, spelled)))
-    known = [place and (sum(map(len, spelled[: place[0]])), sum(map(len, spelled[: place[1]]))) for place in places]
-    for entity, place, span in zip((head, tail), places, known, strict=True):
-        if place and span:
-            sentence.check_name(entity, span, " ".join(tokens[place[0] : place[1]]), warnings)
-    if places[0] and places[1]:
-        return tokens, places[0], places[1]
-    if any(span and span[0] == span[1] for span in known):
-        raise InputError("an entity's tokens are blank")
-    return token_spans(sentence.tokens, *sentence.choose(head, tail, known, warnings))
-
-
-def _offsets(entity: Entity, size: int, length: int, unit: str) -> Span | None:
-    """The entity's span, if it has offsets. With no end it is as long as its name, which has this `size`."""
-    if entity.start is None and entity.end is None:
-        return None
-    if entity.start is None or (entity.end is None and not size):
-        raise InputError(f"the {entity.role} has one offset, and needs a start with either an end or a name")
-    start, end = entity.start, entity.start + size if entity.end is None else entity.end
-    if not 0 <= start < end <= length:
-        fault = "is empty" if 0 <= end <= start <= length else f"lies outside its sentence of {count(length, unit)}"
-        raise InputError(f"the {entity.role} span [{start}, {end}) {fault}")
-    return start, end
+        with suppress(InputError):  # beside marks, a column that is no entity is the user's own
+            stated, held = as_entity(row, layout, entity.role, "character"), text[entity.start : entity.end]
+            counted = () if stated.end is None or "tokens" in layout else (text, marked)
+            names = [stated.name] if stated.name else [MARK.sub("", t[stated.start : stated.end]) for t in counted]
+            if names and not any(same_words(name, held) for name in names):
+                warnings.append(
+                    f"the {entity.role} is {quote(names[0])} in its column and {quote(held)} in the marks, "
+                    "which are used"
+                )
+    return in_text(text, [head, tail], None, warnings), text
 
 
 def _label(row: Mapping[str, Any], layout: Layout, relation: str, tokenised: bool) -> Label | None:

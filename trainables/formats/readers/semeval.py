@@ -1,9 +1,9 @@
-"""SemEval-2010 Task 8's records, and plain text with one marked sentence a line. A row is a line."""
+"""SemEval-2010 Task 8's records. A row is a line."""
 
 import re
 from collections.abc import Iterator
 
-from trainables.formats.readers.entities import MARK
+from trainables.formats.readers.marks import MARK
 from trainables.formats.readers.problems import Problem, Rows
 
 RECORD = re.compile(r'\s*(\d+)(?:\t\s*|\s+(?="))(.*\S)')
@@ -35,8 +35,3 @@ def read_semeval(lines: Iterator[str]) -> Rows:
             yield Problem(number, "it is not a numbered sentence, its relation or a comment")
     if fields:
         yield row, fields
-
-
-def read_marked_lines(lines: Iterator[str]) -> Rows:
-    """A row for each line that is not blank."""
-    return ((number, {"text": line.strip()}) for number, line in enumerate(lines, start=1) if not line.isspace())

@@ -27,6 +27,7 @@ class Source:
     path: Path | None
     whole: bool  # whether the caller keeps every row in memory
     labels: dict[str, Label] = field(default_factory=dict)  # names and descriptions, gathered while reading
+    why_unlabelled: str = ""  # what to do about a row with no relation, in a format that has no columns to name
 
     @property
     def name(self) -> str:
@@ -35,6 +36,11 @@ class Source:
     @property
     def suffix(self) -> str:
         return self.path.suffix.lower() if self.path else ""
+
+    @property
+    def no_relation(self) -> str:
+        """Why a row that must be labelled is bad."""
+        return f"it has no relation: {self.why_unlabelled}" if self.why_unlabelled else "it has no relation"
 
     @cached_property
     def text(self) -> io.TextIOWrapper:

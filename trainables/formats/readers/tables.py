@@ -8,6 +8,7 @@ from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import Problem, Rows
 
 HEADER_WITHIN = 100  # rows
+MAX_COLUMNS = 2**14  # as in a spreadsheet
 
 
 def is_blank(cells: Iterable[Any]) -> bool:
@@ -22,9 +23,13 @@ def named_rows(
     titles = ["" if cell is None else str(cell).strip() for cell in header]
     while not titles[-1]:
         titles.pop()
+    if len(titles) > MAX_COLUMNS:
+        raise InputError(f"{name} has {len(titles):,} columns, and the limit is {MAX_COLUMNS:,}.")
     names: dict[str, None] = {}
+    repeats = len(set(filter(None, titles))) < len(titles) - titles.count("")
+    used = set(columns_of(titles, columns, name).values()) if repeats else set()
     for number, title in enumerate(titles, start=1):
-        if title in names and title in columns_of(titles, columns, name).values():
+        if title in names and title in used:
             raise InputError(f"{name} has two columns named {title!r}. Rename one.")
         names[f"{title} (column {number})" if title in names else title or f"column {number}"] = None
     columns_of(names, columns, name)

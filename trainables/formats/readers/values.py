@@ -1,9 +1,11 @@
-"""A row's values as text, numbers, tokens and entities, whichever format they came in."""
+"""A row's values as text, numbers, relations and tokens, whichever format they came in."""
 
+import ast
 import json
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,11 +13,13 @@ from typing import Any
 from trainables.data.tokens import INVISIBLE
 from trainables.errors import InputError
 from trainables.formats.readers.columns import Layout
-from trainables.formats.readers.entities import Entity
 from trainables.formats.readers.problems import quote
-from trainables.formats.readers.source import MAX_NAME, MAX_SENTENCE
+from trainables.formats.readers.source import MAX_NAME, MAX_ROW, MAX_SENTENCE
 
-_LIST = (list, tuple)
+LIST = (list, tuple)
+_MOST_LABELS = 100  # of one pair
+_PYTHON_START = re.compile(r"""[\[{( ]+['"\d]""")
+_PYTHON_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\d++)(\s++(?=['"\d]))?""")
 
 
 def cell(row: Mapping[str, Any], layout: Layout, role: str) -> Any:
@@ -41,10 +45,16 @@ def as_text(value: Any, what: str, limit: int = MAX_SENTENCE) -> str:
     return value
 
 
+def as_relations(value: Any) -> list[str]:
+    """The distinct relations in a cell, which may hold a list."""
+    values = value if isinstance(value, LIST) else [value]
+    if len(values) > _MOST_LABELS:
+        raise InputError(f"it has {len(values):,} relations, and the limit is {_MOST_LABELS}")
+    return list(dict.fromkeys(filter(None, map(as_relation, values))))
+
+
 def as_relation(value: Any) -> str | None:
     """A relation's name with its spaces tidied, or None if it is blank."""
-    if isinstance(value, list) and len(value) < 2:
-        value = value[0] if value else None
     relation = " ".join(as_text(value, "relation", MAX_NAME).split())
     if not (relation.isascii() and relation.isprintable()):
         relation = unicodedata.normalize("NFC", " ".join(INVISIBLE.sub("", relation).split()))
@@ -67,8 +77,8 @@ def as_offset(value: Any, what: str) -> int | None:
 
 def as_tokens(value: Any) -> list[str] | None:
     """None if the value is no list, as in a column that counts tokens."""
-    value = _unpacked(value)
-    if not isinstance(value, _LIST):
+    value = unpacked(value)
+    if not isinstance(value, LIST):
         return None
     try:
         as_text("".join(value), "sentence")
@@ -77,39 +87,20 @@ def as_tokens(value: Any) -> list[str] | None:
     return value if isinstance(value, list) else list(value)
 
 
-def as_entity(row: Mapping[str, Any], layout: Layout, role: str) -> Entity:
-    """From a name and offset columns, OpenNRE's object, `few_rel`'s object, FewRel's list or a [start, end] pair."""
-    value = _unpacked(cell(row, layout, role))
-    start, end = cell(row, layout, f"{role}_start"), cell(row, layout, f"{role}_end")
-    if isinstance(value, dict):
-        if value.get("indices") is not None:
-            return _first_mention(role, value["indices"])
-        place = value.get("pos") or (value.get("start", start), value.get("end", end))
-        if not isinstance(place, _LIST) or len(place) != 2:
-            raise InputError(f"the {role}'s pos must be [start, end], not {quote(place)}")
-        value, (start, end) = value.get("name", value.get("text")), place
-    elif isinstance(value, _LIST) and len(value) == 3:
-        return _first_mention(role, value[2])
-    elif isinstance(value, _LIST) and len(value) == 2:
-        start, end = value
-        value = None
-    name = as_text(value, role, MAX_NAME).strip()
-    return Entity(role, name, as_offset(start, f"{role}'s start"), as_offset(end, f"{role}'s end"))
-
-
-def _first_mention(role: str, mentions: Any) -> Entity:
-    first = mentions[0] if isinstance(mentions, list) and mentions else None
-    ends = (first[0], first[-1]) if isinstance(first, list) and first else (None, None)
-    start, last = (as_offset(end, f"{role}'s token") for end in ends)
-    if start is None or last is None:
-        raise InputError(f"the {role} must list its mentions' tokens, as [[3, 4]], not {quote(mentions)}")
-    return Entity(role, "", start, last + 1)
-
-
-def _unpacked(value: Any) -> Any:
-    """A table's cell holds a list or an object as JSON. A name such as `[1]` stays a name."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            content = json.loads(value)
-            return content if isinstance(content, dict) or len(content) > 1 else value
+def unpacked(value: Any, fewest: int = 2) -> Any:
+    """A table's cell holds a list or an object as JSON or as Python prints it. A name such as `[1]` stays a name."""
+    if isinstance(value, str) and value.startswith(("[", "{", "(")):
+        for parse in (json.loads, _from_python):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):  # the last two: nesting
+                content = parse(value)
+                if isinstance(content, dict) or (isinstance(content, LIST) and len(content) >= fewest):
+                    return content
     return value
+
+
+def _from_python(text: str) -> Any:
+    """NumPy prints no commas between items, and Python would join such strings into one."""
+    if not _PYTHON_START.match(text) or text[-1] not in "]})" or len(text) > MAX_ROW:
+        raise ValueError
+    with warnings.catch_warnings(action="ignore"):  # about escapes that Python does not know
+        return ast.literal_eval(_PYTHON_ITEM.sub(lambda item: item[1] + ("," if item[2] else ""), text))

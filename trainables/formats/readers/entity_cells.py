@@ -1,0 +1,83 @@
+"""What a row's cells say of an entity, in each of the shapes that data sets give it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from trainables.errors import InputError
+from trainables.formats.readers.columns import Layout, plain
+from trainables.formats.readers.entities import Entity
+from trainables.formats.readers.problems import quote
+from trainables.formats.readers.source import MAX_NAME
+from trainables.formats.readers.values import LIST, as_offset, as_text, cell, unpacked
+
+_MOST_PIECES = 20
+_NAME_KEYS = ("name", "text", "mention", "word")
+_UNIT_KEYS = {"character": ("char", "character"), "token": ("token", "tok")}
+_PAIR_KEYS = ("pos", "span", "offset", "offsets", "position")
+_EDGE_KEYS = ("{}", "{}offset", "{}idx", "{}index", "{}pos")
+
+
+def as_entity(row: Mapping[str, Any], layout: Layout, role: str, unit: str) -> Entity:
+    """From a name and offset columns, an object, FewRel's list, or [start, end] pairs. Offsets count this `unit`."""
+    value, text = cell(row, layout, role), cell(row, layout, "text")
+    if not (isinstance(value, str) and value.startswith("(") and isinstance(text, str) and value in text):
+        value = unpacked(value)
+    place: Any = (cell(row, layout, f"{role}_start"), cell(row, layout, f"{role}_end"))
+    optional = False
+    if isinstance(value, dict):
+        name = next((value[key] for key in _NAME_KEYS if key in value), None)
+        if value.get("indices") is not None:
+            return _first_mention(role, name, value["indices"])
+        place = value.get("pos") or (value.get("start", place[0]), value.get("end", place[1]))
+        if not value.get("pos") and (other := _under_other_keys(value, unit, place == (None, None))):
+            place, optional = other, True
+        value = name
+    elif isinstance(value, LIST) and value and (len(value) == 2 or isinstance(value[0], LIST)):
+        place, value = value, None
+    elif isinstance(value, LIST) and len(value) == 3:
+        return _first_mention(role, value[0], value[2])
+    name = as_text(value, role, MAX_NAME).strip()
+    if not (isinstance(place, LIST) and isinstance(place[0], LIST)):
+        return Entity(role, name, *_pair(role, place), optional=optional)
+    # With no name to check it by, [[3, 4]] among tokens could as well list two tokens, as FewRel does.
+    pairs = [_pair(role, piece) for piece in place] if len(place) <= _MOST_PIECES and (name or unit != "token") else []
+    pieces = tuple((start, end) for start, end in pairs if start is not None and end is not None and 0 <= start < end)
+    if len(pieces) < len(place):
+        raise _no_pair(role, place)
+    return Entity(role, name, pieces=pieces, optional=optional)
+
+
+def _pair(role: str, place: Any) -> tuple[int | None, int | None]:
+    if not isinstance(place, LIST) or len(place) != 2:
+        raise _no_pair(role, place)
+    return as_offset(place[0], f"{role}'s start"), as_offset(place[1], f"{role}'s end")
+
+
+def _no_pair(role: str, place: Any) -> InputError:
+    return InputError(f"the {role}'s pos must be [start, end], not {quote(place)}")
+
+
+def _under_other_keys(entity: dict[Any, Any], unit: str, unitless_too: bool) -> Any:
+    """Offsets under such keys as `start_char`, `span` or `begin`. Keys that name the sentence's unit come first."""
+    values = {plain(key): value for key, value in entity.items() if value is not None}
+    for word in (*_UNIT_KEYS[unit], *([""] if unitless_too else [])):
+        for key in _PAIR_KEYS:
+            pair = values.get(word + key)
+            if isinstance(pair, LIST) and pair and (len(pair) == 2 or isinstance(pair[0], LIST)):
+                return pair
+        for key in (*(word + key for key in _EDGE_KEYS), "{}" + word):
+            if (start := values.get(key.format("start"), values.get(key.format("begin")))) is not None:
+                return start, values.get(key.format("end"))
+        if type(start := values.get(word + "offset")) is int:
+            return start, start + length if type(length := values.get("length")) is int else values.get("end")
+    return None
+
+
+def _first_mention(role: str, name: Any, mentions: Any) -> Entity:
+    first = mentions[0] if isinstance(mentions, list) and mentions else None
+    ends = (first[0], first[-1]) if isinstance(first, list) and first else (None, None)
+    start, last = (as_offset(end, f"{role}'s token") for end in ends)
+    if start is None or last is None:
+        raise InputError(f"the {role} must list its mentions' tokens, as [[3, 4]], not {quote(mentions)}")
+    name = name.strip() if isinstance(name, str) and len(name) <= MAX_NAME else ""
+    return Entity(role, name, start, last + 1, repeated=len(mentions) > 1)

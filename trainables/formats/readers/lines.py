@@ -1,0 +1,65 @@
+"""Text with no header: a marked sentence on each line, perhaps with its label across a tab. A row is a line."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, pairwise
+
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.marks import has_marks
+from trainables.formats.readers.problems import Problem, Rows
+from trainables.formats.readers.semeval import RECORD, read_semeval
+from trainables.formats.readers.source import Source
+
+_NUMBER = re.compile(r"\s*\d+\s*")
+_LINES_TO_JUDGE = 100
+_HEADER = "add a first line that names the columns, with tabs between them"
+
+
+def read_lines(source: Source, lines: Iterator[str], columns: Columns) -> Rows:
+    """The first line that is not blank settles the layout."""
+    start = list(islice(lines, _LINES_TO_JUDGE))
+    filled, lines = [line.strip("\r\n") for line in start if not line.isspace()], chain(start, lines)
+    numbered = RECORD.match(filled[0])
+    if numbered and (numbered[2][0] == '"' or (len(filled) > 1 and not RECORD.match(filled[1]))):
+        source.why_unlabelled = "write its relation on the line below it"
+        yield from read_semeval(lines)
+        return
+    source.why_unlabelled = "write its relation and a tab before the sentence"
+    tabs, ids = _split(filled[0])[1] != [], False
+    if numbered:
+        ids = columns.relation_optional or bool(columns.chosen) or len(_split(filled[0])[1]) > 1 or _count_up(filled)
+        taken, other = ("ids", "relations") if ids else ("relations", "ids")
+        note = f"the numbers that start the lines are taken as {taken}; if they are {other}, {_HEADER}"
+        source.why_unlabelled = note if ids else source.why_unlabelled
+        yield Problem(next(n for n, line in enumerate(start, 1) if not line.isspace()), note, bad=False)
+    for number, line in enumerate(lines, start=1):
+        if line.isspace():
+            continue
+        text, beside = _split(line.strip("\r\n")) if tabs else (line, [])
+        fields = {"id": beside.pop(0).strip()} if ids and beside and _NUMBER.fullmatch(beside[0]) else {}
+        fields["text"] = text.strip()
+        if len(labels := [cell.strip() for cell in beside if cell.strip()]) > 1:
+            yield Problem(number, f"it has {len(labels)} cells beside its sentence; {_HEADER}")
+        else:
+            yield number, fields | ({"relation": labels[0]} if labels else {})
+
+
+def _split(line: str) -> tuple[str, list[str]]:
+    """The sentence, which runs from the first cell with a mark to the last, and the other cells."""
+    cells = line.split("\t")
+    if len(cells) > 1 and '"' in line:
+        with suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter="\t", strict=True))
+    marked = [place for place, cell in enumerate(cells) if has_marks(cell)]
+    if not marked:
+        return line, []
+    return "\t".join(cells[marked[0] : marked[-1] + 1]), cells[: marked[0]] + cells[marked[-1] + 1 :]
+
+
+def _count_up(lines: list[str]) -> bool:
+    """Whether the lines' numbers look like ids: each is one more than the last, or many lines all differ."""
+    numbers = [found[1] for line in lines if (found := RECORD.match(line))]
+    steps = {int(after[-9:]) - int(before[-9:]) for before, after in pairwise(numbers)}
+    return steps <= {1} or len(set(numbers)) == len(numbers) >= 20

@@ -9,7 +9,6 @@ from typing import Any
 from trainables.data.cache import cache_folder
 from trainables.data.downloads import GLOVE, GLOVE_ZIP
 from trainables.errors import some
-from trainables.features.vectors import load_vectors
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import Problem, count, no_instances, quote
 from trainables.formats.readers.scan import scan
@@ -93,6 +92,8 @@ def check_file(path: Path, columns: Columns, vectors: str | None) -> Findings:
     if vectors is None and (glove := cache_folder() / GLOVE.folder / GLOVE_ZIP).is_file():
         vectors = str(glove)  # a check is not worth a download that nobody asked for
     if vectors is not None:
+        from trainables.features.vectors import load_vectors  # loads torch, which takes seconds
+
         known = set(load_vectors(vectors, found.words).words)
         found.without_vector = Counter({word: number for word, number in found.words.items() if word not in known})
     return found

@@ -1,6 +1,7 @@
 import csv
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
@@ -112,3 +113,10 @@ def test_convert_counts_the_rows_that_it_skips(command, faulty):
     written = json.loads(result.stdout)
     assert (written["instances"], [problem["row"] for problem in written["problems"]]) == (3, [3, 4])
     assert "Skipped 2 bad rows" in result.stderr
+
+
+def test_check_says_why_an_export_gives_nothing_to_teach(command):
+    cases = Path(__file__).parents[1] / "trainables" / "formats" / "cases"
+    assert "drawn without a label" in command("data", "check", cases / "ls_unlabelled_relation.json").stdout
+    empty = command("data", "check", cases / "doccano_empty.jsonl")
+    assert empty.returncode == 2 and "no relation is drawn" in empty.stderr

@@ -96,13 +96,12 @@ def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, str]]:
     for row, line in enumerate(iter(lambda: file.readline(_LONGEST_ROW + 1), ""), start=1):
         if len(line) > _LONGEST_ROW:
             raise InputError(f"{path}, row {row}: longer than the limit of {_LONGEST_ROW:,} characters.")
-        if (left := left - len(line)) < 0:
+        if (left := left - max(len(line), _MOST_COMPRESSION)) < 0:  # a short line takes time too
             raise InputError(
                 f"{path} unpacks to over {_MOST_COMPRESSION} times its size, which is the limit. "
                 "If it does hold word vectors, unpack it first."
             )
-        if line != "\n":
-            yield row, line
+        yield row, line
 
 
 def _parse(path: Path) -> dict[str, np.ndarray]:

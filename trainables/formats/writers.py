@@ -12,10 +12,15 @@ import pyarrow as pa
 
 from trainables.errors import InputError
 from trainables.files import replacing
+from trainables.formats.readers.columns import USUAL_COLUMNS
 from trainables.formats.readers.delimited import FORMULA
+from trainables.formats.readers.detection import read_rows
+from trainables.formats.readers.problems import Problem, quote
+from trainables.formats.readers.source import Source
 from trainables.formats.readers.workbook import write_workbook
 
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_DEEPEST = 48  # a list takes two of the 100 levels that Parquet's readers allow
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -45,7 +50,7 @@ def _guarded(cell: str | float) -> str | float:
 
 
 def write_rows(path: Path, rows: Rows) -> None:
-    """Write the whole file, or leave the path as it was."""
+    """Write the whole file, or leave the path as it was. What could not be read back is refused."""
     write, path = WRITERS[path.suffix.lower()], path.resolve()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,8 +59,21 @@ def write_rows(path: Path, rows: Rows) -> None:
     try:
         with replacing(path) as partial_file:
             write(partial_file, rows)
+            _read_back(partial_file, path)
+    except RecursionError:
+        raise InputError(f"Cannot write {path}: a value is nested too deeply.") from None
     except UnicodeEncodeError:
         raise InputError(f"Cannot write {path}: a value holds half of a Unicode surrogate pair.") from None
+
+
+def _read_back(written: Path, path: Path) -> None:
+    with written.open("rb") as stream:
+        try:
+            for row in read_rows(Source(stream, written, whole=False, alias=path), USUAL_COLUMNS):
+                if isinstance(row, Problem):
+                    raise InputError(f"{row}.")
+        except InputError as error:
+            raise InputError(f"Cannot write {path}, as it could not be read again: {error}") from None
 
 
 def _names(rows: Rows) -> list[str]:
@@ -90,7 +108,19 @@ def _by_relation(path: Path, rows: Rows) -> None:
 def _parquet(path: Path, rows: Rows) -> None:
     import pyarrow.parquet as pq
 
+    if deep := next((name for row in rows for name, value in row.items() if _too_deep(value, _DEEPEST)), None):
+        raise InputError(
+            f"The column {quote(deep)} is nested over {_DEEPEST} deep, too deep for Parquet. Write .jsonl."
+        )
     pq.write_table(pa.table({name: _column([row.get(name) for row in rows]) for name in _names(rows)}), path)
+
+
+def _too_deep(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return not levels or any(
+        _too_deep(item, levels - 1) for item in (value.values() if isinstance(value, dict) else value)
+    )
 
 
 def _column(values: list[Any]) -> pa.Array:

@@ -1,5 +1,26 @@
+from pathlib import Path
+
 import pytest
 from openpyxl import Workbook
+
+from trainables.formats.readers import read_records
+
+
+@pytest.fixture
+def cases():
+    """Made-up files, each as some tool or data set writes them."""
+    return Path(__file__).with_name("cases")
+
+
+@pytest.fixture
+def triples():
+    """Read a file as (head, relation, tail)."""
+
+    def read(source, **options):
+        instances = [record.instance for record in read_records(source, **{"labelled": True, **options})]
+        return [(" ".join(i.tokens[slice(*i.head)]), i.relation, " ".join(i.tokens[slice(*i.tail)])) for i in instances]
+
+    return read
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def as_entity(row: Mapping[str, Any], layout: Layout, role: str, unit: str) -> E
         if value.get("indices") is not None:
             return _first_mention(role, name, value["indices"])
         place = value.get("pos") or (value.get("start", place[0]), value.get("end", place[1]))
-        if not value.get("pos") and (other := _under_other_keys(value, unit, place == (None, None))):
+        if not value.get("pos") and (other := _under_other_keys(value, unit, place[0] is None)):
             place, optional = other, True
         value = name
     elif isinstance(value, LIST) and value and (len(value) == 2 or isinstance(value[0], LIST)):

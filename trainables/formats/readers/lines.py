@@ -22,14 +22,14 @@ def read_lines(source: Source, lines: Iterator[str], columns: Columns) -> Rows:
     start = list(islice(lines, _LINES_TO_JUDGE))
     filled, lines = [line.strip("\r\n") for line in start if not line.isspace()], chain(start, lines)
     numbered = RECORD.match(filled[0])
-    if numbered and (numbered[2][0] == '"' or (len(filled) > 1 and not RECORD.match(filled[1]))):
+    if numbered and (numbered[2][0] == '"' or not all(RECORD.match(line) or has_marks(line) for line in filled)):
         source.why_unlabelled = "write its relation on the line below it"
         yield from read_semeval(lines)
         return
     source.why_unlabelled = "write its relation and a tab before the sentence"
-    tabs, ids = _split(filled[0])[1] != [], False
+    tabs, ids = len(_split(filled[0])[1]), False
     if numbered:
-        ids = columns.relation_optional or bool(columns.chosen) or len(_split(filled[0])[1]) > 1 or _count_up(filled)
+        ids = columns.relation_optional or bool(columns.chosen) or tabs > 1 or _count_up(filled)
         taken, other = ("ids", "relations") if ids else ("relations", "ids")
         note = f"the numbers that start the lines are taken as {taken}; if they are {other}, {_HEADER}"
         source.why_unlabelled = note if ids else source.why_unlabelled

@@ -20,7 +20,7 @@ class Counting(NamedTuple):
     def __str__(self) -> str:
         return ("code points" if self.emoji == 1 else "UTF-16 units") + (" with CRLF as one" if self.crlf == 1 else "")
 
-    def index(self, text: str, offset: int) -> int:
+    def place(self, text: str, offset: int) -> int:
         """The offset as an index of `text`, or -1 if it falls inside a character."""
         extra = 0
         for found in _UNEVEN.finditer(text):
@@ -34,8 +34,8 @@ class Counting(NamedTuple):
 
     def recount(self, text: str, entity: Entity) -> Entity:
         """The entity with its offsets as indices of `text`."""
-        start, end = (None if edge is None else self.index(text, edge) for edge in (entity.start, entity.end))
-        pieces = tuple((self.index(text, first), self.index(text, last)) for first, last in entity.pieces)
+        start, end = (None if edge is None else self.place(text, edge) for edge in (entity.start, entity.end))
+        pieces = tuple((self.place(text, first), self.place(text, last)) for first, last in entity.pieces)
         return entity._replace(start=start, end=end, pieces=pieces).whole(text)
 
 

@@ -2,16 +2,18 @@
 
 import json
 import math
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trainables.errors import InputError
 from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.parquet_limits import safe_batch_size, too_large
 from trainables.formats.readers.problems import Rows
-from trainables.formats.readers.source import Source
+from trainables.formats.readers.source import MAX_ROW, Source
 from trainables.formats.readers.tables import columns_of
 
 
@@ -24,12 +26,9 @@ def read_parquet(source: Source, columns: Columns) -> Rows:
             if not columns.is_header(schema.names):
                 raise InputError(f"{source.name}: {columns.no_sentence(schema.names)}.")
             columns_of(schema.names, columns, source.name)
-            if source.whole:
-                groups = map(file.metadata.row_group, range(file.num_row_groups))
-                source.check_size(sum(group.total_byte_size for group in groups))
             classes = _class_names(schema)
             awkward = [field.name for field in schema if not _is_json(field.type)]
-            batches = file.iter_batches(1024, use_threads=False)
+            batches = list(_batches(file, stream, source)) if source.whole else _batches(file, stream, source)
             for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), start=1):
                 for name in awkward:
                     row[name] = _as_json(row[name])
@@ -38,8 +37,26 @@ def read_parquet(source: Source, columns: Columns) -> Rows:
                 yield number, row
         except InputError:
             raise
+        except MemoryError:
+            raise InputError(f"{source.name} unpacks to more than the memory that is free.") from None
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             raise InputError(f"{source.name} is a damaged or cut-off Parquet file: {error}") from None
+
+
+def _batches(file: pq.ParquetFile, stream: IO[bytes], source: Source) -> Iterator[pa.RecordBatch]:
+    """A file that is read whole is measured as it is decoded, so take every batch before parsing any."""
+    size = 0
+    for group in range(file.num_row_groups):
+        for coded in file.iter_batches(safe_batch_size(file, stream, group, source.name), [group], use_threads=False):
+            arrays = [
+                array.dictionary_decode() if pa.types.is_dictionary(array.type) else array for array in coded.columns
+            ]
+            batch = pa.RecordBatch.from_arrays(arrays, coded.schema.names)
+            if batch.nbytes > MAX_ROW * batch.num_rows:
+                raise too_large(source.name)
+            if source.whole:
+                source.check_size(size := size + batch.nbytes)
+            yield batch
 
 
 def _class_names(schema: pa.Schema) -> dict[str, dict[int, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from trainables.formats.readers.marks import MARK
 from trainables.formats.readers.problems import Problem, Rows
 
-RECORD = re.compile(r'\s*(\d+)(?:\t\s*|\s+(?="))(.*\S)')
+RECORD = re.compile(r'\s*(\d+)(?:\t\s*+|\s+(?="))(.*\S)')
 
 
 def read_semeval(lines: Iterator[str]) -> Rows:

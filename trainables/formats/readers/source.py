@@ -27,15 +27,16 @@ class Source:
     path: Path | None
     whole: bool  # whether the caller keeps every row in memory
     labels: dict[str, Label] = field(default_factory=dict)  # names and descriptions, gathered while reading
+    alias: Path | None = None  # the name that a file still being written will have
     why_unlabelled: str = ""  # what to do about a row with no relation, in a format that has no columns to name
 
     @property
     def name(self) -> str:
-        return str(self.path or "standard input")
+        return str(self.alias or self.path or "standard input")
 
     @property
     def suffix(self) -> str:
-        return self.path.suffix.lower() if self.path else ""
+        return Path(self.name).suffix.lower()
 
     @property
     def no_relation(self) -> str:

@@ -16,6 +16,7 @@ from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import Rows, quote
 from trainables.formats.readers.source import Source
 from trainables.formats.readers.tables import HEADER_WITHIN, named_rows
+from trainables.formats.readers.workbook_limits import check_workbook
 
 MAX_ROWS = 2**20 - 1  # what a sheet holds below its header
 _MAX_CELL = 2**15 - 1
@@ -33,17 +34,28 @@ def read_workbook(source: Source, columns: Columns) -> Rows:
     with source.seekable() as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                source.check_size(sum(member.file_size for member in archive.infolist()))
                 if not any(name.startswith("xl/") and name.endswith(".xml") for name in archive.namelist()):
                     raise InputError(f"{source.name} is a zip archive, but not XLSX. Unpack it, or save it as XLSX.")
+                check_workbook(archive, source)
             with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
                 book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             with closing(book):
-                yield from named_rows(*_table(book.worksheets, columns, source.name), columns, source.name)
+                header, rows = _table(book.worksheets, columns, source.name)
+                yield from named_rows(header, _measured(rows, source) if source.whole else rows, columns, source.name)
         except InputError:
             raise
         except (*_DAMAGE, RuntimeError) as error:
             raise InputError(f"{source.name} is a damaged or cut-off XLSX file: {error}.") from None
+
+
+def _measured(rows: Cells, source: Source) -> list[tuple[int, list[Any]]]:
+    """Cells may share one long text, which takes room only once their sentences are parsed."""
+    kept, size = [], 0
+    for number, cells in rows:
+        if cells.count("") < len(cells):
+            kept.append((number, cells))
+            source.check_size(size := size + sum(len(cell) for cell in cells if isinstance(cell, str)))
+    return kept
 
 
 def _table(sheets: list[Any], columns: Columns, name: str) -> tuple[list[Any], Cells]:

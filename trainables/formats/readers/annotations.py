@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from trainables.data.tokens import letters
 from trainables.errors import InputError, some
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import Problem, Rows, quote
-from trainables.formats.readers.values import unpacked
+from trainables.formats.readers.values import as_offset, unpacked
 
 UNLABELLED = (
     "the link was drawn without a label; choose one for it (in Label Studio, from a <Relations> tag), and export again"
@@ -100,9 +101,9 @@ def _labelled_text(data: dict[str, Any], names: tuple[Any, ...], region: dict[st
     """An export names the tag that showed the text, not its field. Failing `names`, the field must fit a region."""
     fitting = [name for name in names if name in data][:1] or [*data]
     if len(fitting) > 1:
-        words, start = (region.get("text") or "").strip(), region["start"]
-        texts = {name: text for name, text in data.items() if isinstance(text, str) and words in text}
-        fitting = [name for name, text in texts.items() if text[start:].lstrip().startswith(words)] or [*texts]
+        words, start = letters(region.get("text") or ""), as_offset(region["start"], "entity's start")
+        texts = {name: text for name, text in data.items() if isinstance(text, str) and words in letters(text)}
+        fitting = [name for name, text in texts.items() if letters(text[start:]).startswith(words)] or [*texts]
     if len(fitting) != 1:
         fields = some(map(quote, fitting or data))
         raise InputError(f"it is unclear which field was labelled ({fields}); choose with --columns text=NAME")

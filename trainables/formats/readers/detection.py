@@ -69,6 +69,6 @@ def _table_or_lines(source: Source, lines: Iterator[str], columns: Columns) -> R
         if not filled or source.suffix == ".csv" or {"text", "tokens"} & dict(columns.chosen).keys():
             raise
         cells = source.suffix == ".tsv" or 2 * sum(bool(_CELLS.search(line)) for line in filled) > len(filled)
-        if cells and not has_marks(filled[0]):
+        if cells and not (has_marks(filled[0]) and "\t" in filled[0]):
             raise
         return read_lines(source, chain(start, again), columns)

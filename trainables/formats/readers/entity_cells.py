@@ -20,7 +20,7 @@ _EDGE_KEYS = ("{}", "{}offset", "{}idx", "{}index", "{}pos")
 def as_entity(row: Mapping[str, Any], layout: Layout, role: str, unit: str) -> Entity:
     """From a name and offset columns, an object, FewRel's list, or [start, end] pairs. Offsets count this `unit`."""
     value, text = cell(row, layout, role), cell(row, layout, "text")
-    if not (isinstance(value, str) and value.startswith("(") and isinstance(text, str) and value in text):
+    if not (isinstance(value, str) and isinstance(text, str) and value.lstrip()[:1] == "(" and value.strip() in text):
         value = unpacked(value)
     place: Any = (cell(row, layout, f"{role}_start"), cell(row, layout, f"{role}_end"))
     optional = False

@@ -13,6 +13,7 @@ from trainables.formats.readers.semeval import RECORD, read_semeval
 from trainables.formats.readers.source import Source
 
 _NUMBER = re.compile(r"\s*\d+\s*")
+_OTHER_SEPARATOR = re.compile(r"[\w:/-]+[,;|][^\s\d]", re.ASCII)  # in prose, a space follows a comma
 _LINES_TO_JUDGE = 100
 _HEADER = "add a first line that names the columns, with tabs between them"
 
@@ -21,6 +22,7 @@ def read_lines(source: Source, lines: Iterator[str], columns: Columns) -> Rows:
     """The first line that is not blank settles the layout."""
     start = list(islice(lines, _LINES_TO_JUDGE))
     filled, lines = [line.strip("\r\n") for line in start if not line.isspace()], chain(start, lines)
+    first = next(number for number, line in enumerate(start, start=1) if not line.isspace())
     numbered = RECORD.match(filled[0])
     if numbered and (numbered[2][0] == '"' or not all(RECORD.match(line) or has_marks(line) for line in filled)):
         source.why_unlabelled = "write its relation on the line below it"
@@ -33,7 +35,9 @@ def read_lines(source: Source, lines: Iterator[str], columns: Columns) -> Rows:
         taken, other = ("ids", "relations") if ids else ("relations", "ids")
         note = f"the numbers that start the lines are taken as {taken}; if they are {other}, {_HEADER}"
         source.why_unlabelled = note if ids else source.why_unlabelled
-        yield Problem(next(n for n, line in enumerate(start, 1) if not line.isspace()), note, bad=False)
+        yield Problem(first, note, bad=False)
+    elif not tabs and _OTHER_SEPARATOR.match(filled[0]):
+        yield Problem(first, "each whole line is taken as a sentence; if it is a row of cells, add a header", bad=False)
     for number, line in enumerate(lines, start=1):
         if line.isspace():
             continue

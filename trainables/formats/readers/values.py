@@ -89,10 +89,10 @@ def as_tokens(value: Any) -> list[str] | None:
 
 def unpacked(value: Any, fewest: int = 2) -> Any:
     """A table's cell holds a list or an object as JSON or as Python prints it. A name such as `[1]` stays a name."""
-    if isinstance(value, str) and value.startswith(("[", "{", "(")):
+    if isinstance(value, str) and (text := value.strip()).startswith(("[", "{", "(")):
         for parse in (json.loads, _from_python):
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):  # the last two: nesting
-                content = parse(value)
+                content = parse(text)
                 if isinstance(content, dict) or (isinstance(content, LIST) and len(content) >= fewest):
                     return content
     return value

@@ -33,32 +33,37 @@ def teach(
     if not (examples or remove or none_label):
         raise InputError("Nothing to teach. Give --examples FILE, or --remove RELATION.")
     from platform.reports import teaching
-    from platform.tracking.models import load_model
-    from trainables.classifier import check_destination
+    from platform.tracking.models import load_model, one_lesson_at_a_time
     from trainables.formats.readers.columns import Columns
     from trainables.inference.examples import Examples
+    from trainables.manifest import check_destination
 
     if out:
         check_destination(out.expanduser())
     added = Examples.read(examples, Columns.parse(columns), skip_bad_rows) if examples else Examples()
-    earlier = load_model(model, home, method_file)
-    taught = earlier.teach(added, remove=remove or (), none_label=none_label)
-    report = taught.report()
-    losses = report.worse_than(earlier.report()) if earlier.relations else None
-    result, lines = teaching.as_json(taught, report, losses or ()), [*teaching.as_lines(taught, report, losses), ""]
-    if name is not None:
-        from platform.workflows.teach import register_taught
+    with one_lesson_at_a_time(model, home, name, out):
+        earlier = load_model(model, home, method_file)
+        taught = earlier.teach(added, remove=remove or (), none_label=none_label)
+        report = taught.report()
+        losses = report.worse_than(earlier.report()) if earlier.relations else None
+        result, lines = teaching.as_json(taught, report, losses or ()), [*teaching.as_lines(taught, report, losses), ""]
+        if name is not None:
+            from platform.workflows.teach import register_taught
 
-        given = [("--model", model), ("--examples", examples), *(("--remove", relation) for relation in remove or ())]
-        given += [("--none-label", none_label), ("--columns", columns), ("--name", name), ("--home", home)]
-        command = ["relatune", "teach", *(str(word) for pair in given if pair[1] for word in pair)]
-        version = register_taught(home, name, taught, report, command + ["--skip-bad-rows"] * skip_bad_rows)
-        result["model"] = {"name": name, "version": version, "aliases": ["champion"]}
-        lines.append(f"Registered as version {version}, which is now models:/{name}@champion")
-    if out:
-        taught.save(out)
-        result["out"] = str(out)
-        lines.append(f"Saved in {out}")
+            given = [
+                ("--model", model),
+                ("--examples", examples),
+                *(("--remove", relation) for relation in remove or ()),
+            ]
+            given += [("--none-label", none_label), ("--columns", columns), ("--name", name), ("--home", home)]
+            command = ["relatune", "teach", *(str(word) for pair in given if pair[1] for word in pair)]
+            version = register_taught(home, name, taught, report, command + ["--skip-bad-rows"] * skip_bad_rows)
+            result["model"] = {"name": name, "version": version, "aliases": ["champion"]}
+            lines.append(f"Registered as version {version}, which is now models:/{name}@champion")
+        if out:
+            taught.save(out)
+            result["out"] = str(out)
+            lines.append(f"Saved in {out}")
     if not (name or out):
         lines.append("Nothing was saved. To keep this model, add --out DIR or --name NAME.")
     show_result(as_json, result, lines)

@@ -41,8 +41,8 @@ def train(
     from platform.runs.plan import DataOptions, gpus_by_default, make_plan, parse_changes
     from platform.tracking.models import load_model
     from platform.workflows.train import train_once
-    from trainables.classifier import check_destination
     from trainables.config import read_settings
+    from trainables.manifest import check_destination
 
     shape = {"episodes.way": way, "episodes.shot": shot, "episodes.queries": queries, "episodes.batch": batch}
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed, **shape})

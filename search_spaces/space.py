@@ -1,6 +1,6 @@
 """A space: default settings, and the ranges that a search explores around them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
@@ -41,7 +41,7 @@ class Space:
 
     def __post_init__(self) -> None:
         self.defaults.check()
-        fixed = [f"encoder.{name}" for name in ("kind", *self.defaults.encoder.feature_settings)]
+        fixed = [f"encoder.{name}" for name in ("kind", "revision", *self.defaults.encoder.feature_settings)]
         fixed += [f"episodes.{name}" for name in self.defaults.method.tied_to]
         for key, span in self.ranges.items():
             if key in fixed or key.startswith(("training.", "evaluation.")):
@@ -57,6 +57,13 @@ class Space:
             if len({key.partition(".")[0] for key in keys}) == 1:
                 for values in product(*(self.ranges[key].values for key in keys)):
                     self.defaults.set(dict(zip(keys, values, strict=True)))
+
+    def ranges_for(self, config: Config, given: Collection[str]) -> dict[str, Range | Choice]:
+        """Those still worth searching once the `given` settings have turned the defaults into `config`."""
+        fixed = {*given, *(f"episodes.{name}" for name in config.method.tied_to)}
+        left = {key: span for key, span in self.ranges.items() if key not in fixed and key in config.flat()}
+        reached = [config.set({key: value}) for key, span in left.items() for value in span.values]
+        return {key: span for key, span in left.items() if any(trial.uses(key) for trial in reached)}
 
     def trial(self, params: Mapping[str, object]) -> Config:
         """A trial's config. Its steps are scaled so that it sees as many sentences as the defaults do."""

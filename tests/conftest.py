@@ -37,6 +37,7 @@ SLOW = (
     "platform/test_every_method.py",
     "platform/test_reproduce.py",
     "platform/test_train_from.py",
+    "platform/tracking/test_homes.py",
     "released/test_curves.py",
     "released/test_extending.py",
     "released/test_searches.py",
@@ -74,7 +75,7 @@ def command(capfd, monkeypatch, tmp_path):
     from platform.main import main
 
     monkeypatch.chdir(tmp_path)
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
 
     def run(*arguments):
         monkeypatch.setattr("sys.argv", ["relatune", *map(str, arguments)])

@@ -5,6 +5,7 @@ import json
 
 from trainables.data.sample import sample_corpus
 from trainables.data.splits import choose_split
+from trainables.formats.readers import parse_given
 from trainables.inference.examples import Example
 
 CORPUS = sample_corpus()
@@ -37,3 +38,7 @@ def write(path, table):
             writer.writeheader()
             writer.writerows(table)
     return path
+
+
+def parse_instance(row):
+    return parse_given(row)[0].instance

@@ -1,7 +1,5 @@
 """A trained model as one self-contained folder."""
 
-import json
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,23 +19,15 @@ from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
 from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
-from trainables.files import UNFINISHED, current, replacing_folder
+from trainables.files import current, replacing_folder
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
 from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances
 from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
-from trainables.methods import METHODS
+from trainables.manifest import MANIFEST, check_destination, read_manifest, write_manifest
 from trainables.methods.base import Method, Weights
-from trainables.methods.outside import PythonFile
+from trainables.methods.outside import OutsideMethodError, find_method
 from trainables.training.dataset import Dataset, featurize
-
-FORMAT = 1
-MANIFEST = "classifier.json"
-METHOD_FILE = "RELATUNE_METHOD_FILE"
-
-
-class OutsideMethodError(InputError):
-    """A saved model's method is not built in, and the user has not named the file that defines it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +66,9 @@ class Classifier:
         if not (folder / MANIFEST).is_file():
             raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
         try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] != FORMAT:
-                raise InputError(f"its format is {manifest['format']}, and this release reads {FORMAT}")
+            manifest = read_manifest(folder)
             settings = read_settings(folder / "config.json")
-            _find_method(settings["method.kind"], method_file)
+            find_method(settings["method.kind"], method_file)
             config = Config().set(settings)
             pretrained = config.encoder.read(folder)
             method = config.build(pretrained)
@@ -99,7 +87,6 @@ class Classifier:
         folder = Path(folder).expanduser().resolve()
         check_destination(folder)
         manifest = {
-            "format": FORMAT,
             "trained_on": dict(self.trained_on),
             "origin": dict(self.origin),
             "calibration": self.calibration.to_json(),
@@ -112,7 +99,7 @@ class Classifier:
             self.pretrained.write(partial)
             (partial / "config.json").write_text(self.config.to_json())
             (partial / "support.json").write_text(self.examples.to_json())
-            (partial / MANIFEST).write_text(json.dumps(manifest, indent=2))
+            write_manifest(partial, manifest)
 
     @property
     def relations(self) -> list[str]:
@@ -140,7 +127,7 @@ class Classifier:
 
     def report(self) -> Report:
         """How well it labels its own examples, each with that example left out."""
-        return self._predictor.report()
+        return self.predictor.report()
 
     def predict(
         self, sentences: Iterable[Row], *, top: int = 1, allow_none: bool = False, nearest: bool = False
@@ -148,14 +135,14 @@ class Classifier:
         """An answer for each marked sentence or row, in order. No answer depends on the other sentences."""
         if top < 1:
             raise InputError(f"top must be at least 1, not {top}.")
-        predictor, instances = self._predictor, as_instances(sentences, "sentence")
+        predictor, instances = self.predictor, as_instances(sentences, "sentence")
         if allow_none and not predictor.knows_none:
             raise InputError(NO_THRESHOLD)
         batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
         return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest)]
 
     @cached_property
-    def _predictor(self) -> Predictor:
+    def predictor(self) -> Predictor:
         if not self.relations:
             raise InputError(NOT_TAUGHT)
         return Predictor(Embedder(self.method, self.device), self.featurizer, self.calibration, self.examples)
@@ -168,23 +155,3 @@ class Classifier:
         """Scores episodes from a pool of the corpus, by default all of it."""
         pool = pool or Pool.of("all", corpus, rows_by_relation(corpus, corpus.relations))
         return Evaluator(Embedder(self.method, self.device, bulk=True), featurize(corpus, self.featurizer), pool)
-
-
-def _find_method(kind: str, file: str | Path | None) -> None:
-    if kind not in METHODS and (file := file or os.environ.get(METHOD_FILE)):
-        PythonFile.read(file).run()
-    if kind not in METHODS:
-        raise OutsideMethodError(
-            f"The model's method, {kind!r}, is not built in. Name the Python file that defines it, "
-            f"with --method-file or {METHOD_FILE}."
-        )
-
-
-def check_destination(folder: Path) -> None:
-    """Refuse a place where saving a model would mix it with other files, or could not succeed."""
-    occupied = folder.is_dir() and any(not file.name.startswith(UNFINISHED) for file in folder.iterdir())
-    if occupied and not (current(folder) / MANIFEST).exists():
-        raise InputError(f"{folder} holds other files. Name a new or empty folder, or a saved model to replace.")
-    nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"Cannot save a model in {folder}: {nearest} is a file.")

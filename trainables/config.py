@@ -102,6 +102,11 @@ class Config:
                 sections.setdefault(section, {})[name] = value
         return replace(config, **{name: replace(getattr(config, name), **values) for name, values in sections.items()})
 
+    def uses(self, key: str) -> bool:
+        """Whether there is such a setting, and the others have not switched it off."""
+        section, _, name = key.partition(".")
+        return key in self.flat() and name not in getattr(self, section).unused
+
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, "settings": self.flat()}, indent=2)
 

@@ -1,11 +1,15 @@
 """The one way to write a file or a folder: whole or not at all, whenever the process is killed."""
 
+import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from trainables.errors import InputError
 
 UNFINISHED = ".relatune-"  # begins the name of whatever is still being written
 _STAGED = f"{UNFINISHED}staged"
@@ -17,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f"{UNFINISHED}{uuid.uuid4().hex}")
     try:
         yield partial
-        with partial.open("rb") as file:
+        with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
@@ -52,6 +56,26 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
 def current(folder: Path) -> Path:
     """Where the files of the last `replacing_folder` are all to be found."""
     return folder / _STAGED if (folder / _STAGED).is_dir() else folder
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Within the block, a file that is not as we wrote it gives one line that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). Restore it from a backup.") from None
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON object of ours, less its `format`, which must not be a later release's."""
+    with reading(path):
+        content = json.loads(path.read_bytes())
+        if (version := content.pop("format")) > newest:
+            raise InputError(f"{path} has format {version}, and this release reads {newest}. Upgrade Relatune.")
+        return content
 
 
 def _unstage(folder: Path, scratch: Path) -> None:

@@ -29,6 +29,11 @@ class Settings:
 
     section: ClassVar[str]
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The fields that its other fields have switched off."""
+        return ()
+
     def __post_init__(self) -> None:
         kind: type = type(self)
         for name, hint in _hints(kind).items():

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,9 +16,22 @@ from rich.console import Console
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+_ACTIVE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+
+
+def printable(text: str) -> str:
+    """With the characters that a terminal would act on spelled out, as JSON spells them."""
+    return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def masked(text: str) -> str:
+    """With the password of any address in it hidden."""
+    return re.sub(r"(://[^\s/:]*:)[^\s/]*@", r"\1***@", text)
+
+
 def show_result(as_json: bool, result: Mapping[str, Any], lines: Iterable[str]) -> None:
     """Print a command's result: as one JSON object, or as lines for a person."""
-    print(json.dumps(result) if as_json else "\n".join(lines), flush=True)
+    print(json.dumps(result) if as_json else printable("\n".join(lines)), flush=True)
 
 
 class _ConsoleHandler(logging.Handler):
@@ -28,7 +42,7 @@ class _ConsoleHandler(logging.Handler):
         self.warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
+        message = printable(masked(record.getMessage()))
         if record.levelno < logging.WARNING:
             console.print(message)
         elif message not in self.warned:

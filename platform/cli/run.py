@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from platform.cli.output import console, start_logging
+from platform.cli.output import console, masked, printable, start_logging
 from trainables.errors import InputError, RunError
 
 # MLflow reads these when it is imported, and otherwise contacts outside addresses.
@@ -31,11 +31,16 @@ def run(command: Callable[..., None] | typer.Typer) -> NoReturn:
     for name, value in _OFFLINE.items():
         os.environ.setdefault(name, value)
     start_logging()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         app()
-    except (InputError, RunError, OSError) as error:
-        console.print(f"Error: {error}", style="red")
+    except Exception as error:
+        if not (isinstance(error, InputError | RunError | OSError) or type(error).__module__ == "mlflow.exceptions"):
+            raise
+        console.print(printable(masked(f"Error: {error}")), style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)
     sys.exit(0)

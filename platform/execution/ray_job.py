@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import shlex
+import signal
 import sys
 import uuid
 from pathlib import Path
@@ -42,6 +43,8 @@ def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) 
         raise RunError(f"Cannot submit a Ray job to {JOB_SERVER}={server}: {error}") from None
     log.info("Submitted as Ray job %s. If you disconnect, it goes on: ray job logs --follow %s", job, job)
 
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
     shown: list[str] = []
     stopped = False
     while True:

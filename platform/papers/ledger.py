@@ -9,9 +9,8 @@ from safetensors.torch import load_file, save
 
 from platform.papers.runs import Run
 from platform.runs.records import RunRecord
-from trainables.errors import InputError
 from trainables.evaluation.metrics import Score
-from trainables.files import write_file
+from trainables.files import read_versioned, write_file
 from trainables.launch.jobs import Pace
 from trainables.methods.base import Method, Weights
 from trainables.training.history import Validation
@@ -56,12 +55,7 @@ class Ledger:
 
     def _read(self, name: str) -> dict[str, Any] | None:
         path = self.folder / f"{name}.json"
-        if not path.exists():
-            return None
-        saved = json.loads(path.read_bytes())
-        if (version := saved.pop("format")) != FORMAT:
-            raise InputError(f"{path} has format {version}, and this release reads {FORMAT}. Upgrade Relatune.")
-        return saved
+        return read_versioned(path, FORMAT) if path.exists() else None
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
         write_file(self.folder / f"{name}.json", json.dumps({"format": FORMAT, **content}))

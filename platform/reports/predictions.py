@@ -1,14 +1,18 @@
 """What `predict` writes: each input row's own columns, and then the answer."""
 
+import io
 import json
+import os
+import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from platform.cli.output import printable
 from trainables.classifier import Classifier
 from trainables.errors import InputError, some
 from trainables.files import replacing
@@ -31,13 +35,15 @@ def choose_format(given: str | None, out: Path | None) -> str:
 
 
 @contextmanager
-def destination(out: Path | None, inputs: Iterable[Path | None]) -> Iterator[TextIO]:
+def destination(out: Path | None, inputs: Sequence[Path | None]) -> Iterator[TextIO]:
     """Standard output, or a file that is replaced only once all of it is written."""
     # A JSON input may hold half of a surrogate pair, which only an escape can spell.
     text: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
     if out is None:
         sys.stdout.reconfigure(**text)  # type: ignore[union-attr]
-        yield sys.stdout
+        if _is_input(os.fstat(1), inputs):
+            raise InputError("Standard output goes to a file that is an input. Send it to another file.")
+        yield _Terminal() if sys.stdout.isatty() else sys.stdout
         return
     out = out.expanduser()
     if out.is_dir() or not out.parent.is_dir():
@@ -47,10 +53,24 @@ def destination(out: Path | None, inputs: Iterable[Path | None]) -> Iterator[Tex
             yield stream
         return
     out = out.resolve()
-    if any(path and path.expanduser().resolve() == out for path in inputs):
+    if out.exists() and _is_input(out.stat(), inputs):
         raise InputError(f"--out would replace {out}, which is an input. Name another file.")
     with replacing(out) as partial, partial.open("w", **text) as stream:
         yield stream
+
+
+def _is_input(file: os.stat_result, inputs: Sequence[Path | None]) -> bool:
+    """Under any name. The path `-` is standard input."""
+    paths = [path.expanduser() for path in inputs if path]
+    read = [os.fstat(0) if str(path) == "-" else path.stat() for path in paths if str(path) == "-" or path.exists()]
+    return stat.S_ISREG(file.st_mode) and any(os.path.samestat(file, other) for other in read)
+
+
+class _Terminal(io.StringIO):
+    """Standard output, where users' text must not act on the screen."""
+
+    def write(self, text: str) -> int:
+        return sys.stdout.write(printable(text))
 
 
 def write_predictions(

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from platform.runs.tables import COLUMNS, Table
+from trainables.files import replacing, write_file
 from trainables.formats.writers import CsvWriter
 
 _TEX = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$", "×": r"$\times$", "†": r"$\dagger$"}
@@ -38,9 +39,9 @@ def latex(table: Table) -> str:
 def write_table(table: Table, folder: Path) -> list[Path]:
     """Write it in all three formats, and give the files."""
     files = [folder / f"{table.name}.{ending}" for ending in ("md", "tex", "csv")]
-    files[0].write_text(markdown(table), encoding="utf-8")
-    files[1].write_text(latex(table), encoding="utf-8")
-    with files[2].open("w", newline="", encoding="utf-8") as file:
+    write_file(files[0], markdown(table))
+    write_file(files[1], latex(table))
+    with replacing(files[2]) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = CsvWriter(file)
         writer.write(COLUMNS)
         for record in table.records():

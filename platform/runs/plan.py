@@ -123,7 +123,7 @@ def make_plan(
     check_workers(config, workers)
     dataset = sources.load(config, start)
     config = _fitted(config, dataset, given=changes)
-    ranges = {key: span for key, span in space.ranges.items() if key not in changes}
+    ranges = space.ranges_for(config, given=changes)
     if "episodes.way" in ranges:
         ranges["episodes.way"] = _capped(ranges["episodes.way"], len(dataset.split.train))
     task = dataset.task(config)

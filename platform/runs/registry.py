@@ -1,26 +1,33 @@
 """What the registry holds, as plain data, and the JSON in which its tags keep that."""
 
 import json
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from trainables.errors import InputError
 from trainables.evaluation.metrics import Accuracy
 
+log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
 GATE_FORMAT, REVIEW_FORMAT, MOVE_FORMAT = 1, 1, 2
 MoveKind = Literal["gate", "teach", "promote", "rollback"]
 # Format 1 has no `kind`, and each kind's reason begins in its own way.
 _FORMAT_1_REASONS: dict[str, MoveKind] = {"won the gate": "gate", "taught": "teach", "rolled back": "rollback"}
 
 
-def _read_tag(tag: str, newest: int) -> dict[str, Any]:
-    content = json.loads(tag)
-    if (version := content.pop("format")) > newest:
-        raise InputError(
-            f"A tag in the registry has format {version}, and this release reads {newest}. Upgrade Relatune."
-        )
-    return content
+def _read_tag(where: str, tag: str, newest: int, build: Callable[[dict[str, Any]], Value]) -> Value | None:
+    """MLflow's UI lets anyone edit a tag, so one that cannot be read is passed over with a warning."""
+    try:
+        content = json.loads(tag)
+        if (version := content.pop("format")) <= newest:
+            return build(content)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        log.warning("Passing over the tag %s, which is not as Relatune wrote it.", where)
+        return None
+    raise InputError(f"The tag {where} has format {version}, and this release reads {newest}. Upgrade Relatune.")
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,13 @@ class Move:
         return json.dumps({"format": MOVE_FORMAT, **asdict(self)}, ensure_ascii=False)
 
     @classmethod
-    def from_tag(cls, tag: str) -> "Move":
-        saved = _read_tag(tag, MOVE_FORMAT)
-        kinds = (kind for start, kind in _FORMAT_1_REASONS.items() if saved["reason"].startswith(start))
-        return cls(**{"kind": next(kinds, "promote"), **saved})
+    def from_tag(cls, where: str, tag: str) -> "Move | None":
+        def build(saved: dict[str, Any]) -> Move:
+            kinds = (kind for start, kind in _FORMAT_1_REASONS.items() if saved["reason"].startswith(start))
+            numbers = {"version": int(saved["version"]), "previous": saved["previous"] and int(saved["previous"])}
+            return cls(**{"kind": next(kinds, "promote"), **saved, **numbers})
+
+        return _read_tag(where, tag, MOVE_FORMAT, build)
 
 
 @dataclass(frozen=True)
@@ -59,8 +69,13 @@ class Contest:
         return json.dumps({"format": GATE_FORMAT, **asdict(self)})
 
     @classmethod
-    def from_tag(cls, tag: str) -> "Contest":
-        return cls(**_read_tag(tag, GATE_FORMAT))
+    def from_tags(cls, uri: str, tags: Mapping[str, str]) -> "Contest | None":
+        """That of the version with these tags, if it has had one."""
+        return (
+            _read_tag(f"gate of {uri}", tags["gate"], GATE_FORMAT, lambda saved: cls(**saved))
+            if "gate" in tags
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -81,9 +96,16 @@ class RegisteredVersion:
     @property
     def accuracies(self) -> list[Accuracy]:
         """The headline first. Empty for a version that has no review, or no sentence to be scored on."""
+
+        def build(saved: dict[str, Any]) -> list[Accuracy]:
+            return [
+                Accuracy(float(a["accuracy"]), float(a["low"]), float(a["high"]), a["measured_on"])
+                for a in saved["accuracies"]
+            ]
+
         if "review" not in self.tags:
             return []
-        return [Accuracy(**accuracy) for accuracy in _read_tag(self.tags["review"], REVIEW_FORMAT)["accuracies"]]
+        return _read_tag(f"review of {self.uri}", self.tags["review"], REVIEW_FORMAT, build) or []
 
 
 def review_tag(accuracies: list[Accuracy]) -> str:

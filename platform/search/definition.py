@@ -13,12 +13,19 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from platform.runs.plan import DataOptions, Plan, gpus_by_default, make_plan
+from search_spaces import find_space
+from search_spaces.space import Choice, Range, Space
+from trainables.config import Config
 from trainables.errors import InputError, unknown
-from trainables.files import write_file
+from trainables.features.backbones import Backbone
+from trainables.files import read_versioned, reading, write_file
 from trainables.training.checkpoints import check_storage
+from trainables.training.dataset import Dataset
+from trainables.training.loop import check_workers
 
 FORMAT = 1
 DEFAULT_TRIALS = 16
+_RANGE = "the range of "
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ class Search:
         identity = uuid.uuid4().hex
         stem = re.sub(r"[^\w.-]+", "-", plan.space.name, flags=re.ASCII)
         name = name or f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{identity[:4]}"
-        return cls(name, identity, request.anchored(), _definition(request, plan))
+        return cls(name, identity, request.anchored(), _definition(request, plan.space, plan.dataset))
 
     @classmethod
     def read(cls, home: Path, name: str) -> "Search":
@@ -86,20 +93,28 @@ class Search:
             if names := [found.parent.name for found in home.glob("searches/*/search.json")]:
                 raise unknown("search", name, names)
             raise InputError(f"There is no search to resume in {home}. Name its folder with --home.")
-        content = json.loads(path.read_bytes())
-        if content["format"] != FORMAT:
-            raise InputError(
-                f"{path} has format {content['format']}, and this release reads {FORMAT}. Upgrade Relatune."
-            )
-        return cls(name, content["id"], Request(**content["request"]), content["definition"])
+        with reading(path):
+            content = read_versioned(path, FORMAT)
+            return cls(name, content["id"], Request(**content["request"]), dict(content["definition"]))
 
-    def check_same(self, request: Request, plan: Plan) -> None:
-        now = _definition(request, plan)
-        # Settings that a later release adds are absent from the record, and their defaults keep the old behaviour.
-        keys = [*self.definition, *(key for key in now if key.startswith("the range") and key not in self.definition)]
+    @property
+    def trials(self) -> int:
+        return self.definition["--trials"]
+
+    def stored_space(self, space: Space, changes: Mapping[str, Any]) -> Space:
+        """The space with the settings and ranges that this search began with, whatever its defaults are now."""
+        defaults = Config().set({key: value for key, value in self.definition.items() if " " not in key and "." in key})
+        spans = {key.removeprefix(_RANGE): span for key, span in self.definition.items() if key.startswith(_RANGE)}
+        ranges = {key: Choice(tuple(s["values"])) if "values" in s else Range(**s) for key, s in spans.items()}
+        return replace(
+            space, defaults=defaults.set(changes), ranges={k: s for k, s in ranges.items() if k not in changes}
+        )
+
+    def check_same(self, request: Request, space: Space, dataset: Dataset) -> None:
+        now = _definition(replace(request, trials=request.trials or self.trials), space, dataset)
         if differences := [
             f"{key} was {self.definition.get(key)}, and is now {now.get(key)}"
-            for key in keys
+            for key in self.definition
             if self.definition.get(key) != now.get(key)
         ]:
             raise InputError(f"Cannot resume {self.name} with other options: {'; '.join(differences[:4])}.")
@@ -132,13 +147,29 @@ def prepare(request: Request, name: str | None, resume: str | None, home: Path) 
     sources = DataOptions(
         request.data or "sample", request.vectors, request.split, request.columns, bool(request.skip_bad_rows)
     )
-    gpu = gpus_by_default(request.gpus_per_worker) > 0
-    plan = make_plan(request.space, request.changes or {}, sources, request.workers or 1, gpu)
+    changes, workers = request.changes or {}, request.workers or 1
     if earlier:
-        earlier.check_same(request, plan)
+        space = earlier.stored_space(find_space(request.space), changes)
+        check_workers(space.defaults, workers)
+        dataset = sources.load(space.defaults)
+        earlier.check_same(request, space, dataset)
+        search, plan = replace(earlier, request=request.anchored()), Plan(space, dataset, dataset.task(space.defaults))
+    else:
+        plan = _pinned(
+            make_plan(request.space, changes, sources, workers, gpus_by_default(request.gpus_per_worker) > 0)
+        )
+        search = Search.new(name, request, plan)
     if request.storage:
         check_storage(request.storage)
-    return (replace(earlier, request=request.anchored()) if earlier else Search.new(name, request, plan)), plan
+    return search, plan
+
+
+def _pinned(plan: Plan) -> Plan:
+    """With its transformer's commit as a setting, so that the search resumes after the hub's model has changed."""
+    if not isinstance(backbone := plan.dataset.pretrained, Backbone) or plan.space.defaults.flat()["encoder.revision"]:
+        return plan
+    defaults = plan.space.defaults.set({"encoder.revision": backbone.revision})
+    return replace(plan, space=replace(plan.space, defaults=defaults))
 
 
 def search_folder(home: Path, name: str) -> Path:
@@ -148,17 +179,16 @@ def search_folder(home: Path, name: str) -> Path:
     return home / "searches" / name
 
 
-def _definition(request: Request, plan: Plan) -> dict[str, Any]:
-    dataset = plan.dataset
-    ranges: Mapping[str, Any] = {f"the range of {key}": asdict(span) for key, span in plan.space.ranges.items()}
+def _definition(request: Request, space: Space, dataset: Dataset) -> dict[str, Any]:
+    ranges: Mapping[str, Any] = {_RANGE + key: asdict(span) for key, span in space.ranges.items()}
     facts = {
-        "the space": plan.space.name,
+        "the space": space.name,
         "the data's hash": dataset.corpus.hash[:16],
         "the split's hash": dataset.split.hash[:16],
         "the vectors' hash": dataset.pretrained.hash[:16],
-        "the space file's hash": plan.space.source and plan.space.source.hash,
+        "the space file's hash": space.source and space.source.hash,
         "--trials": request.trials or DEFAULT_TRIALS,
         "--storage": request.anchored().storage,
         "--model-name": request.model_name,
     }
-    return json.loads(json.dumps({**facts, **plan.space.defaults.flat(), **ranges}))
+    return json.loads(json.dumps({**facts, **space.defaults.flat(), **ranges}))

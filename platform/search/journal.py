@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from platform.runs.records import SearchRecord, State, Trial
 from search_spaces import Choice, Range, Space
+from trainables.files import reading
 from trainables.training.history import Validation, best_validation
 
 REDUCTION = 3  # one trial in this many goes on from a rung
@@ -32,7 +33,8 @@ class Journal(SearchRecord):
         self.listeners: list[Callable[[Trial], None]] = []
         _repair(path)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        storage = JournalStorage(JournalFileBackend(str(path)))
+        with reading(path):
+            storage = JournalStorage(JournalFileBackend(str(path)))
         # Every trial validates at the same numbers of sentences seen, so a count of validations is ASHA's clock.
         pruner = SuccessiveHalvingPruner(
             min_resource=max(1, round(self.validations * FIRST_RUNG)), reduction_factor=REDUCTION

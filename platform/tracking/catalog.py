@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
+from platform.cli.output import masked
 from platform.runs.registry import RegisteredVersion
 from platform.tracking.store import Store, pages
 from platform.tracking.versions import check_name, find_model
@@ -52,7 +53,7 @@ def page_address(store: Store, entry: RegisteredVersion) -> str | None:
     if not (entry.run_id and "review" in entry.tags):
         return None
     if store.uri.startswith(("http://", "https://")):
-        return f"{store.uri.rstrip('/')}/{page_route(store, entry.run_id)}"
+        return f"{masked(store.uri).rstrip('/')}/{page_route(store, entry.run_id)}"
     return f"{store.client.get_run(entry.run_id).info.artifact_uri}/{PAGE}"
 
 

@@ -1,7 +1,10 @@
 """Moves of `champion`: the record of each, a promotion by hand, and its undoing."""
 
 import logging
+import re
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from platform.runs.registry import Change, Contest, Move, MoveKind
 from platform.tracking.catalog import entries, find_entry
@@ -15,9 +18,17 @@ LONGEST_REASON = 1000  # characters
 
 
 def moves(store: Store, name: str) -> list[Move]:
-    """Oldest first."""
+    """Oldest first. A record that was deleted or spoiled is named in a warning."""
+    tags = _move_tags(store, name)
+    for number, after in pairwise([0, *tags]):
+        if after > number + 1:
+            log.warning("The tag move.%06d of %s is missing, so its history has a gap.", number + 1, name)
+    return [move for number, tag in tags.items() if (move := Move.from_tag(f"move.{number:06} of {name}", tag))]
+
+
+def _move_tags(store: Store, name: str) -> dict[int, str]:
     tags = store.client.get_registered_model(name).tags
-    return [Move.from_tag(tags[key]) for key in sorted(tags) if key.startswith("move.")]
+    return {int(key[5:]): tags[key] for key in sorted(tags) if re.fullmatch(r"move\.\d{6}", key)}
 
 
 def set_champion(store: Store, name: str, version: int, kind: MoveKind, reason: str) -> None:
@@ -26,10 +37,10 @@ def set_champion(store: Store, name: str, version: int, kind: MoveKind, reason: 
         previous, past = aliased(store, name, "champion"), moves(store, name)
         if previous == version:
             return
-        cut_short = bool(past) and (past[-1].version, past[-1].previous) == (version, previous)
         move = Move(version, previous, datetime.now(UTC).isoformat(timespec="seconds"), reason[:2000], kind)
-        key = f"move.{len(past) + (not cut_short):06}"
-        store.client.set_registered_model_tag(name, key, move.to_tag())
+        if not past or replace(past[-1], time=move.time) != move:  # or it was recorded, and then cut short
+            number = max(_move_tags(store, name), default=0) + 1
+            store.client.set_registered_model_tag(name, f"move.{number:06}", move.to_tag())
         store.client.set_registered_model_alias(name, "champion", str(version))
 
 
@@ -38,7 +49,7 @@ def promote(store: Store, name: str, version: str, reason: str) -> Change:
     recorded = _reason("promoted", reason)
     with store.lock():
         entry, previous = find_entry(store, name, version), aliased(store, name, "champion")
-        if previous != entry.version and "gate" in entry.tags and not Contest.from_tag(entry.tags["gate"]).wins:
+        if previous != entry.version and (gate := Contest.from_tags(entry.uri, entry.tags)) and not gate.wins:
             log.warning("The gate's verdict on version %d was: %s", entry.version, entry.tags.get("verdict"))
         set_champion(store, name, entry.version, "promote", recorded)
     return Change(name, entry.version, previous)

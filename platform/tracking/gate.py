@@ -5,10 +5,11 @@ import numpy as np
 from platform.runs.registry import Contest
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
-from trainables.classifier import Classifier, OutsideMethodError
+from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
 from trainables.evaluation.metrics import Score, mean_accuracy
+from trainables.methods.outside import OutsideMethodError
 
 _TERMS = {"data_hash": "data", "split_hash": "split", "evaluation": "evaluation settings"}
 

@@ -7,21 +7,24 @@ absent server loses nothing, and a command that is taken up again finds its old 
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Param, RunTag, ViewType
+from mlflow.exceptions import MlflowException
 
 from platform.runs.records import RunRecord
+from platform.tracking.metrics import curve, end_time, final_metrics
 from platform.tracking.store import Store, pages
 from trainables.errors import RunError
-from trainables.training.history import Validation, best_validation
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 600  # seconds that finished work waits for a server
+RETRY_SECONDS = 2
 PARENT = ""  # in place of a child's key
 _STATUSES = {"running": "RUNNING", "complete": "FINISHED", "stopped": "FINISHED", "failed": "FAILED"}
 
@@ -55,7 +58,7 @@ class RunLog:
         self._closing: str | None = None  # the parent's final status
         self._changed = threading.Condition()
         self._ended = self._find_runs()
-        self._write(PARENT, _Child(self.name, self.record, {}))
+        self._restoring(PARENT, partial(self._write, PARENT, _Child(self.name, self.record, {})))
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
         return self
@@ -85,7 +88,10 @@ class RunLog:
 
     def add_result(self, key: str, record: RunRecord, tags: Mapping[str, str], *files: Path) -> None:
         """Give a run that MLflow has its final scores, more tags, and files, at once."""
-        self.client.log_batch(self.run_ids[key], _finals(record), tags=[RunTag(*pair) for pair in tags.items()])
+        if key not in self.run_ids:
+            raise RunError(f"MLflow at {self.store.uri} refused the run that the result belongs to.")
+        more = [RunTag(*pair) for pair in tags.items()]
+        self._restoring(key, partial(self.client.log_batch, self.run_ids[key], final_metrics(record), tags=more))
         for file in files:
             self.client.log_artifact(self.run_ids[key], str(file))
 
@@ -99,20 +105,42 @@ class RunLog:
                     self._find_runs()  # a run may have been created even though its answer was lost
                 if child is None:
                     return self._close()
-                self._write(key, child)
+                self._copy(key, child)
             except Exception as error:
                 if not self._error:
                     log.warning("MLflow is not answering. The work goes on, and MLflow will catch up.")
                 self._error = error
                 if self._closing:
                     return None
-                time.sleep(2)
+                time.sleep(RETRY_SECONDS)
                 continue
             with self._changed:
                 self._error = None
                 if self._pending[key] is child:
                     del self._pending[key]
                 self._changed.notify_all()
+
+    def _copy(self, key: str, child: _Child) -> None:
+        """Raises only what is worth trying again."""
+        try:
+            self._restoring(key, partial(self._write, key, child))
+        except MlflowException as error:
+            if _may_pass(error):
+                raise
+            log.warning("MLflow refused the run %s, so its copy is incomplete: %s", child.name, error.message)
+
+    def _restoring(self, key: str, write: Callable[[], object]) -> None:
+        """Someone may have deleted the run or its experiment in MLflow's UI, while it is still needed."""
+        try:
+            write()
+        except MlflowException as error:
+            if _may_pass(error):
+                raise
+            self.store.experiment()
+            if key in self.run_ids and self.client.get_run(self.run_ids[key]).info.lifecycle_stage == "deleted":
+                log.warning("A run that was deleted in MLflow is still in use, and is restored.")
+                self.client.restore_run(self.run_ids[key])
+            write()
 
     def _write(self, key: str, child: _Child) -> None:
         if key not in self.run_ids:
@@ -122,55 +150,33 @@ class RunLog:
         changed = not before or before.state != record.state
         self.client.log_batch(
             run,
-            _curve(record.history, len(before.history) if before else 0) + _finals(record),
+            curve(record.history, len(before.history) if before else 0) + final_metrics(record),
             [] if before else [Param(name, str(value)) for name, value in record.settings.items()],
             [RunTag("state", record.state), RunTag("note", record.note[:5000])] if changed and key != PARENT else [],
         )
         if changed and record.state == "running":
             self.client.update_run(run, "RUNNING")
         elif changed:
-            self.client.set_terminated(run, _STATUSES[record.state], _milliseconds(record))
+            self.client.set_terminated(run, _STATUSES[record.state], end_time(record))
         self._written[key] = record
 
     def _close(self) -> None:
         for key, record in reversed(self._written.items()):
             if record.state == "running":
-                self.client.set_terminated(self.run_ids[key], self._closing if key == PARENT else "KILLED")
+                status = self._closing if key == PARENT else "KILLED"
+                self._restoring(key, partial(self.client.set_terminated, self.run_ids[key], status))
 
     def _find_runs(self) -> set[str]:
         """Learn their ids, and give the keys of those that have ended."""
         if not self.identity:
             return set()
         query = f"tags.{self.identity} = '{self.tags[self.identity]}'"
-        found = pages(lambda token: self.client.search_runs([self.experiment], query, page_token=token))
+        found = pages(lambda token: self.client.search_runs([self.experiment], query, ViewType.ALL, page_token=token))
         runs = {run.data.tags.get(self.key, PARENT): run.info for run in found}
         self.run_ids |= {key: info.run_id for key, info in runs.items()}
         return {key for key, info in runs.items() if info.status in ("FINISHED", "FAILED")}
 
 
-def _milliseconds(record: RunRecord) -> int:
-    """When it was last validated, or else now."""
-    return int(1000 * (record.history[-1].time if record.history else time.time()))
-
-
-def _curve(history: list[Validation], known: int) -> list[Metric]:
-    """Of the validations after the first `known`."""
-    return [
-        Metric(name, value, int(point.time * 1000), point.sentences)
-        for count, point in enumerate(history[known:], start=known + 1)
-        for name, value in {
-            "accuracy": point.accuracy,
-            "accuracy_ci95": point.ci95,
-            "best_accuracy": best_validation(history[:count]).accuracy,
-            **point.metrics,
-        }.items()
-    ]
-
-
-def _finals(record: RunRecord) -> list[Metric]:
-    scores = {
-        f"{score.part}_{score.key}{suffix}": value
-        for score in record.scores
-        for suffix, value in (("", score.accuracy), ("_ci95", score.ci95), ("_episodes", score.episodes))
-    }
-    return [Metric(name, value, _milliseconds(record), 0) for name, value in {**scores, **record.metrics}.items()]
+def _may_pass(error: MlflowException) -> bool:
+    """MLflow gives a failed connection the status 500 too."""
+    return error.get_http_status_code() == 429 or error.get_http_status_code() >= 500

@@ -15,11 +15,16 @@ import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from sqlalchemy import make_url
 
+from platform.cli.output import masked
+from platform.tracking.database import ARTIFACTS, DATABASE, EXPERIMENT, create_database, database_uri, follow_move
 from trainables.classifier import Classifier
 from trainables.errors import InputError
 
-EXPERIMENT = "relatune"
+log = logging.getLogger(__name__)
+
+LOCK = "mlflow.lock"
 CLASSIFIER_FOLDER = "artifacts/classifier"  # inside an MLflow model
 
 
@@ -34,8 +39,9 @@ class Store:
     @classmethod
     def open(cls, home: Path, create: bool = True) -> "Store":
         home = home.expanduser().resolve()
-        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home / 'mlflow.db'}"
-        if not (create or os.environ.get("MLFLOW_TRACKING_URI") or (home / "mlflow.db").exists()):
+        named, file = os.environ.get("MLFLOW_TRACKING_URI"), home / DATABASE
+        uri = named or database_uri(file)
+        if not (create or named or file.exists()):
             raise InputError(f"No MLflow store in {home}. Run a search first, or name its folder with --home.")
         for name in ("mlflow", "alembic"):
             logging.getLogger(name).setLevel(logging.ERROR)
@@ -46,11 +52,20 @@ class Store:
         with mock.patch.dict(os.environ):  # these also export the URI, which the next `open` would take for the user's
             mlflow.set_tracking_uri(uri)
             mlflow.set_registry_uri(uri)
-        if not create:
-            return cls(home, uri, MlflowClient(uri, uri))
-        home.mkdir(parents=True, exist_ok=True)
-        with FileLock(home / "mlflow.lock", is_singleton=True):  # two writers that both create the tables crash
-            return cls(home, uri, MlflowClient(uri, uri))
+        if create:
+            home.mkdir(parents=True, exist_ok=True)
+        if uri.startswith("sqlite:///"):
+            file = Path(make_url(uri).database or "").resolve()
+            if create and not file.exists():
+                with FileLock(home / LOCK, is_singleton=True):  # or a second writer would replace the first one's
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    if not file.exists():
+                        create_database(file)
+            elif (
+                file.name == DATABASE and file.exists() and (file.parent == home or file.with_name(ARTIFACTS).is_dir())
+            ):
+                follow_move(file)
+        return cls(home, uri, MlflowClient(uri, uri))
 
     @property
     def is_server(self) -> bool:
@@ -59,15 +74,18 @@ class Store:
     def lock(self) -> FileLock:
         """Held for every read-then-write, since MLflow has no conditional writes."""
         self.home.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.home / "mlflow.lock", is_singleton=True)
+        return FileLock(self.home / LOCK, is_singleton=True)
 
     def experiment(self) -> str:
         """The id of the experiment. Unless a location is named, SQLite stores put artifacts in `./mlruns`."""
         with self.lock():
             if found := self.client.get_experiment_by_name(EXPERIMENT):
+                if found.lifecycle_stage == "deleted":  # its name stays taken
+                    log.warning("The MLflow experiment %s had been deleted, and is restored.", EXPERIMENT)
+                    self.client.restore_experiment(found.experiment_id)
                 return found.experiment_id
             return self.client.create_experiment(
-                EXPERIMENT, None if self.is_server else (self.home / "artifacts").as_uri()
+                EXPERIMENT, None if self.is_server else (self.home / ARTIFACTS).as_uri()
             )
 
     def load(self, uri: str, method_file: Path | None = None) -> Classifier:
@@ -82,7 +100,7 @@ class Store:
     def ui_command(self) -> str:
         """What a person runs, or opens, to see this store."""
         if self.is_server:
-            return self.uri
+            return masked(self.uri)
         return f"{shlex.quote(sys.executable)} -m platform.registry ui --home {shlex.quote(str(self.home))}"
 
 

@@ -5,7 +5,9 @@ import os
 import socket
 from collections.abc import Callable
 
+from platform.cli.output import masked
 from platform.tracking.catalog import TRAINING_VIEW
+from platform.tracking.database import ARTIFACTS
 from platform.tracking.store import Store
 from trainables.errors import InputError
 
@@ -22,14 +24,14 @@ def serve(store: Store, port: int | None, announce: Callable[[str], None]) -> No
     """
     if store.uri.startswith(("http://", "https://")):
         log.info("MLFLOW_TRACKING_URI names a server, which has its own UI.")
-        return announce(store.uri)
+        return announce(masked(store.uri))
     with _listen(port) as listener:
         import uvicorn
 
         os.environ |= {  # read when the application is imported
             "_MLFLOW_SERVER_FILE_STORE": store.uri,
             "_MLFLOW_SERVER_REGISTRY_STORE": store.uri,
-            "_MLFLOW_SERVER_ARTIFACT_ROOT": (store.home / "artifacts").as_uri(),
+            "_MLFLOW_SERVER_ARTIFACT_ROOT": (store.home / ARTIFACTS).as_uri(),
             "MLFLOW_SERVER_ALLOWED_HOSTS": f"{HOST},{HOST}:*,localhost,localhost:*",  # any port, for an SSH tunnel
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             "MLFLOW_ENABLE_AI_GATEWAY": "false",

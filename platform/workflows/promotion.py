@@ -44,7 +44,7 @@ def promote_winner(
     if not (verdict := registered.tags.get("verdict")):
         with store.lock():
             client.set_registered_model_alias(name, "challenger", str(version))
-            recorded = Contest.from_tag(registered.tags["gate"]) if "gate" in registered.tags else None
+            recorded = Contest.from_tags(f"models:/{name}/{version}", registered.tags)
             is_champion = "champion" in client.get_model_version(name, str(version)).aliases
             pool = dataset.validation_pools(classifier.config)[1]
             result = (
@@ -64,7 +64,8 @@ def promote_winner(
     registered = client.get_model_version(name, str(version))
     if "review" not in registered.tags:
         try:
-            gate = Contest.from_tag(registered.tags["gate"])
+            if not (gate := Contest.from_tags(f"models:/{name}/{version}", registered.tags)):
+                raise LookupError("its gate tag")
             report = review_winner(store, name, search, plan, journal, outcome, gate, verdict)
             attach_review(store, name, version, classifier, report)
         except Exception as error:  # the model is registered and judged, and is worth more than its page

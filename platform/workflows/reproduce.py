@@ -25,6 +25,7 @@ from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
 from trainables.errors import DivergedError, InputError, RunError
 from trainables.evaluation.metrics import Score
+from trainables.files import replacing
 from trainables.launch.jobs import Job, Timing, Training
 from trainables.training.checkpoints import Checkpoints, check_storage, inside
 
@@ -77,7 +78,8 @@ def run_paper(
         tables = list(paper.tables(results))
         files = [file for table in tables for file in write_table(table, out)]
         for name, figure in paper.figures(results):
-            figure.savefig(out / f"{name}.png", dpi=130)
+            with replacing(out / f"{name}.png") as picture:
+                figure.savefig(picture, format="png", dpi=130)
             files.append(out / f"{name}.png")
         run_log.flush()
         run_log.add_result(PARENT, RunRecord(), {}, *files)

@@ -18,7 +18,7 @@ from platform.reports.progress import watching
 from platform.runs.outcome import Finished, conclude
 from platform.runs.plan import Plan, gpus_by_default
 from platform.runs.records import RunRecord, Trial
-from platform.search.definition import DEFAULT_TRIALS, Search, search_folder
+from platform.search.definition import Search, search_folder
 from platform.search.journal import Journal
 from platform.search.trials import checkpoints_of, run_trials
 from platform.tracking.run_log import PARENT, RunLog
@@ -50,7 +50,7 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
         folder = stack.enter_context(search.held(home))
         stack.enter_context(_resumable(search, home))
         store = Store.open(home)
-        journal = Journal(folder / "journal.log", plan.space, request.trials or DEFAULT_TRIALS)
+        journal = Journal(folder / "journal.log", plan.space, search.trials)
         run_log = stack.enter_context(_logged(store, search, plan, journal))
         storage = inside(request.storage, f"{search.name}-{search.id[:8]}") if request.storage else str(folder)
 

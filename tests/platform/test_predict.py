@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -119,3 +121,34 @@ def test_bad_rows_can_be_skipped_and_an_untaught_model_is_refused(command, model
     assert len(lines(done.stdout)) == 2 and "Skipped 1 bad row" in done.stderr
     done = command("predict", "--model", model_folder, file)
     assert done.returncode == 2 and "not been taught" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("redirected", ["a.jsonl >> a.jsonl", "< a.jsonl >> a.jsonl"])
+def test_output_that_is_appended_to_the_input_is_refused(taught, tmp_path, redirected):
+    before = write(tmp_path / "a.jsonl", rows([3])).read_bytes()
+    script = f'"$0" -m platform.predict --model "$1" {redirected}'
+    done = subprocess.run(["sh", "-c", script, sys.executable, taught], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "is an input" in done.stderr and (tmp_path / "a.jsonl").read_bytes() == before
+
+
+@pytest.mark.slow
+def test_a_hang_up_leaves_no_unfinished_file(taught, tmp_path):
+    arguments = [sys.executable, "-m", "platform.predict", "--model", taught, "--out", tmp_path / "out.jsonl"]
+    with subprocess.Popen(
+        arguments, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    ) as process:
+        while not list(tmp_path.iterdir()):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(signal.SIGHUP)
+        assert process.wait() == 130 and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_escape_codes_reach_a_terminal_as_text_and_a_pipe_as_they_are(command, taught, tmp_path, monkeypatch, format):
+    file = write(tmp_path / "new.jsonl", [rows([1])[0] | {"note": "\x1b[2J\x9b31m\u202e"}])
+    piped = command("predict", "--model", taught, file, "--format", format).stdout
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda stream: True)
+    shown = command("predict", "--model", taught, file, "--format", format).stdout
+    assert "\x9b31m" in piped and "\\u001b[2J\\u009b31m\\u202e" in shown

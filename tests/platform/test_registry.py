@@ -171,3 +171,38 @@ def test_ui_serves_the_page_on_loopback_and_leaves_nothing_behind(filled, tmp_pa
             ui.send_signal(signal.SIGINT)
         assert "Traceback" not in ui.stderr.read() and ui.wait() == 130
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("value", [None, "typed over", '{"format": 2, "version": "x"}', "[]"])
+def test_a_move_that_was_deleted_or_edited_is_named_and_no_other_is_lost(registry, store, value):
+    for version in "23":
+        registry("promote", "news", version)
+    if value is None:
+        store.client.delete_registered_model_tag("news", "move.000002")
+    else:
+        store.client.set_registered_model_tag("news", "move.000002", value)
+    before = store.client.get_registered_model("news").tags
+    done = registry("promote", "news", "4")
+    assert done.returncode == 0 and "move.000002" in done.stderr
+    assert store.client.get_registered_model("news").tags.items() > before.items()
+    assert [json.loads(registry("rollback", "news", "--json").stdout)["version"] for _ in range(3)] == [3, 2, 1]
+
+
+@pytest.mark.parametrize(("tag", "arguments"), [("review", ("list",)), ("gate", ("promote", "news", "2"))])
+def test_a_versions_tag_that_was_edited_is_named(registry, store, tag, arguments):
+    store.client.set_model_version_tag("news", "2", tag, "{typed over")
+    done = registry(*arguments)
+    assert done.returncode == 0 and f"tag {tag} of models:/news/2" in done.stderr
+
+
+def test_a_tracking_servers_password_is_never_printed(command, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{closed.getsockname()[1]}")
+        ended = [
+            command(*words)
+            for words in (("registry", "ui"), ("registry", "list"), ("evaluate", "--model", "models:/a/1"))
+        ]
+    assert [done.returncode for done in ended] == [0, 1, 2]
+    assert all("me:***@" in done.stdout + done.stderr and "hunter2" not in done.stdout + done.stderr for done in ended)

@@ -1,7 +1,16 @@
+import contextlib
 import json
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from platform.teach import teach
+from platform.tracking import models
 from platform.tracking.champion import moves
 from platform.tracking.store import Store
 from tests.lessons import MARKED, RELATIONS, rows, texts, write
@@ -69,3 +78,34 @@ def test_a_name_makes_each_lesson_the_champion(command, model_folder, tmp_path):
     done = command("teach", "--model", model_folder, "--examples", first, "--name", "mine")
     assert done.returncode == 2 and "come from a search" in done.stderr
     assert len(store.client.search_model_versions("name = 'mine'")) == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "kept"), [("models:/mine@champion", {"name": "mine"}), ("taught", {"out": Path("taught")})]
+)
+def test_two_lessons_at_once_are_both_kept(command, model_folder, tmp_path, monkeypatch, model, kept):
+    """Each waits for the other to have loaded the model too, which happens only if nothing keeps them apart."""
+    teach(str(model_folder), write(tmp_path / "first.csv", rows([2, 2])), **kept)
+    both, load = threading.Barrier(2), models.load_model
+
+    def load_together(*arguments):
+        loaded = load(*arguments)
+        with contextlib.suppress(threading.BrokenBarrierError):
+            both.wait(2)
+        return loaded
+
+    monkeypatch.setattr(models, "load_model", load_together)
+    files = [write(tmp_path / f"{n}.csv", rows([0] * n + [2])) for n in (2, 3)]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda file: teach(model, file, **kept), files))
+    assert load(model, tmp_path / "relatune-runs").relations == RELATIONS[:4]
+
+
+@pytest.mark.slow
+def test_a_report_is_printed_whatever_the_output_can_encode(model_folder, tmp_path):
+    file = write(
+        tmp_path / "examples.csv", [row | {"relation": f"né{row['relation']}出"} for row in rows([1, 1, 5, 5])]
+    )
+    arguments = [sys.executable, "-m", "platform.teach", "--model", model_folder, "--examples", file]
+    done = subprocess.run(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, text=True)
+    assert done.returncode == 0 and f"n\\xe9{RELATIONS[0]}\\u51fa" in done.stdout, done.stderr

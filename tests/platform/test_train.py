@@ -109,3 +109,21 @@ def test_a_folder_of_other_files_is_not_overwritten(command, tmp_path):
 def test_a_diverged_run_exits_with_1_and_saves_nothing(command, tmp_path):
     done = command("train", "--space", "pronet", "--out", "m", *QUICK, "--set", "optimizer.lr=1e30")
     assert done.returncode == 1 and "NaN" in done.stderr and not (tmp_path / "m").exists()
+
+
+def test_a_run_too_short_to_learn_saves_its_model_with_a_warning(command, tmp_path):
+    done = command(
+        "train",
+        "--space",
+        "snail",
+        "--steps",
+        6,
+        "--set",
+        "optimizer.lr=1e-9",
+        "--set",
+        "evaluation.final_episodes=20",
+        "--out",
+        "m",
+    )
+    assert done.returncode == 0 and "6 steps is too short" in done.stderr
+    assert Classifier.load(tmp_path / "m").config.training.steps == 6

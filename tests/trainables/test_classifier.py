@@ -1,16 +1,17 @@
 import json
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from tests.lessons import MARKED, RELATIONS, rows, texts, write
+from tests.lessons import MARKED, RELATIONS, parse_instance, rows, texts, write
+from tests.released.release import MODELS
 from trainables import Classifier, InputError
 from trainables.data.corpus import Corpus, Instance
 from trainables.embedder import SENTENCES_AT_ONCE, Embedder
-from trainables.formats.readers import parse_instance
 from trainables.inference import examples as limits
 from trainables.inference.calibration import Calibration
 from trainables.methods.base import Method
@@ -134,19 +135,18 @@ def test_a_saved_model_answers_as_it_did(model, tmp_path):
 @pytest.mark.parametrize(
     ("file", "damage"),
     [
-        ("classifier.json", lambda saved: saved.update(format=2)),
         ("classifier.json", lambda saved: saved["calibration"].update(which=[1.0])),
-        ("support.json", lambda saved: saved["examples"][0].update(head=[90, 91])),
+        ("support.json", lambda saved: saved["examples"][0].update(head=[900, 901])),
         ("support.json", lambda saved: saved.pop("labels")),
     ],
 )
-def test_a_damaged_folder_is_refused(taught, tmp_path, file, damage):
-    taught.save(tmp_path)
-    saved = json.loads((tmp_path / file).read_text())
+def test_a_damaged_folder_of_the_format_with_no_checksums_is_refused(tmp_path, file, damage):
+    folder = shutil.copytree(MODELS / "cnn-taught", tmp_path / "model")
+    saved = json.loads((folder / file).read_text())
     damage(saved)
-    (tmp_path / file).write_text(json.dumps(saved))
+    (folder / file).write_text(json.dumps(saved))
     with pytest.raises(InputError, match="Cannot load the model"):
-        Classifier.load(tmp_path)
+        Classifier.load(folder)
 
 
 @pytest.mark.parametrize(

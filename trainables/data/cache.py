@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from trainables.checksums import CHECKSUM, array_checksum, is_intact
 from trainables.files import write_file
 
-FORMAT = 1
+FORMAT = 2
 
 
 def cache_folder() -> Path:
@@ -27,9 +28,11 @@ def cached(kind: str, key: str, compute: Callable[[], dict[str, np.ndarray]]) ->
 
     path = cache_folder() / f"{kind}-v{FORMAT}" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
     with contextlib.suppress(OSError, SafetensorError):
-        return load_file(path)
+        if is_intact(arrays := load_file(path)):
+            del arrays[CHECKSUM]
+            return arrays
     arrays = compute()
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(path, save(arrays))
+        write_file(path, save(arrays | {CHECKSUM: array_checksum(arrays)}))
     return arrays

@@ -9,6 +9,8 @@ from trainables.errors import RunError
 
 log = logging.getLogger(__name__)
 
+RETRIES, STALLED = 2, 30.0  # a transfer is begun again when it breaks, or is silent for that many seconds
+
 
 @dataclass(frozen=True)
 class Download:
@@ -53,12 +55,16 @@ def fetch(download: Download) -> Path:
             url = download.base_url + name
             if not (folder / name).exists():
                 log.info("Downloading %s", url)
-            try:
-                pooch.retrieve(url, f"sha256:{checksum}", fname=name, path=folder, progressbar=True)
-            except ValueError:
-                raise RunError(f"{url} arrived with the wrong checksum, and was discarded. Try again.") from None
-            except OSError as error:
-                raise RunError(
-                    f"Cannot download {url}: {error}. Try again, or name your own copy with --data or --vectors."
-                ) from None
+            for tries_left in reversed(range(RETRIES + 1)):
+                try:
+                    downloader = pooch.HTTPDownloader(progressbar=True, timeout=STALLED)
+                    pooch.retrieve(url, f"sha256:{checksum}", fname=name, path=folder, downloader=downloader)
+                    break
+                except ValueError:
+                    raise RunError(f"{url} arrived with the wrong checksum, and was discarded. Try again.") from None
+                except OSError as error:
+                    if not tries_left:
+                        advice = "Try again, or name your own copy with --data or --vectors."
+                        raise RunError(f"Cannot download {url}: {error}. {advice}") from None
+                    log.info("The transfer failed, and is begun again.")
     return folder

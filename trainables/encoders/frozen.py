@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -74,7 +74,7 @@ class StateFeaturizer:
 
     @cached_property
     def network(self) -> Any:
-        return self.backbone.network("sdpa")
+        return self.backbone.network()
 
     def sentences(self, corpus: "Corpus") -> Features:
         parts: list[Tensor] = []
@@ -89,6 +89,9 @@ class StateFeaturizer:
         texts = self.pieces.labels(labels)
         states = by_length(texts, self._pooled, self.backbone.shape[1], "float32")[:, -1, -1]
         return Features({"states": states, "named": texts["named"], "described": texts["described"]})
+
+    def unknown(self, words: Sequence[str]) -> int:
+        return self.pieces.unknown(words)
 
     @torch.no_grad()
     def _pooled(self, texts: Features) -> Tensor:

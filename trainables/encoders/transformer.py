@@ -39,9 +39,10 @@ class BackboneConfig(EncoderConfig):
     max_length: Annotated[int, Between(10, 512)] = 100  # word pieces, with the marks and the two special tokens
     marks: bool = True
     precision: Literal["auto", "float32", "bf16"] = "auto"
+    revision: str = ""  # a commit, branch or tag of the model on the hub; empty for the newest
 
     def fetch(self, vectors: str, corpus: "Corpus") -> Backbone:
-        backbone = load_backbone(self.model)
+        backbone = load_backbone(self.model, self.revision)
         if self.max_length > (most := backbone.architecture.get("max_position_embeddings", 512)):
             raise InputError(f"encoder.max_length is {self.max_length}, and {self.model} reads at most {most} pieces.")
         return backbone

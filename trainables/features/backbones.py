@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -29,10 +30,11 @@ class Backbone:
     weights: dict[str, np.ndarray]
     hash: str
     frozen: bool = False
+    revision: str = ""  # the commit of a model from the hub
 
     def network(self, attention: str | None = None) -> Any:
         """A new module that gives `last_hidden_state`. It is in evaluation mode, so it has no dropout."""
-        if not attention and not torch.cuda.is_available():
+        if not (attention or self.frozen or torch.cuda.is_available()):
             attention = "eager"  # on a CPU, the backward pass of fused attention takes as long as all the rest
         model = hub().AutoModel.from_config(self.config, attn_implementation=attention, trust_remote_code=False)
         model.pooler = None
@@ -80,6 +82,7 @@ class Backbone:
 
 def hub() -> ModuleType:
     """The transformers library, without its progress bars and reports."""
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or it asks the hub to convert pickled weights
     transformers = require("transformers", "A pretrained encoder")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -87,10 +90,13 @@ def hub() -> ModuleType:
 
 
 @cache
-def load_backbone(name: str) -> Backbone:
+def load_backbone(name: str, revision: str = "") -> Backbone:
     """By its name on the Hugging Face hub, or from a folder that `save_pretrained` wrote."""
-    transformers, options = hub(), {"trust_remote_code": False}
+    transformers = hub()
     try:
+        if not Path(name).is_dir():  # the hub's cache keeps each commit's files in a folder of that name
+            revision = Path(transformers.utils.cached_file(name, "config.json", revision=revision or None)).parent.name
+        options = {"trust_remote_code": False, "revision": revision or None}
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
         model, found = transformers.AutoModel.from_pretrained(
             name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
@@ -108,4 +114,5 @@ def load_backbone(name: str) -> Backbone:
     digest = hashlib.sha256(tokenizer.to_str().encode())
     for key in sorted(weights):
         digest.update(weights[key])
-    return Backbone(json.loads(model.config.to_json_string()), tokenizer.to_str(), weights, digest.hexdigest())
+    architecture = json.loads(model.config.to_json_string())
+    return Backbone(architecture, tokenizer.to_str(), weights, digest.hexdigest(), revision=revision)

@@ -1,6 +1,6 @@
 """What makes features from text, and what an encoder starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -18,6 +18,9 @@ class Featurizer(Protocol):
         """Covers all that the features depend on but the text."""
 
     def sentences(self, corpus: "Corpus") -> Features: ...
+
+    def unknown(self, words: Sequence[str]) -> int:
+        """How many of the words it can tell nothing about."""
 
     def labels(self, labels: Iterable["Label"]) -> Features:
         """Each as a sentence with no entity. `named` and `described` say whether it has a name and a text to read."""

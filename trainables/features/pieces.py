@@ -81,6 +81,11 @@ class PieceFeaturizer:
             self._arrays(rows) | flags | {"name": padded(names, NAME_LENGTH), "name_length": lengths}
         )
 
+    def unknown(self, words: Sequence[str]) -> int:
+        """Those with a part that the tokenizer has no piece for."""
+        unknown = self.splitter.token_to_id(getattr(self.splitter.model, "unk_token", None) or "<unk>")
+        return sum(unknown in pieces for pieces in self._split(words))
+
     def _split(self, texts: Sequence[str]) -> list[list[int]]:
         """Each as it would be split after a space. One with no pieces, such as a control character, reads as "?"."""
         found = [self.splitter.encode(f" {text}", add_special_tokens=False).ids for text in (*texts, "?")]

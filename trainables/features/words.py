@@ -99,6 +99,9 @@ class WordFeaturizer:
             }
         )
 
+    def unknown(self, words: Sequence[str]) -> int:
+        return self._lookup(map(str.lower, words)).count(UNKNOWN)
+
     def _lookup(self, words: Iterable[str]) -> list[int]:
         index = self.index
         return [index.get(word, UNKNOWN) for word in words]

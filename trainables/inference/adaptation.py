@@ -16,6 +16,7 @@ from trainables.inference.softmax import fit_softmax
 MOST_ROUNDS = 50
 PRIOR_EXAMPLES = 30  # the calibration that the model came with counts for as many of the user's
 _FOLDS = 5
+_FEWEST_NEGATIVES, _REJECTED = 5, 0.8  # to set a threshold from negative examples alone, and the share that it rejects
 _MOST_FITTED = 1000  # examples of relations, with negative ones in proportion: plenty for so few weights
 # Only the weights of these terms are fitted again. So a few examples cannot undo what the calibration knows of K.
 _RELATION, _REJECT = slice(0, 2), slice(2, 6)
@@ -42,6 +43,8 @@ class HeldOut:
         basis = torch.stack([weights.tensor for weights in (*calibrated, *single)], dim=1)
         shots = classes.bincount(minlength=way + 1)
         rounds = min(MOST_ROUNDS, int(shots[:way].max()))
+        if rounds == 1 and shots[way] >= _FEWEST_NEGATIVES:
+            rounds = _FOLDS
         ranks = classes.argsort(stable=True).argsort() - (shots.cumsum(0) - shots)[classes]
         spared = ((shots[classes] > 1) | (classes == way)) & (rounds > 1)
         terms = torch.zeros(len(classes), way, basis.shape[1], dtype=torch.float64)
@@ -50,6 +53,11 @@ class HeldOut:
             queries = support.sentences.take(left_out.nonzero())
             terms[left_out] = Cues(embedder, support.only(~left_out)).of(queries) @ basis
         return cls(spared.nonzero().flatten(), classes[spared], terms[spared], basis)
+
+    @property
+    def only_negatives(self) -> bool:
+        """Whether no relation could spare an example."""
+        return bool((self.classes == self.terms.shape[1]).all())
 
     def weights(self) -> tuple[Tensor, Tensor]:
         """The weights of the cues that give the relation logits, and those that give the reject logits."""
@@ -78,6 +86,9 @@ def _refit(terms: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
     relation, reject = torch.eye(terms.shape[2], dtype=torch.float64)[[_RELATION.start, _REJECT.start]]
     negative = classes == way
     if negative.all():
+        if len(terms) >= _FEWEST_NEGATIVES:
+            odds = (terms @ reject).logsumexp(dim=1) - math.log(way)
+            reject[_REJECT.stop - 1] = -odds.quantile(_REJECTED)  # the bias
         return relation, reject
     known = terms[~negative]
     relation = _shifted(

@@ -19,7 +19,6 @@ from trainables.inference.cues import Cues, CueWeights
 from trainables.inference.softmax import fit_softmax
 
 NO_THRESHOLD = 'This model has no threshold for "none of these". Teach it negative examples, and name their label.'
-_SAVED_AS = ("which", "adapted", "whether")  # the keys of a calibration in a saved model
 _MOST_RELATIONS, _MOST_SENTENCES = 40, 200  # that are encoded, so that the fit takes as long on any corpus
 
 
@@ -52,13 +51,12 @@ class Calibration:
     reject: CueWeights | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return dict(zip(_SAVED_AS, (self.relation, self.cosine, self.reject), strict=True))
+        return {name: weights and weights._asdict() for name, weights in vars(self).items()}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        relation, cosine, reject = (saved[key] for key in _SAVED_AS)
-        given = (relation, cosine) if reject is None else (relation, cosine, reject)
-        return cls(*(CueWeights._make(map(float, values)) for values in given))
+        given = {name: weights for name, weights in saved.items() if weights is not None}
+        return cls(**{name: CueWeights(*(float(w[cue]) for cue in CueWeights._fields)) for name, w in given.items()})
 
     def classify(self, embedder: Embedder, support: Support, queries: Features) -> Tensor:
         """(Q, N + 1) probabilities of encoded queries, with "none of these" last."""

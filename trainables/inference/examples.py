@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from trainables.data.corpus import Corpus, Instance, Label
 from trainables.errors import InputError, some, unknown
-from trainables.formats.readers import parse_instance, read_labelled
+from trainables.formats.readers import parse_given, read_labelled
 from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.problems import count, quote
+from trainables.formats.readers.rows import Parsed
 
 log = logging.getLogger(__name__)
 
@@ -69,20 +70,16 @@ class Examples:
     @classmethod
     def parse(cls, given: Mapping[str, Sequence[Row]] | Iterable[Row]) -> "Examples":
         """From rows that hold their relation, or from each relation's rows."""
-        if not isinstance(given, Mapping):
-            instances = as_instances(given, "example")
-            return cls(tuple(Example.of(row, f"example {number}") for number, row in enumerate(instances, 1)))
-        items = []
-        for name, rows in given.items():
+        found = [] if isinstance(given, Mapping) else list(_parsed(given, "example"))
+        for name, rows in given.items() if isinstance(given, Mapping) else ():
             if not (isinstance(name, str) and name.strip()):
                 raise InputError(f"A relation's name must be text, not {quote(name)}.")
-            if not (instances := as_instances(rows, f"{quote(name)} example")):
+            if not (own := list(_parsed(rows, f"{quote(name)} example", " ".join(name.split())))):
                 raise InputError(f"The relation {quote(name)} has no examples.")
-            items += [
-                Example.of(row._replace(relation=" ".join(name.split())), f"example {number}")
-                for number, row in enumerate(instances, 1)
-            ]
-        return cls(tuple(items))
+            found += own
+        each = [(number, parsed) for number, listed in found for parsed in listed]
+        labels = {p.instance.relation: p.label for _, p in reversed(each) if p.label and p.instance.relation}
+        return cls(tuple(Example.of(parsed.instance, f"example {number}") for number, parsed in each), labels)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -111,7 +108,8 @@ class Examples:
             raise unknown("none label", none_label, changed.counts)
         labels = {name: label for name, label in self.labels.items() if name not in removed}
         labels |= {name: label for name, label in added.labels.items() if label != Label(name)}
-        none_label = none_label or self.none_label
+        if none_label is None and not set(self.counts) <= set(removed):  # a whole new set owes the old one nothing
+            none_label = self.none_label
         return replace(
             changed,
             labels={name: labels.get(name, Label(name)) for name in changed.counts},
@@ -151,15 +149,21 @@ class Examples:
 
 
 def as_instances(rows: Iterable[Row], what: str) -> list[Instance]:
-    """A mistake is reported by the row's number, from 1."""
+    """One for each row."""
+    return [listed[0].instance for _, listed in _parsed(rows, what)]
+
+
+def _parsed(rows: Iterable[Row], what: str, relation: str | None = None) -> Iterator[tuple[int, list[Parsed]]]:
+    """Each row's number from 1, by which a mistake is reported too, and what the row says."""
     if isinstance(rows, str | bytes | Mapping | Instance) or not isinstance(rows, Iterable):
         raise InputError(f"Give a list of {what}s, not {quote(rows)}.")
-    instances = []
     for number, row in enumerate(rows, 1):
         try:
-            if isinstance(row, Instance) and (problem := row.problem()):
+            if not isinstance(row, Instance):
+                yield number, parse_given(row, relation)
+            elif problem := row.problem():
                 raise InputError(f"{problem.capitalize()}.")
-            instances.append(row if isinstance(row, Instance) else parse_instance(row))
+            else:
+                yield number, [Parsed(row._replace(relation=relation or row.relation), None, None, [])]
         except InputError as error:
             raise InputError(f"In {what} {number}: {error}") from None
-    return instances

@@ -1,5 +1,6 @@
 """A method, its calibration and a user's examples, ready to label sentences."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +21,11 @@ from trainables.inference.examples import Examples
 from trainables.inference.report import HeldOutAnswer, Report
 from trainables.methods.limits import Limits
 
+log = logging.getLogger(__name__)
+
 _DECIMALS = 4  # of a score
+_TOKEN_BYTES = 100  # as a Python string in a tuple, and in a marked sentence
+_SAMPLED = 32  # sentences of a batch, whose words are looked up
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,18 @@ def _check_limits(limits: Limits, examples: Examples) -> None:
         )
 
 
+def _warn_of_unknown_words(featurizer: Featurizer, instances: Sequence[Instance], what: str) -> None:
+    """Names are often unknown, so only the words outside the entities count."""
+    words = [
+        word
+        for _, tokens, head, tail in instances[:: len(instances) // _SAMPLED + 1]
+        for place, word in enumerate(tokens)
+        if word.isalpha() and not (head[0] <= place < head[1] or tail[0] <= place < tail[1])
+    ]
+    if 2 * featurizer.unknown(words) > len(words):
+        log.warning("The model knows fewer than half of the words in these %s. Are they in its language?", what)
+
+
 class Predictor:
     """Encodes the examples once. Class N is "none of these"."""
 
@@ -59,6 +76,7 @@ class Predictor:
     ) -> None:
         _check_limits(embedder.limits, examples)
         self.embedder, self.featurizer, self.examples = embedder, featurizer, examples
+        _warn_of_unknown_words(featurizer, [example.pair for example in examples.items], "examples")
         self.answers = [*examples.relations, examples.none_label]
         number = {answer: index for index, answer in enumerate(self.answers)}
         labels = featurizer.labels(examples.labels[relation] for relation in examples.relations)
@@ -73,6 +91,7 @@ class Predictor:
         self.knows_none = calibration.reject is not None or len(examples.relations) in self.held_out.classes
 
     def predict(self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool) -> list[Prediction]:
+        _warn_of_unknown_words(self.featurizer, instances, "sentences")
         queries = self.embedder.encode(self.featurizer.sentences(Corpus.of(instances)))
         cues = self.cues.of(queries)
         logits = cues @ self.relation_weights
@@ -87,6 +106,13 @@ class Predictor:
             predictions.append(Prediction(*ranking[0], ranking, example))
         return predictions
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds, besides the model."""
+        tensors = [self.held_out.terms, *self.support.sentences.arrays.values()]
+        tokens = sum(len(example.pair.tokens) for example in self.examples.items)
+        return sum(tensor.nbytes for tensor in tensors) + _TOKEN_BYTES * tokens
+
     def report(self) -> Report:
         items, held_out = self.examples.items, self.held_out
         logits, reject_logits = held_out.logits()
@@ -96,6 +122,8 @@ class Predictor:
         own = probabilities.gather(1, held_out.classes[:, None]).flatten()
         rows = zip(*(column.tolist() for column in (held_out.rows, classes, scores, own)), strict=True)
         verdicts = [HeldOutAnswer(items[row], str(self.answers[best]), score, own) for row, best, score, own in rows]
+        if held_out.only_negatives:
+            verdicts = []
         tested = {answer.example.relation for answer in verdicts}
         untested = [relation for relation in self.examples.counts if relation not in tested]
         rejected = int(((open_set.argmax(dim=1) == none) & (held_out.classes != none)).sum())

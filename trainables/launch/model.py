@@ -1,9 +1,14 @@
 """The MLflow model: answers requests with the `Classifier` saved beside it. docs/reference/http.md describes them."""
 
 import json
-from functools import lru_cache
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
+from cachetools import LRUCache, cached
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature, set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
@@ -15,8 +20,8 @@ from trainables.classifier import Classifier
 from trainables.errors import InputError
 
 MOST_SENTENCES = 10_000  # of a request
-_REMEMBERED_SUPPORTS = 8
-
+_LEAST_SIZE = 2**22  # bytes that a support set counts for besides its examples: its metric and prototypes
+MOST_REMEMBERED = 200 * 2**20  # bytes, of the support sets of earlier requests
 # One array column makes MLflow keep a request as one row. `sentences` is none, or MLflow would pad each to the longest.
 SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec(AnyType(), "sentences"), ColSpec(Array(AnyType()), "support", required=False)]),
@@ -39,6 +44,14 @@ SIGNATURE = ModelSignature(
 )
 
 
+def _refusing_deep_json(answer: Callable[..., Any], *request: Any) -> Any:
+    """MLflow parses a request before the model sees it, and takes running out of stack for a fault of the server."""
+    try:
+        return answer(*request)
+    except RecursionError:
+        raise MlflowException.invalid_parameter_value("The request's JSON is nested too deeply.") from None
+
+
 class ServedClassifier(PythonModel):
     """What `mlflow models serve` runs."""
 
@@ -46,12 +59,17 @@ class ServedClassifier(PythonModel):
 
     def load_context(self, context: PythonModelContext) -> None:
         self.classifier = Classifier.load(context.artifacts["classifier"])
-        self.taught = lru_cache(_REMEMBERED_SUPPORTS)(self._teach)
+        remembered: LRUCache = LRUCache(MOST_REMEMBERED, lambda taught: taught.predictor.size + _LEAST_SIZE)
+        self.taught = cached(remembered, lock=threading.Lock())(self._teach)
+        if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
+            server.invocations = partial(_refusing_deep_json, server.invocations)  # type: ignore[attr-defined]
 
     def _teach(self, support: str, none_label: str) -> Classifier:
         """A request's support set takes the place of the model's own, for that request alone."""
         own = list(self.classifier.examples.counts)
-        return self.classifier.teach(json.loads(support), remove=own, none_label=none_label or None)
+        taught = self.classifier.teach(json.loads(support), remove=own, none_label=none_label or None)
+        taught.predict([])  # encodes the examples, outside the cache's lock
+        return taught
 
     def predict(self, context: PythonModelContext, model_input: DataFrame, params: Any = None) -> list[dict[str, Any]]:
         try:
@@ -65,6 +83,8 @@ class ServedClassifier(PythonModel):
         sentences, support = request.iloc[0]["sentences"], request.iloc[0].get("support")
         if isinstance(sentences, list) and len(sentences) > MOST_SENTENCES:
             raise InputError(f"A request takes {MOST_SENTENCES:,} sentences, and this one has {len(sentences):,}.")
+        if support is not None and not isinstance(support, list) and not np.ndim(support):
+            raise InputError('"support" must be a list of labelled sentences. Leave it out to use the model\'s own.')
         if support is None and none_label:
             raise InputError("none_label names a label of the request's support set, and there is none.")
         classifier = self.classifier

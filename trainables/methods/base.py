@@ -33,6 +33,10 @@ class LossConfig(Settings):
     triplet_distance: Literal["plain", "squared"] = "plain"
     reduction: Literal["mean", "sum"] = "mean"
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        return ("margin", "alpha", "triplet_distance") if self.triplets == "none" else ()
+
 
 @dataclass(frozen=True, eq=False)
 class Parts:

@@ -33,6 +33,10 @@ class ContrastiveConfig(MethodConfig):
     def reads_labels(self) -> bool:
         return self.label_weight > 0
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        return () if self.reads_labels else ("shot_discount", "label_dropout")
+
     def build(self, parts: Parts) -> "Contrastive":
         return Contrastive(self, parts.new_encoder())
 

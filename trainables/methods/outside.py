@@ -1,12 +1,21 @@
 """A researcher's own Python file, which may define methods. It runs only when the user names it."""
 
 import hashlib
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from trainables.errors import InputError
+from trainables.methods.base import METHODS
+
+METHOD_FILE = "RELATUNE_METHOD_FILE"
+_RUN: set[str] = set()  # the modules that were made from files
+
+
+class OutsideMethodError(InputError):
+    """A saved model's method is not built in, and the user has not named the file that defines it."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +40,26 @@ class PythonFile:
         """Run it as a module, which makes its methods known."""
         module = sys.modules[f"relatune_{self.hash}"] = ModuleType(f"relatune_{self.hash}")
         module.__file__ = self.path
+        _RUN.add(module.__name__)
         try:
             exec(compile(self.text, self.path, "exec"), vars(module))
         except Exception as error:
             raise InputError(f"Cannot load {self.path}: {type(error).__name__}: {error}") from None
         return module
+
+
+def find_method(kind: str, file: str | Path | None) -> None:
+    """Make a saved model's method known. A file that is named is run again, since another may define the same kind."""
+    if kind in METHODS and METHODS[kind].__module__.startswith("trainables."):
+        return
+    if file := file or (None if kind in METHODS else os.environ.get(METHOD_FILE)):
+        earlier = METHODS.get(kind)
+        PythonFile.read(file).run()
+        # A method that the file imports from an installed package is defined only once.
+        if METHODS.get(kind) is earlier and (not earlier or earlier.__module__ in _RUN):
+            raise OutsideMethodError(f"{file} does not define the model's method, {kind!r}.")
+    elif kind not in METHODS:
+        raise OutsideMethodError(
+            f"The model's method, {kind!r}, is not built in. Name the Python file that defines it, "
+            f"with --method-file or {METHOD_FILE}."
+        )

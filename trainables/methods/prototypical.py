@@ -44,6 +44,11 @@ class PrototypicalConfig(MethodConfig):
     def reads_labels(self) -> bool:
         return self.label != "none"
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        gate = ("gate_low", "gate_high", "shot_discount") if self.label == "none" else ()
+        return gate + (() if self.label == "words" else ("label_hidden", "label_dropout"))
+
     def build(self, parts: Parts) -> "Prototypical":
         return Prototypical(self, parts.loss, parts.new_encoder())
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from pyarrow import fs
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import frombuffer, uint8
+from torch import from_numpy, frombuffer, uint8
 
+from trainables.checksums import CHECKSUM, array_checksum, is_intact
 from trainables.errors import InputError, RunError, StorageError
 from trainables.files import write_file
 from trainables.methods.base import Weights
@@ -18,7 +19,7 @@ from trainables.training.history import Validation
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no checksum
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,7 @@ class Checkpoints:
         tensors = {"record": frombuffer(bytearray(record.encode()), dtype=uint8)}
         for part in ("latest", "moments") if checkpoint.best is checkpoint.latest else ("latest", "moments", "best"):
             tensors |= {f"{part}/{name}": tensor for name, tensor in getattr(checkpoint, part).items()}
+        tensors[CHECKSUM] = from_numpy(array_checksum({name: tensor.numpy() for name, tensor in tensors.items()}))
         path = f"{self.folder}/{checkpoint.history[-1].step:09}.safetensors"
         try:
             self.files.create_dir(self.folder)
@@ -84,12 +86,15 @@ class Checkpoints:
             try:
                 with self.files.open_input_stream(path) as file:
                     tensors = load(file.read())
-            except SafetensorError as error:
+                record = json.loads(tensors["record"].numpy().tobytes())
+                if record["format"] > FORMAT:
+                    raise RunError(f"{path} has checkpoint format {record['format']}. Upgrade Relatune to read it.")
+                checked = record["format"] > 1 or CHECKSUM in tensors
+                if checked and not is_intact({name: tensor.numpy() for name, tensor in tensors.items()}):
+                    raise ValueError("its checksum is wrong")
+            except (SafetensorError, ValueError, KeyError) as error:
                 log.warning("Passing over the damaged checkpoint %s: %s", path, error)
                 continue
-            record = json.loads(tensors.pop("record").numpy().tobytes())
-            if record["format"] != FORMAT:
-                raise RunError(f"{path} has checkpoint format {record['format']}. Upgrade Relatune to read it.")
             latest, best, moments = (
                 {name.removeprefix(part): tensor for name, tensor in tensors.items() if name.startswith(part)}
                 for part in ("latest/", "best/", "moments/")

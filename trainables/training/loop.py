@@ -1,5 +1,6 @@
 """The training loop. A plain process, a Tune trial and a Ray Train worker differ only in what they report to."""
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -15,6 +16,9 @@ from trainables.training.history import Validation, best_validation
 from trainables.training.step import Step
 from trainables.training.tasks import Measurement, Task
 
+log = logging.getLogger(__name__)
+
+FEWEST_JUDGED = 50  # steps; a shorter run that has learned nothing has not failed
 OnValidation = Callable[[list[Validation]], None]  # hears a run's whole history each time that it grows
 
 
@@ -82,8 +86,12 @@ def _check_health(config: Config, history: list[Validation], measured: Measureme
     now, best = history[-1], best_validation(history)
     if not math.isfinite(now.metrics["loss"] + measured.sameness):
         raise DivergedError(f"NaN: the loss or the scores stopped being finite by step {now.step}. Lower optimizer.lr.")
+    fault = ""
     if measured.sameness > 0.95:
-        raise DivergedError(f"Collapsed: nearly every query got the same answer by step {now.step}.")
-    chance = measured.chance
-    if 2 * now.step >= config.training.steps and best.accuracy < chance + max(2.0, 2 * best.ci95):
-        raise DivergedError(f"Stuck at chance: validation accuracy had not left {chance:.1f}% by step {now.step}.")
+        fault = f"Collapsed: nearly every query got the same answer by step {now.step}."
+    elif 2 * now.step >= config.training.steps and best.accuracy < measured.chance + max(2.0, 2 * best.ci95):
+        fault = f"Stuck at chance: validation accuracy had not left {measured.chance:.1f}% by step {now.step}."
+    if fault and config.training.steps >= FEWEST_JUDGED:
+        raise DivergedError(fault)
+    if fault and now.step == config.training.steps:
+        log.warning("A run of %d steps is too short for this model to learn anything. Raise --steps.", now.step)

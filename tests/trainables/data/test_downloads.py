@@ -21,6 +21,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write({"whole": CONTENT, "wrong": CONTENT[::-1]}.get(self.server.mode, CONTENT[:500_000]))
         if self.server.mode == "stall":
+            self.server.mode = "whole"
             self.server.stalled.set()
             self.rfile.read(1)
 
@@ -55,7 +56,8 @@ def test_fetches_at_the_same_time_download_once(server):
 
 
 @pytest.mark.parametrize(("mode", "cause"), [("cut", "Cannot download"), ("wrong", "wrong checksum")])
-def test_a_bad_transfer_leaves_nothing(server, tmp_path, mode, cause):
+def test_a_bad_transfer_leaves_nothing(server, tmp_path, monkeypatch, mode, cause):
+    monkeypatch.setattr(downloads, "RETRIES", 0)
     server.mode = mode
     with pytest.raises(RunError, match=cause):
         downloads.fetch(server.download)
@@ -71,3 +73,9 @@ def test_a_killed_download_does_not_look_complete_and_is_cleared_away(server, tm
     assert not (tmp_path / "fewrel" / "file.json").exists()
     server.mode = "whole"
     assert [path.read_bytes() for path in downloads.fetch(server.download).iterdir()] == [CONTENT]
+
+
+def test_a_download_that_stalls_is_tried_again(server, monkeypatch):
+    monkeypatch.setattr(downloads, "STALLED", 1)
+    server.mode = "stall"
+    assert (downloads.fetch(server.download) / "file.json").read_bytes() == CONTENT and server.requests > 1

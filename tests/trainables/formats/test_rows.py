@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.lessons import parse_instance
 from trainables.data.corpus import Instance
 from trainables.data.tokens import character_span, letters, tidy, tokenise
 from trainables.errors import InputError
-from trainables.formats.readers import parse_instance
 
 TEXT = "Ana was born in 1993."
 TOKENS = ["Ana", "was", "born", "in", "1993", "."]

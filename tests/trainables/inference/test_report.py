@@ -126,7 +126,7 @@ def test_one_example_each_gives_no_figures(model):
 
 def test_an_examples_own_label_has_no_say_in_the_weights_that_score_it(model):
     taught = model.teach(rows([6] * 3))
-    held_out = taught._predictor.held_out
+    held_out = taught.predictor.held_out
     relabelled = replace(held_out, classes=held_out.classes.index_fill(0, torch.tensor(0), 2))
     before, after = held_out.logits()[0], relabelled.logits()[0]
     assert before[0].equal(after[0]) and not before[1].equal(after[1])

@@ -10,6 +10,7 @@ import time
 import venv
 from importlib.metadata import distribution
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
@@ -20,6 +21,7 @@ from platform.teach import teach
 from platform.tracking.store import Store
 from tests.lessons import RELATIONS, rows, texts, write
 from trainables import Classifier
+from trainables.launch import model as launch
 from trainables.launch.model import MOST_SENTENCES
 
 
@@ -54,8 +56,8 @@ def environment_with(requirements, folder):
 @pytest.fixture(scope="module")
 def deployed(model_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("serving")
-    teach(str(model_folder), write(folder / "examples.csv", rows([8] * 4)), name="mine", home=folder / "home")
-    store = Store.open(folder / "home")
+    teach(str(model_folder), write(folder / "examples.csv", rows([8] * 4)), name="mine", home=folder / "first")
+    store = Store.open((folder / "first").rename(folder / "home"))  # MLflow's own commands then follow the move
     saved = Path(store.client.download_artifacts(store.client.get_model_version("mine", "1").run_id, "model", folder))
     scripts = environment_with((saved / "requirements.txt").read_text().split(), folder / "environment")
     variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
@@ -79,7 +81,12 @@ def ask(deployed):
         while "Uvicorn running" not in log.read_text():
             assert server.poll() is None, log.read_text()
             time.sleep(0.2)
-        yield lambda inputs, **params: client.post(f"{url}/invocations", json={"inputs": inputs, "params": params})
+
+        def post(inputs, **params):
+            body = inputs if isinstance(inputs, str) else json.dumps({"inputs": inputs, "params": params})
+            return client.post(f"{url}/invocations", body, headers={"Content-Type": "application/json"})
+
+        yield post
     finally:
         if server.poll() is None:
             os.killpg(server.pid, signal.SIGKILL)
@@ -128,6 +135,8 @@ def test_it_answers_as_the_classifier_does_with_or_without_a_support_set(ask, mo
         ({"sentences": texts([1]), "support": rows([2])}, {}, f"It would have: {RELATIONS[0]}"),
         ({"sentences": texts([1]), "support": []}, {}, "no examples"),
         ({"sentences": texts([1]), "support": texts([1, 1])}, {}, "Example 1 has no relation"),
+        ({"sentences": texts([1]), "support": None}, {}, '"support" must be a list'),
+        pytest.param('{"inputs": {"sentences": %s}}' % ("[" * 5000 + "]" * 5000), {}, "nested too deeply", id="deep"),
         ({"sentences": texts([1])}, {"top": 0}, "top must be at least 1"),
         ({"sentences": texts([1])}, {"top": "two"}, "'top'"),
         ({"sentences": texts([1])}, {"none_label": "NA"}, "none_label names a label"),
@@ -136,3 +145,13 @@ def test_it_answers_as_the_classifier_does_with_or_without_a_support_set(ask, mo
 def test_a_bad_request_is_told_its_cause(ask, inputs, params, cause):
     answer = ask(inputs, **params)
     assert answer.status_code == 400 and cause in answer.json()["message"].rpartition("\nError: ")[2]
+
+
+def test_the_support_sets_that_a_server_remembers_are_bounded_in_bytes(model_folder, monkeypatch):
+    monkeypatch.setattr(launch, "_LEAST_SIZE", 0)
+    monkeypatch.setattr(launch, "MOST_REMEMBERED", 300_000)
+    served = launch.ServedClassifier()
+    served.load_context(SimpleNamespace(artifacts={"classifier": model_folder}))
+    small, large = (json.dumps(rows(sizes)) for sizes in ([2, 2], [50] * 12))
+    assert served.taught(small, "") is served.taught(small, "")
+    assert served.taught(large, "") is not served.taught(large, "")

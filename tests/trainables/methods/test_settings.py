@@ -28,7 +28,7 @@ OTHER_VALUES = {
     "encoder.gating": "final",
 }
 # The last changes only how much is held at once, which `test_bert_pair.py` checks.
-ELSEWHERE = {"method.kind", "encoder.kind", "encoder.model", "method.pairs_at_once"}
+ELSEWHERE = {"method.kind", "encoder.kind", "encoder.model", "encoder.revision", "method.pairs_at_once"}
 
 
 def other(key, value):

@@ -11,8 +11,9 @@ from typing import Any, BinaryIO, NamedTuple
 from trainables.data.corpus import Corpus, Instance
 from trainables.errors import InputError
 from trainables.formats.readers.columns import USUAL_COLUMNS, ColumnError, Columns
+from trainables.formats.readers.offsets import Evidence
 from trainables.formats.readers.problems import quote, without_problems
-from trainables.formats.readers.rows import parse_row
+from trainables.formats.readers.rows import Parsed, parse_relations
 from trainables.formats.readers.scan import scan
 from trainables.formats.readers.source import open_source
 from trainables.formats.readers.warnings import with_warnings
@@ -69,15 +70,15 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def parse_instance(row: str | Mapping[str, Any]) -> Instance:
-    """A marked sentence, or one row in any shape that a file may hold."""
+def parse_given(row: str | Mapping[str, Any], relation: str | None = None) -> list[Parsed]:
+    """A row that a program gave, once for each relation that it lists. `relation` takes the place of those."""
     if not isinstance(row, str | Mapping):
         raise InputError(f"An instance is a marked sentence or a mapping, not {quote(row)}.")
     try:
-        parsed = parse_row({"text": row} if isinstance(row, str) else row, Columns())
+        found = parse_relations({"text": row} if isinstance(row, str) else row, USUAL_COLUMNS, Evidence(), relation)
     except InputError as error:
         message = error.fault if isinstance(error, ColumnError) else str(error)
         raise InputError(f"{message[0].upper()}{message[1:]}.") from None
-    for warning in parsed.warnings:
+    for warning in found[0].warnings:
         log.warning("%s%s.", warning[0].upper(), warning[1:])
-    return parsed.instance
+    return found

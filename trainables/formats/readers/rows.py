@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from trainables.data.corpus import Instance, Label
 from trainables.errors import InputError
 from trainables.formats.readers.annotations import refuse_entities_only
-from trainables.formats.readers.columns import Columns, Layout
+from trainables.formats.readers.columns import Columns, Layout, plain
 from trainables.formats.readers.entities import same_words
 from trainables.formats.readers.entity_cells import as_entity
 from trainables.formats.readers.marks import MARK, from_brackets, has_marks, unmark
@@ -29,20 +29,19 @@ class Parsed(NamedTuple):
     warnings: list[str]
 
 
-def parse_row(row: Mapping[str, Any], columns: Columns) -> Parsed:
-    """Raises `InputError` with the cause alone: the caller knows the file and the row's number."""
-    first, *others = parse_relations(row, columns, Evidence())
-    if others:
-        first.warnings.append(f"it has several relations, and only {quote(first.instance.relation)} is used")
-    return first
+def parse_relations(
+    row: Mapping[str, Any], columns: Columns, evidence: Evidence, relation: str | None = None
+) -> list[Parsed]:
+    """One result for `relation`, or for each that the row lists, or one with none. The first holds the warnings.
 
-
-def parse_relations(row: Mapping[str, Any], columns: Columns, evidence: Evidence) -> list[Parsed]:
-    """One result for each relation that the row lists, or one with none. The first holds the warnings."""
+    Raises `InputError` with the cause alone: the caller knows the file and the row's number.
+    """
     layout = columns.layout(row)
+    if relation and plain(layout.get("relation")) == "relationname":  # it need not stand in for the relation
+        layout = layout | {"relation_name": layout["relation"]}
     warnings: list[str] = []
     located, text = _locate(row, layout, *_sentence(row, layout, columns), evidence, warnings)
-    first, *others = as_relations(cell(row, layout, "relation")) or [""]
+    first, *others = [relation] if relation else as_relations(cell(row, layout, "relation")) or [""]
     label = _label(row, layout, first, text is None) if first and not others else None
     parsed = Parsed(Instance(first or None, *located), text, label, warnings)
     return [parsed, *(Parsed(Instance(relation, *located), text, None, []) for relation in others)]

@@ -1,0 +1,43 @@
+"""A record's figures as MLflow's metrics."""
+
+import re
+import time
+
+from mlflow.entities import Metric
+
+from platform.runs.records import RunRecord
+from trainables.training.history import Validation, best_validation
+
+
+def curve(history: list[Validation], known: int) -> list[Metric]:
+    """The metrics of the validations after the first `known`."""
+    return [
+        _metric(name, value, int(point.time * 1000), point.sentences)
+        for count, point in enumerate(history[known:], start=known + 1)
+        for name, value in {
+            "accuracy": point.accuracy,
+            "accuracy_ci95": point.ci95,
+            "best_accuracy": best_validation(history[:count]).accuracy,
+            **point.metrics,
+        }.items()
+    ]
+
+
+def final_metrics(record: RunRecord) -> list[Metric]:
+    """The scores of its best checkpoint, and its other figures."""
+    scores = {
+        f"{score.part}_{score.key}{suffix}": value
+        for score in record.scores
+        for suffix, value in (("", score.accuracy), ("_ci95", score.ci95), ("_episodes", score.episodes))
+    }
+    return [_metric(name, value, end_time(record), 0) for name, value in {**scores, **record.metrics}.items()]
+
+
+def end_time(record: RunRecord) -> int:
+    """When it was last validated, or else now, in milliseconds."""
+    return int(1000 * (record.history[-1].time if record.history else time.time()))
+
+
+def _metric(name: str, value: float, milliseconds: int, step: int) -> Metric:
+    """A method may log under any name, such as `acc@1`, and MLflow takes few signs."""
+    return Metric(re.sub(r"[^\w. /-]|^[./]|[./]$|[./](?=[./])", "_", name[:250]), value, milliseconds, step)

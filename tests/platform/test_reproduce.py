@@ -30,7 +30,7 @@ def test_it_trains_what_is_missing_once_and_writes_the_tables_and_figures(two_cp
     def reproduce(*arguments):
         done = command("reproduce", "apn", "--data", "sample", "--seeds", 2, "--json", *settings(SHORT), *arguments)
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout), done.stderr
+        return json.loads(done.stdout.splitlines()[-1]), done.stderr  # in this process, pytest catches Ray's lines too
 
     first, log = reproduce("--only", "pronet")
     assert (first["runs"], first["trained"]) == (2, 2) and log.index("That is about") < log.index("1/2 ProNet")

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from cachetools import LRUCache, cached
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature, set_model
@@ -44,12 +43,24 @@ SIGNATURE = ModelSignature(
 )
 
 
-def _refusing_deep_json(answer: Callable[..., Any], *request: Any) -> Any:
-    """MLflow parses a request before the model sees it, and takes running out of stack for a fault of the server."""
+def _naming_causes(answer: Callable[..., Any], body: Any, *request: Any) -> Any:
+    """MLflow parses a request before the model sees it, and gives no useful cause for these two mistakes."""
     try:
-        return answer(*request)
+        return answer(body, *request)
     except RecursionError:
-        raise MlflowException.invalid_parameter_value("The request's JSON is nested too deeply.") from None
+        cause = "The request's JSON is nested too deeply."
+    except MlflowException:
+        if not _has_support_that_is_no_list(body):
+            raise
+        cause = '"support" must be a list of labelled sentences. Leave it out to use the model\'s own.'
+    raise MlflowException.invalid_parameter_value(cause)
+
+
+def _has_support_that_is_no_list(body: Any) -> bool:
+    try:
+        return not isinstance(json.loads(body)["inputs"]["support"], list)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
 
 
 class ServedClassifier(PythonModel):
@@ -62,7 +73,7 @@ class ServedClassifier(PythonModel):
         remembered: LRUCache = LRUCache(MOST_REMEMBERED, lambda taught: taught.predictor.size + _LEAST_SIZE)
         self.taught = cached(remembered, lock=threading.Lock())(self._teach)
         if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
-            server.invocations = partial(_refusing_deep_json, server.invocations)  # type: ignore[attr-defined]
+            server.invocations = partial(_naming_causes, server.invocations)  # type: ignore[attr-defined]
 
     def _teach(self, support: str, none_label: str) -> Classifier:
         """A request's support set takes the place of the model's own, for that request alone."""
@@ -83,8 +94,6 @@ class ServedClassifier(PythonModel):
         sentences, support = request.iloc[0]["sentences"], request.iloc[0].get("support")
         if isinstance(sentences, list) and len(sentences) > MOST_SENTENCES:
             raise InputError(f"A request takes {MOST_SENTENCES:,} sentences, and this one has {len(sentences):,}.")
-        if support is not None and not isinstance(support, list) and not np.ndim(support):
-            raise InputError('"support" must be a list of labelled sentences. Leave it out to use the model\'s own.')
         if support is None and none_label:
             raise InputError("none_label names a label of the request's support set, and there is none.")
         classifier = self.classifier

@@ -40,4 +40,4 @@ class Review:
     contest: Contest | None = None
     search: SearchRecord | None = None
     objective: str = ""  # what the search's accuracies were measured on
-    importances: Mapping[str, float] = field(default_factory=dict)  # of the searched settings
+    importances: Mapping[str, float] | None = field(default_factory=dict)  # None if they could not be worked out

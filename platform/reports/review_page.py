@@ -66,7 +66,7 @@ def _gate(version: int, contest: Contest) -> dict[str, Any]:
     }
 
 
-def _search(search: SearchRecord, importances: Mapping[str, float]) -> dict[str, Any]:
+def _search(search: SearchRecord, importances: Mapping[str, float] | None) -> dict[str, Any]:
     from platform.reports import search_plots  # matplotlib, which a page with no search does without
 
     def drawn(what: str, draw: Callable[[SearchRecord], bytes]) -> str | None:

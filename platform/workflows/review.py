@@ -1,6 +1,7 @@
 """The review of a search's winner. Its sentences are those kept for the gate, and never of test relations."""
 
 import contextlib
+import logging
 import math
 
 import numpy as np
@@ -20,6 +21,8 @@ from trainables.data.episodes import Pool
 from trainables.errors import InputError
 from trainables.evaluation.metrics import Accuracy
 from trainables.training.dataset import Dataset
+
+log = logging.getLogger(__name__)
 
 DRAWS = 4  # times that a sentence is a query, on average; that reaches 98% of them
 MOST_QUERIES = 40_000
@@ -47,8 +50,16 @@ def review_winner(
         gate,
         journal,
         plan.objective,
-        importances(journal),
+        _importances(journal),
     )
+
+
+def _importances(journal: Journal) -> dict[str, float] | None:
+    try:
+        return importances(journal)
+    except Exception as error:  # the rest of the page is worth having
+        log.warning("The review page goes without the search's importances: %r", error)
+        return None
 
 
 def gate_predictions(dataset: Dataset, classifier: Classifier, champion: Classifier | None) -> Predictions:

@@ -121,3 +121,10 @@ def test_the_search_command_defines_the_same_search(plan, command, monkeypatch, 
     monkeypatch.setenv("RELATUNE_DATA", "elsewhere.csv")
     command(*commands(search, 3, tmp_path / "best.json")["Repeat the search"][1:])
     assert repeated[0].definition == search.definition and repeated[0].request.promote == "review"
+
+
+def test_importances_that_fail_leave_the_rest_of_the_page(store, finish, monkeypatch, caplog, tmp_path):
+    monkeypatch.setattr("platform.workflows.review.importances", lambda journal: 1 / 0)
+    finish("partial")
+    assert artifact(store, "partial", 1, "review.html", tmp_path).count("<img") == 2
+    assert "without the search's importances" in caplog.text

@@ -63,10 +63,11 @@ def submit_and_follow(server: str, name: str, arguments: list[str], home: Path) 
 
 async def _show_log(client: JobSubmissionClient, job: str, shown: list[str]) -> None:
     """Until the job ends. Ray sends the log from its start, so the lines already `shown` are passed over."""
-    text = ""
+    unfinished, to_pass_over = "", len(shown)
     async for piece in client.tail_job_logs(job):
-        text += piece
-        for line in text.split("\n")[len(shown) : -1]:
+        *lines, unfinished = (unfinished + piece).split("\n")
+        new, to_pass_over = lines[to_pass_over:], max(0, to_pass_over - len(lines))
+        for line in new:
             shown.append(line)
             if not line.startswith("Running entrypoint") and "job_manager.py" not in line:  # Ray's own
                 log.info("%s", line)

@@ -29,7 +29,8 @@ def run_trials(
     def on_history(number: int, history: list[Validation]) -> bool:
         if journal.record(number, history).state == "running" and time.monotonic() > deadline:
             journal.finish(number, "complete", "cut short by --time")
-        for other in [n for n in kept if journal.trials[n].state != "running" and journal.trials[n] != journal.winner]:
+        winner = journal.winner
+        for other in [n for n in kept if journal.trials[n].state != "running" and journal.trials[n] is not winner]:
             checkpoints_of(storage, other).delete()
             kept.remove(other)
         return journal.trials[number].state == "running"

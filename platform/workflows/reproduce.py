@@ -59,8 +59,10 @@ def run_paper(
         log.info("reproduce %s: %d runs, of which %d are finished", paper.name, len(asked), len(asked) - len(missing))
         counts = {"runs": len(asked), "trained": 0 if dry_run else len(missing)}
         if dry_run:
-            with ray_session(resources.storage) if missing else contextlib.nullcontext():
-                seconds = _estimate(missing, ledger, resources) if missing else 0
+            seconds: float = 0
+            if missing:
+                with ray_session(resources.storage):
+                    seconds = _estimate(missing, ledger, resources)
             return counts | {"seconds": seconds}, ["Nothing was trained: this was a dry run."]
         dataset = runs[0].plan.dataset
         identity = f"{paper.name}-{dataset.corpus.hash[:16]}-{dataset.split.hash[:16]}"

@@ -13,6 +13,8 @@ from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.metrics import Z
 
+_EPISODES_AT_ONCE = 256  # drawn together, and then scored one by one
+
 
 @dataclass(frozen=True)
 class OpenScore:
@@ -61,12 +63,12 @@ def score_open_set(
         )
     targets = torch.stack([torch.arange(way).repeat_interleave(queries), torch.full((way * queries,), way)])
     right = np.empty((episodes, 2))
-    for number in range(episodes):
-        rng = EpisodeRng(seed, torch.tensor([number], device=evaluator.device))
-        episode = pool.draw(rng, way, shot, queries)
-        asked = torch.cat([episode.split(episode.rows)[1], pool.draw_outside(rng, episode, way * queries)])
-        answers = classify(next(episode.each(texts))[0], texts.sentences.take(asked)).argmax(dim=1)
-        right[number] = (answers.view(2, -1) == targets).double().mean(dim=1).numpy()
+    for rng in EpisodeRng(seed, torch.arange(episodes, device=evaluator.device)).split(_EPISODES_AT_ONCE):
+        drawn = pool.draw(rng, way, shot, queries)
+        asked = torch.cat([drawn.split(drawn.rows)[1], pool.draw_outside(rng, drawn, way * queries)], dim=1)
+        for number, (support, _), rows in zip(rng.episodes.tolist(), drawn.each(texts), asked, strict=True):
+            answers = classify(support, texts.sentences.take(rows)).argmax(dim=1)
+            right[number] = (answers.view(2, -1) == targets).double().mean(dim=1).numpy()
     overall = 100 * right @ (1 - none_rate, none_rate)
     ci95 = Z * overall.std(ddof=1) / episodes**0.5
     figures = (overall.mean(), ci95, *(100 * right.mean(axis=0)))

@@ -1,7 +1,6 @@
 """Word vectors: a GloVe-format text file, or random ones."""
 
 import gzip
-import hashlib
 import json
 import zipfile
 import zlib
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
+from trainables.checksums import file_checksum
 from trainables.data.cache import cached
 from trainables.data.downloads import GLOVE, GLOVE_ZIP, fetch
 from trainables.errors import InputError
@@ -72,8 +72,7 @@ def load_vectors(source: str, words: Iterable[str]) -> Vectors:
 def read_vectors(path: Path) -> Vectors:
     """Read plain text, `.gz`, or the 50-d member of the official zip. The parsed table is cached."""
     try:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = file_checksum(path)
         arrays = cached("vectors", digest, lambda: _parse(path))
     except FileNotFoundError:
         raise InputError(f"No word vectors at {path}. --vectors takes glove, random or a file.") from None

@@ -29,7 +29,7 @@ def rows(corpus: Corpus, case: str) -> Iterator[dict[str, Any]]:
     """So many words need more sentences to hold them: each copy of a sentence spells its rarer words anew."""
     common = dict(Counter(token for row in corpus for token in row.tokens).most_common(COMMON_WORDS))
     for copy in range(TIMES if case in ("sentences", "vocabulary") else 1):
-        for number, (relation, tokens, head, tail) in enumerate(corpus):
+        for number, (relation, tokens, head, tail, *_) in enumerate(corpus):
             if case == "vocabulary":
                 tokens = [token if token in common else f"{token}{copy}" for token in tokens]
             name = corpus.labels[relation or ""].name + (f" {number % TIMES}" if case == "relations" else "")

@@ -43,12 +43,12 @@ def as_table(corpus: Corpus) -> tuple[bytes, list[Instance]]:
     table, split = io.StringIO(), []
     writer = csv.writer(table)
     writer.writerow(["text", "relation", "head_start", "head_end", "tail_start", "tail_end"])
-    for relation, tokens, *spans in corpus:
+    for relation, tokens, *spans in (instance[:4] for instance in corpus):
         text, places = written_out(tokens)
         head, tail = ((places[start][0], places[end - 1][1]) for start, end in spans)
         writer.writerow([text, relation, *head, *tail])
         words = [(len(text[: start + 1].split()) - 1, len(text[:end].split())) for start, end in (head, tail)]
-        split.append(Instance(relation, text.split(), *words))
+        split.append(Instance(relation, text.split(), words[0], words[1]))
     return table.getvalue().encode(), split
 
 

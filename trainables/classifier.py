@@ -125,12 +125,23 @@ class Classifier:
         vars(taught)["featurizer"] = self.featurizer  # its index of the vocabulary is slow to build again
         return taught
 
+    @property
+    def threshold(self) -> float | None:
+        """The least score of an answer that `allow_none` keeps. None if the model cannot tell "none of these"."""
+        return 0.3 if self.predictor.knows_none else None
+
     def report(self) -> Report:
         """How well it labels its own examples, each with that example left out."""
         return self.predictor.report()
 
     def predict(
-        self, sentences: Iterable[Row], *, top: int = 1, allow_none: bool = False, nearest: bool = False
+        self,
+        sentences: Iterable[Row],
+        *,
+        top: int = 1,
+        allow_none: bool = False,
+        nearest: bool = False,
+        threshold: float | None = None,
     ) -> list[Prediction]:
         """An answer for each marked sentence or row, in order. No answer depends on the other sentences."""
         if top < 1:
@@ -139,7 +150,7 @@ class Classifier:
         if allow_none and not predictor.knows_none:
             raise InputError(NO_THRESHOLD)
         batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
-        return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest)]
+        return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest, threshold)]
 
     @cached_property
     def predictor(self) -> Predictor:

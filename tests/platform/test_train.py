@@ -33,7 +33,7 @@ def test_scoring_on_training_relations_warns(command, model_folder):
 def test_a_small_file_gets_fewer_ways_and_a_notice(command, plan, tmp_path):
     corpus = plan.dataset.corpus
     rows = {relation: [] for relation in corpus.relations[:10]}
-    for relation, tokens, head, tail in corpus:
+    for relation, tokens, head, tail, *_ in corpus:
         if len(rows.get(relation, range(20))) < 20:
             entities = {role: ["", "", [list(range(*span))]] for role, span in (("h", head), ("t", tail))}
             rows[relation].append({"tokens": tokens, **entities})

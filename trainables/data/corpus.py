@@ -22,6 +22,8 @@ class Instance(NamedTuple):
     tokens: Sequence[str]
     head: Span
     tail: Span
+    head_type: str | None = None
+    tail_type: str | None = None
 
     def problem(self) -> str | None:
         """Why no encoder can take this instance, if so."""

@@ -35,7 +35,7 @@ def convert_file(path: Path, out: Path, columns: Columns, skip_bad_rows: bool) -
 
 def _written(entry: Entry) -> tuple[str, Span, Span]:
     """The sentence as text, and its entities in characters."""
-    _, tokens, *spans = entry.instance
+    _, tokens, *spans = entry.instance[:4]
     if entry.text is not None:
         head, tail = (character_span(entry.text, tokens, span) for span in spans)
         return entry.text, head, tail
@@ -55,7 +55,7 @@ def _marked(entry: Entry) -> Fields:
 
 
 def _opennre(entry: Entry) -> Fields:
-    _, tokens, *spans = entry.instance
+    _, tokens, *spans = entry.instance[:4]
     sentence: Fields
     if entry.text is None:
         sentence, names = {"token": tokens}, [" ".join(tokens[start:end]) for start, end in spans]
@@ -66,7 +66,7 @@ def _opennre(entry: Entry) -> Fields:
 
 
 def _fewrel(entry: Entry) -> Fields:
-    _, tokens, *spans = entry.instance
+    _, tokens, *spans = entry.instance[:4]
     head, tail = ([" ".join(tokens[start:end]).lower(), "", [[*range(start, end)]]] for start, end in spans)
     return {"tokens": tokens, "h": head, "t": tail}
 

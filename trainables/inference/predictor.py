@@ -13,6 +13,7 @@ from trainables.data.corpus import Corpus, Instance
 from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
 from trainables.errors import InputError, some
+from trainables.evaluation.f1 import RelationScores, ScoredPair
 from trainables.features.base import Featurizer
 from trainables.inference.adaptation import HeldOut
 from trainables.inference.calibration import Calibration, with_none
@@ -60,7 +61,7 @@ def _warn_of_unknown_words(featurizer: Featurizer, instances: Sequence[Instance]
     """Names are often unknown, so only the words outside the entities count."""
     words = [
         word
-        for _, tokens, head, tail in instances[:: len(instances) // _SAMPLED + 1]
+        for _, tokens, head, tail, *_ in instances[:: len(instances) // _SAMPLED + 1]
         for place, word in enumerate(tokens)
         if word.isalpha() and not (head[0] <= place < head[1] or tail[0] <= place < tail[1])
     ]
@@ -90,12 +91,17 @@ class Predictor:
         self.relation_weights, self.reject_weights = self.held_out.weights()
         self.knows_none = calibration.reject is not None or len(examples.relations) in self.held_out.classes
 
-    def predict(self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool) -> list[Prediction]:
+    def predict(
+        self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool, threshold: float | None
+    ) -> list[Prediction]:
         _warn_of_unknown_words(self.featurizer, instances, "sentences")
         queries = self.embedder.encode(self.featurizer.sentences(Corpus.of(instances)))
         cues = self.cues.of(queries)
         logits = cues @ self.relation_weights
         probabilities = with_none(logits, cues @ self.reject_weights) if allow_none else logits.softmax(dim=1)
+        if threshold is not None:
+            probabilities = with_none(logits, cues @ self.reject_weights)
+            probabilities[:, -1] = (probabilities[:, :-1].amax(dim=1) < threshold).double()
         scores, classes = (ranked[:, :top] for ranked in probabilities.sort(dim=1, descending=True, stable=True))
         similar = self._nearest(queries, classes[:, 0]) if nearest else [None] * len(instances)
         predictions = []
@@ -127,7 +133,15 @@ class Predictor:
         tested = {answer.example.relation for answer in verdicts}
         untested = [relation for relation in self.examples.counts if relation not in tested]
         rejected = int(((open_set.argmax(dim=1) == none) & (held_out.classes != none)).sum())
-        return Report(verdicts, untested, rejected if self.knows_none else None)
+        likeliest = zip(held_out.rows.tolist(), *(c.tolist() for c in open_set[:, :-1].max(dim=1)), strict=True)
+        pairs = [
+            ScoredPair(
+                items[row].pair.tokens, frozenset({items[row].relation} - {self.answers[-1]}), self.answers[best], score
+            )
+            for row, score, best in likeliest
+        ]
+        tested_with_none = RelationScores(pairs, 0.3) if verdicts and self.examples.none_label else None
+        return Report(verdicts, untested, rejected if self.knows_none else None, tested_with_none)
 
     def _nearest(self, queries: Features, answers: Tensor) -> list[str]:
         found = [""] * len(answers)

@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
+from trainables.evaluation.f1 import RelationScores
 from trainables.evaluation.metrics import Confusion
 from trainables.inference.examples import Example
 
@@ -43,6 +44,7 @@ class Report:
     verdicts: Sequence[HeldOutAnswer]
     untested: Sequence[str]  # relations with one example
     rejected: int | None  # tested examples of a relation that `allow_none` takes for none; None with no threshold
+    scores: RelationScores | None  # None unless there are negative examples
 
     @cached_property
     def confusion(self) -> Confusion:

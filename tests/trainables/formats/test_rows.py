@@ -16,7 +16,7 @@ LYON = "lyon museum , 20 quai nord , lyon"
 
 
 def entities(row):
-    _, tokens, head, tail = parse_instance(row)
+    _, tokens, head, tail, *_ = parse_instance(row)
     return " ".join(tokens[slice(*head)]), " ".join(tokens[slice(*tail)])
 
 
@@ -88,7 +88,7 @@ def test_case_12_the_bare_name_is_ambiguous(caplog):
     ],
 )
 def test_a_name_is_found_as_whole_words_outside_the_other(text, head, tail, spans, caplog):
-    assert parse_instance({"text": text, "head": head, "tail": tail})[2:] == spans
+    assert parse_instance({"text": text, "head": head, "tail": tail})[2:4] == spans
     assert not caplog.messages
 
 

@@ -23,7 +23,7 @@ def with_warnings(items: Iterable[Entry | Problem], raw_text_only: bool = False)
                 yield Problem(item.row, f"{quote(relation)} and {quote(first)} count as two relations", bad=False)
         if raw_text_only and item.text is None:
             continue
-        _, tokens, head, tail = item.instance
+        _, tokens, head, tail, *_ = item.instance
         if head == tail:
             yield Problem(item.row, "the head and the tail are the same words", bad=False)
         key = hash((*tokens, head, tail))

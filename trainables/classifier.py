@@ -21,9 +21,10 @@ from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
 from trainables.files import current, replacing_folder
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
-from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances
+from trainables.inference.examples import NO_RELATION, NOT_TAUGHT, Examples, Row, as_instances
 from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
+from trainables.inference.support_file import examples_from_json, examples_to_json
 from trainables.manifest import MANIFEST, check_destination, read_manifest, write_manifest
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import OutsideMethodError, find_method
@@ -75,7 +76,7 @@ class Classifier:
             method.load_state_dict(load_file(folder / "weights.safetensors"))
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])
-            examples = Examples.from_json((folder / "support.json").read_bytes()) if manifest["taught"] else Examples()
+            examples = examples_from_json((folder / "support.json").read_bytes()) if manifest["taught"] else Examples()
             return cls(config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device)
         except OutsideMethodError:
             raise
@@ -98,7 +99,7 @@ class Classifier:
             )
             self.pretrained.write(partial)
             (partial / "config.json").write_text(self.config.to_json())
-            (partial / "support.json").write_text(self.examples.to_json())
+            (partial / "support.json").write_text(examples_to_json(self.examples))
             write_manifest(partial, manifest)
 
     @property
@@ -112,14 +113,23 @@ class Classifier:
         *,
         remove: str | Iterable[str] = (),
         none_label: str | None = None,
+        all_pairs: bool = False,
+        relations: str | Path | Mapping[str, str] | Iterable[Mapping[str, Any]] | None = None,
     ) -> "Classifier":
         """A model that has forgotten the relations in `remove`, and knows the examples too. This one is unchanged.
 
-        Examples are a file, rows that hold their relation, or a mapping from each relation to its rows.
+        Examples are a file, rows that hold their relation, or a mapping from each relation to its rows. With
+        `all_pairs`, the unrelated pairs in a file of annotated texts are negative examples. `relations` gives names
+        and descriptions: a file, its rows, or a mapping from name to description.
         """
         if isinstance(examples, str | Path):
-            examples = Examples.read(Path(examples).expanduser())
+            negatives = (none_label or self.examples.none_label or NO_RELATION) if all_pairs else None
+            examples = Examples.read(Path(examples).expanduser(), negatives=negatives)
+            none_label = negatives if negatives in examples.counts else none_label
+        elif all_pairs:
+            raise InputError("all_pairs needs a file of annotated texts: rows of pairs list no other entities.")
         added = examples if isinstance(examples, Examples) else Examples.parse(examples)
+        added = added if relations is None else added.with_relations(relations)
         removed = [remove] if isinstance(remove, str) else list(remove)
         taught = replace(self, examples=self.examples.changed(added, removed, none_label))
         vars(taught)["featurizer"] = self.featurizer  # its index of the vocabulary is slow to build again

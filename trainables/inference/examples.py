@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trainables.data.corpus import Corpus, Instance, Label
+from trainables.data.corpus import Corpus, Instance, Label, Span
 from trainables.errors import InputError, some, unknown
-from trainables.formats.readers import parse_given, read_labelled
+from trainables.formats.readers import parse_given, parse_relation_specs, read_pairs, read_relations
 from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.problems import count, quote
 from trainables.formats.readers.rows import Parsed
@@ -19,11 +19,20 @@ from trainables.formats.readers.rows import Parsed
 log = logging.getLogger(__name__)
 
 MOST_RELATIONS = 500
-MOST_EXAMPLES = 20_000
+MOST_EXAMPLES = 20_000  # that have a relation
+MOST_NEGATIVES = 100_000
 MOST_OF_ONE = 2_000
+NO_RELATION = "no_relation"  # the usual none label
 NOT_TAUGHT = "This model has not been taught any relations. Teach it first, or give it a support set."
 
 Row = str | Mapping[str, Any] | Instance
+Place = tuple[Sequence[str], Span, Span]
+Types = tuple[str | None, str | None]  # of a head and a tail
+
+
+def place_of(pair: Instance) -> Place:
+    """What tells one pair from another, whatever its relation and its types."""
+    return pair.tokens, pair.head, pair.tail
 
 
 class Example(NamedTuple):
@@ -38,7 +47,12 @@ class Example(NamedTuple):
         if instance.relation is None:
             raise InputError(f"{source.capitalize()} has no relation.")
         head, tail = ((int(start), int(end)) for start, end in (instance.head, instance.tail))
-        return cls(instance.relation, Instance(None, tuple(instance.tokens), head, tail), source)
+        pair = instance._replace(relation=None, tokens=tuple(instance.tokens), head=head, tail=tail)
+        return cls(instance.relation, pair, source)
+
+    @property
+    def place(self) -> Place:
+        return place_of(self.pair)
 
     @property
     def instance(self) -> Instance:
@@ -61,11 +75,31 @@ class Examples:
     items: tuple[Example, ...] = ()
     labels: Mapping[str, Label] = field(default_factory=dict)
     none_label: str | None = None
+    # Relations that were given by name, and so need no examples, with any pairs of types that were stated for them.
+    declared: Mapping[str, tuple[Types, ...]] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False) -> "Examples":
-        records, corpus = read_labelled(path, columns, skip_bad_rows)
-        return cls(tuple(Example.of(r.instance, f"{path.name}, row {r.row}") for r in records), corpus.labels)
+    def read(
+        cls, path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False, negatives: str | None = None
+    ) -> "Examples":
+        """In annotated texts, `negatives` is the label for each ordered pair of entities that has no relation."""
+        pairs = read_pairs(path, columns, skip_bad_rows, negatives)
+        if pairs.unrelated and not negatives:
+            log.warning(
+                "%s has %s of entities with no relation. Add --all-pairs to teach them too: "
+                "on real text, a model that has seen none gives relations to far too many pairs.",
+                path.name,
+                count(pairs.unrelated, "pair"),
+            )
+        return cls(tuple(Example.of(r.instance, f"{path.name}, row {r.row}") for r in pairs.records), pairs.labels)
+
+    def with_relations(self, given: str | Path | Mapping[str, str] | Iterable[Mapping[str, Any]]) -> "Examples":
+        """With relations given by name: in a file, as its rows, or as a mapping from name to description."""
+        specs = (
+            read_relations(Path(given).expanduser()) if isinstance(given, str | Path) else parse_relation_specs(given)
+        )
+        labels = {**self.labels, **{name: spec.label for name, spec in specs.items() if spec.label != Label(name)}}
+        return replace(self, labels=labels, declared={name: spec.types for name, spec in specs.items()})
 
     @classmethod
     def parse(cls, given: Mapping[str, Sequence[Row]] | Iterable[Row]) -> "Examples":
@@ -87,65 +121,59 @@ class Examples:
 
     @property
     def relations(self) -> list[str]:
-        return [relation for relation in self.counts if relation != self.none_label]
+        return sorted({*self.counts, *self.declared} - {self.none_label or ""})
 
     @property
     def corpus(self) -> Corpus:
         return Corpus.of((example.instance for example in self.items), self.labels)
 
+    @property
+    def names(self) -> list[str]:
+        """The relations and the none label."""
+        return sorted({*self.counts, *self.declared})
+
     def changed(self, added: "Examples", removed: Sequence[str], none_label: str | None) -> "Examples":
         """Remove first, then add. A sentence and pair that is taught again takes its new relation."""
         for relation in removed:
-            if relation not in self.counts:
-                raise unknown("relation", relation, self.counts) if self.items else InputError(NOT_TAUGHT)
-        new = {example[:2]: example for example in reversed(added.items)}
+            if relation not in self.names:
+                raise unknown("relation", relation, self.names) if self.names else InputError(NOT_TAUGHT)
+        new = {(example.relation, example.place): example for example in reversed(added.items)}
         if repeats := len(added.items) - len(new):
             log.warning("Left out %s.", count(repeats, "repeated example"))
-        pairs = {pair for _, pair in new}
-        kept = [example for example in self.items if example.relation not in removed and example.pair not in pairs]
-        changed = Examples(tuple(sorted([*kept, *new.values()])))
+        places = {place for _, place in new}
+        kept = [example for example in self.items if example.relation not in removed and example.place not in places]
+        declared = {name: types for name, types in self.declared.items() if name not in removed} | dict(added.declared)
+        changed = Examples(
+            tuple(sorted([*kept, *new.values()], key=lambda e: (e.relation, e.place))), declared=declared
+        )
         if none_label is not None and none_label not in changed.counts:
             raise unknown("none label", none_label, changed.counts)
         labels = {name: label for name, label in self.labels.items() if name not in removed}
         labels |= {name: label for name, label in added.labels.items() if label != Label(name)}
-        if none_label is None and not set(self.counts) <= set(removed):  # a whole new set owes the old one nothing
+        if none_label is None and not set(self.names) <= set(removed):  # a whole new set owes the old one nothing
             none_label = self.none_label
         return replace(
             changed,
-            labels={name: labels.get(name, Label(name)) for name in changed.counts},
+            labels={name: labels.get(name, Label(name)) for name in changed.names},
             none_label=none_label if none_label in changed.counts else None,
         )._checked()
 
     def _checked(self) -> "Examples":
-        if len(self.counts) < 2:
+        if len(self.names) < 2:
             raise InputError(
                 "A model needs examples of two relations, or of one and of a none label. "
-                f"It would have: {some(self.counts) or 'no examples'}."
+                f"It would have: {some(self.names) or 'no examples'}."
             )
+        shots = [self.counts.get(relation, 0) for relation in self.relations]
         for size, most, what in (
             (len(self.relations), MOST_RELATIONS, "relations"),
-            (len(self.items), MOST_EXAMPLES, "examples"),
-            (max(map(self.counts.__getitem__, self.relations)), MOST_OF_ONE, "examples of one relation"),
+            (sum(shots), MOST_EXAMPLES, "examples that have a relation"),
+            (len(self.items) - sum(shots), MOST_NEGATIVES, "negative examples"),
+            (max(shots), MOST_OF_ONE, "examples of one relation"),
         ):
             if size > most:
                 raise InputError(f"A model can be taught {most:,} {what}, not {size:,}.")
         return self
-
-    def to_json(self) -> str:
-        rows = [
-            {"relation": relation, "tokens": pair.tokens, "head": pair.head, "tail": pair.tail, "source": source}
-            for relation, pair, source in self.items
-        ]
-        return json.dumps({"none_label": self.none_label, "labels": dict(self.labels), "examples": rows})
-
-    @classmethod
-    def from_json(cls, content: bytes) -> "Examples":
-        saved = json.loads(content)
-        rows = saved["examples"]
-        instances = as_instances([Instance(r["relation"], r["tokens"], r["head"], r["tail"]) for r in rows], "example")
-        items = tuple(Example.of(instance, row["source"]) for instance, row in zip(instances, rows, strict=True))
-        labels = {relation: Label(*texts) for relation, texts in saved["labels"].items()}
-        return cls().changed(cls(items, labels), (), saved["none_label"])
 
 
 def as_instances(rows: Iterable[Row], what: str) -> list[Instance]:

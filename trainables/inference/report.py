@@ -45,6 +45,7 @@ class Report:
     untested: Sequence[str]  # relations with one example
     rejected: int | None  # tested examples of a relation that `allow_none` takes for none; None with no threshold
     scores: RelationScores | None  # None unless there are negative examples
+    method: str = "leave-one-out"  # how the examples were held out
 
     @cached_property
     def confusion(self) -> Confusion:

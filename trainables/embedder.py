@@ -11,7 +11,7 @@ from trainables.data.episodes import Episodes
 from trainables.data.tensors import Features, Support, Texts
 from trainables.encoders.precision import in_bulk
 from trainables.errors import InputError
-from trainables.methods.base import Method
+from trainables.methods.base import Method, VectorMethod
 
 CPU = torch.device("cpu")
 SENTENCES_AT_ONCE = 1024
@@ -35,7 +35,7 @@ class Embedder:
     def __init__(self, method: Method, device: torch.device = CPU, bulk: bool = False) -> None:
         self._method, self.device, self.bulk = method.to(device).eval(), device, bulk
         self.limits, self.costly = method.limits, method.costly
-
+        self.has_vectors = isinstance(method, VectorMethod)
     def encode(self, sentences: Features) -> Features:
         """All that can be known of each sentence alone. That is its `vector`, where the method has one."""
         with self._running():

@@ -66,12 +66,17 @@ class Calibration:
         return with_none(cues @ self.relation.tensor, cues @ self.reject.tensor)
 
 
-def with_none(relation_logits: Tensor, reject_logits: Tensor) -> Tensor:
-    """(…, N) logits of both kinds to (…, N + 1) probabilities, of which the last is that of "none of these".
+def related_odds(reject_logits: Tensor) -> Tensor:
+    """The log odds of any relation against "none of these", from each relation's (…, N).
 
-    The odds are averaged over the relations, so more relations do not by themselves make "none" less likely.
+    They are averaged over the relations, so more relations do not by themselves make "none" less likely.
     """
-    odds = reject_logits.logsumexp(dim=-1, keepdim=True) - math.log(reject_logits.shape[-1])
+    return reject_logits.logsumexp(dim=-1) - math.log(reject_logits.shape[-1])
+
+
+def with_none(relation_logits: Tensor, reject_logits: Tensor) -> Tensor:
+    """(…, N) logits of both kinds to (…, N + 1) probabilities, of which the last is that of "none of these"."""
+    odds = related_odds(reject_logits)[..., None]
     return torch.cat([relation_logits.softmax(dim=-1) * odds.sigmoid(), (-odds).sigmoid()], dim=-1)
 
 

@@ -1,0 +1,136 @@
+"""Blends what the prototypes and the regression say of a pair into probabilities, with a few named weights.
+
+    P(relation | related) = softmax(prototype × its prototype logit + regression × its regression logit)
+    P(related) = sigmoid(related_prototype × … + related_regression × … + related_bias)
+
+The weights are fitted to held-out examples, so that a score is the share of such answers that are right.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid, one_hot
+
+from trainables.inference.softmax import fit_softmax
+
+PRIOR_EXAMPLES = 30  # the default weights count for as many held-out examples
+KEPT = 0.97  # with no negative examples, the share of held-out examples that each of two tests for "none" must keep
+_FEWEST_NEGATIVES, _REJECTED = 5, 0.8  # to set a bias from negative examples alone, and the share that it rejects
+_RULED_OUT = -1e4  # a logit
+START = (1.0, 1.0)
+
+
+class Evidence(NamedTuple):
+    """What is known of Q pairs and N relations."""
+
+    prototype: Tensor  # (Q, N) the few-shot method's calibrated logits
+    familiarity: Tensor  # (Q,) its log odds that the pair has one of the relations
+    contrast: Tensor
+    regression: Tensor  # (Q, N + 1) logits, with "none" last
+    possible: Tensor  # (Q, N) whether the pair's types allow the relation
+
+    def only(self, kept: Tensor) -> "Evidence":
+        return Evidence(*(part[kept] for part in self))
+
+    @property
+    def offsets(self) -> Tensor:
+        """(Q, N) rules out the relations that are not possible, unless none is."""
+        return torch.where(self.possible | ~self.possible.any(dim=1, keepdim=True), 0.0, _RULED_OUT).double()
+
+    @property
+    def relation_terms(self) -> Tensor:
+        """(Q, N, 2) in the order of the weights `prototype` and `regression`."""
+        return torch.stack([self.prototype, self.regression[:, :-1]], dim=-1)
+
+    @property
+    def related_terms(self) -> Tensor:
+        """(Q, 3) in the order of the `related_` weights."""
+        odds = (self.regression[:, :-1] + self.offsets).logsumexp(dim=1) - self.regression[:, -1]
+        return torch.stack([self.familiarity, self.contrast, odds, torch.ones_like(odds)], dim=-1)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """`familiarity_bias` is set where no negative examples were taught. It adds a second test for "none": that the
+    pair is far from every prototype. The regression then knows only swapped pairs, and so tests only direction.
+    """
+
+    prototype: float = 1.0
+    regression: float = 1.0
+    related_prototype: float = 0.0
+    related_contrast: float = 0.0
+    related_regression: float = 1.0
+    related_bias: float = 0.0
+    familiarity_bias: float | None = None
+
+    def relation_logits(self, evidence: Evidence) -> Tensor:
+        """(Q, N) log probabilities, given that the pair has one of the relations."""
+        weights = torch.tensor([self.prototype, self.regression], dtype=torch.float64)
+        return (evidence.relation_terms @ weights + evidence.offsets).log_softmax(dim=1)
+
+    def related_logit(self, evidence: Evidence) -> Tensor:
+        """(Q,) the log odds that the pair has one of the relations."""
+        odds = evidence.related_terms @ self._related_weights
+        if self.familiarity_bias is not None:
+            odds = odds.minimum(evidence.familiarity + self.familiarity_bias)
+        return odds.where(evidence.possible.any(dim=1), _RULED_OUT)
+
+    def probabilities(self, evidence: Evidence) -> Tensor:
+        """(Q, N + 1), with "none" last."""
+        related = self.related_logit(evidence)[:, None]
+        return torch.cat([self.relation_logits(evidence) + logsigmoid(related), logsigmoid(-related)], dim=1).exp()
+
+    @property
+    def _related_weights(self) -> Tensor:
+        return torch.tensor([self.related_prototype, self.related_contrast, self.related_regression, self.related_bias], dtype=torch.float64)
+
+
+def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negatives: bool) -> Blend:
+    """From held-out pairs, whose class N is "none"."""
+    way, possible = evidence.possible.shape[1], evidence.possible.any(dim=1)
+    evidence, classes, importance = evidence.only(possible), classes[possible], importance[possible]
+    related = classes < way
+    blend = Blend(*START, related_prototype=0.0)
+    if not related.any():
+        return _untested(blend, evidence) if has_negatives else replace(blend, related_bias=2.0, familiarity_bias=0.0)
+
+    known, targets = evidence.only(related), one_hot(classes[related], way).double()
+    fair = (known.offsets * targets).sum(dim=1) == 0  # where types rule the true relation out, no weight can help
+    start = torch.tensor([blend.prototype, blend.regression], dtype=torch.float64)
+    if fair.any():
+        prototype, regression = _refit(known.relation_terms[fair], known.offsets[fair], targets[fair], start, int(fair.sum()))
+        blend = replace(blend, prototype=prototype, regression=regression)
+
+    used = torch.tensor([has_negatives, has_negatives, True, True])
+    terms = torch.stack([evidence.related_terms * used, torch.zeros(len(classes), 4)], dim=1)
+    targets = one_hot((~related).long(), 2) * importance.double()[:, None]
+    size = 2 * min(int(related.sum()), int((~related).sum()))
+    weights = _refit(terms, torch.zeros_like(targets), targets, blend._related_weights, size)
+    blend = Blend(blend.prototype, blend.regression, *weights)
+    return blend if has_negatives else _lenient(blend, known)
+
+
+def _refit(terms: Tensor, offsets: Tensor, targets: Tensor, prior: Tensor, size: int) -> list[float]:
+    """Weights fitted to a mixture of the targets, which count for `size` examples, and of what the prior says."""
+    expected = (terms @ prior + offsets).softmax(dim=1) * targets.sum(dim=1, keepdim=True)
+    return fit_softmax(terms, offsets, expected.lerp(targets, size / (size + PRIOR_EXAMPLES)), prior).tolist()
+
+
+def _lenient(blend: Blend, related: Evidence) -> Blend:
+    """Raises each test's bias until the likeliest answer to nearly all of the examples is a relation."""
+    best = blend.relation_logits(related).amax(dim=1)
+    direction, familiarity = (
+        max(0.0, 1e-3 - float((odds + best).quantile(1 - KEPT, interpolation="lower")))
+        for odds in (blend.related_logit(related), related.familiarity)
+    )
+    return replace(blend, related_bias=blend.related_bias + direction, familiarity_bias=familiarity)
+
+
+def _untested(blend: Blend, negatives: Evidence) -> Blend:
+    """Where no relation can spare an example, only negative ones are held out."""
+    blend = replace(blend, related_prototype=1.0)
+    if len(negatives.possible) < _FEWEST_NEGATIVES:
+        return blend
+    return replace(blend, related_bias=-float(blend.related_logit(negatives).quantile(_REJECTED)))

@@ -13,7 +13,11 @@ _ENTITIES = {
     "head": ("head", "subject", "e1", "h", "subj", "entity1", "headentity"),
     "tail": ("tail", "object", "e2", "t", "obj", "entity2", "tailentity"),
 }
-_EDGES = {"start": ("start", "offset", "begin", "startoffset"), "end": ("end", "endoffset")}
+_ENDINGS = {
+    "start": ("start", "offset", "begin", "startoffset"),
+    "end": ("end", "endoffset"),
+    "type": ("type", "entitytype", "ner"),
+}
 USUAL = {
     "text": ("text", "sentence"),
     "tokens": ("tokens", "token"),
@@ -22,9 +26,9 @@ USUAL = {
     "relation_description": ("relationdescription",),
     **_ENTITIES,
     **{
-        f"{entity}_{edge}": tuple(name + ending for name in names for ending in endings)
+        f"{entity}_{part}": tuple(name + ending for name in names for ending in endings)
         for entity, names in _ENTITIES.items()
-        for edge, endings in _EDGES.items()
+        for part, endings in _ENDINGS.items()
     },
 }
 _ROLES = {name: role for role, names in USUAL.items() for name in names}
@@ -110,6 +114,9 @@ def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...], relatio
         if usual and usual not in own and name not in own.values() and layout.setdefault(usual, name) != name:
             if relation_optional and usual.startswith("relation"):
                 continue  # `predict` writes `relation` beside the input's `label`
+            if usual.endswith("_type"):  # a file is of use without its types, so this is no reason to refuse it
+                layout[usual] = name if plain(name) == plain(usual) else layout[usual]
+                continue
             raise ColumnError(
                 f"both {quote(layout[usual])} and {quote(name)} could be the {usual} column",
                 f"choose one with --columns {usual}=NAME",

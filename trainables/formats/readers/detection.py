@@ -21,12 +21,15 @@ _UNREAD = {
 }
 _JSON = re.compile(r'\s*(?:\{\s*(?:["\'}]|$)|\[\s*(?:[\[{"\]]|$))')
 _XML = re.compile(r"\s*<(?:\?xml|!doctype)", re.IGNORECASE)
+_BRAT = re.compile(r"T\d+\t\S+ \d+ \d+[\t;]")
 _CELLS = re.compile(r'\t|[,;|][^\s\d"”]|","')  # in prose, a space follows a comma
 _MOST_BLANK_LINES = 10_000  # before the first that is not
 
 
 def read_rows(source: Source, columns: Columns) -> Rows:
     """The numbered rows of named values that a file holds."""
+    if source.path and source.path.is_dir():
+        raise InputError(f"Cannot read {source.name}: it is a folder, with none of brat's .ann files. Name a file.")
     start = source.stream.peek(4)
     if start.startswith(b"PAR1"):
         from trainables.formats.readers.parquet import read_parquet  # PyArrow's Parquet library is slow to load
@@ -52,6 +55,8 @@ def read_rows(source: Source, columns: Columns) -> Rows:
             f"{source.name} is XML or HTML, which is not read. Export its pairs as CSV or JSON Lines, "
             "with the columns text, relation, head and tail."
         )
+    if _BRAT.match(line):
+        raise InputError(f"{source.name} holds brat's annotations. Name the .ann file, with its .txt beside it.")
     lines = source.lines(first)
     if source.suffix not in (".csv", ".tsv") and MARK.search(line):
         return read_lines(source, lines, columns)

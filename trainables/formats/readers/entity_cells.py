@@ -8,7 +8,7 @@ from trainables.formats.readers.columns import Layout, plain
 from trainables.formats.readers.entities import Entity
 from trainables.formats.readers.problems import quote
 from trainables.formats.readers.source import MAX_NAME
-from trainables.formats.readers.values import LIST, as_offset, as_text, cell, unpacked
+from trainables.formats.readers.values import LIST, as_offset, as_text, as_type, cell, unpacked
 
 _MOST_PIECES = 20
 _NAME_KEYS = ("name", "text", "mention", "word")
@@ -20,9 +20,10 @@ _EDGE_KEYS = ("{}", "{}offset", "{}idx", "{}index", "{}pos")
 def as_entity(row: Mapping[str, Any], layout: Layout, role: str, unit: str) -> Entity:
     """From a name and offset columns, an object, FewRel's list, or [start, end] pairs. Offsets count this `unit`."""
     value, text = cell(row, layout, role), cell(row, layout, "text")
-    if not (isinstance(value, str) and isinstance(text, str) and value.lstrip()[:1] == "(" and value.strip() in text):
-        value = unpacked(value)
     place: Any = (cell(row, layout, f"{role}_start"), cell(row, layout, f"{role}_end"))
+    written = isinstance(value, str) and isinstance(text, str) and value.strip() in text
+    if not (written and (value.lstrip()[:1] == "(" or place[0] not in (None, ""))):  # a name may look like a list
+        value = unpacked(value)
     optional = False
     if isinstance(value, dict):
         name = next((value[key] for key in _NAME_KEYS if key in value), None)
@@ -45,6 +46,18 @@ def as_entity(row: Mapping[str, Any], layout: Layout, role: str, unit: str) -> E
     if len(pieces) < len(place):
         raise _no_pair(role, place)
     return Entity(role, name, pieces=pieces, optional=optional)
+
+
+def entity_type(row: Mapping[str, Any], layout: Layout, role: str) -> str | None:
+    """From its own column, or from the entity's object. In `few_rel`'s objects, `type` holds the entity's id."""
+    if f"{role}_type" in layout and (stated := as_type(row[layout[f"{role}_type"]])):
+        return stated
+    value = cell(row, layout, role)
+    if isinstance(value, str) and "type" in value:
+        value = unpacked(value)
+    if isinstance(value, dict) and value.get("indices") is None:
+        return as_type(value.get("type", value.get("entity_type")))
+    return None
 
 
 def _pair(role: str, place: Any) -> tuple[int | None, int | None]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainables.errors import InputError
-from trainables.formats.readers.annotations import UNLABELLED, is_export, read_export
+from trainables.formats.readers.annotated.layouts import layout_of
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.fewrel import read_fewrel
 from trainables.formats.readers.problems import Problem, Rows, quote
@@ -21,9 +21,9 @@ def read_json(source: Source, first: list[str], columns: Columns) -> Rows:
     opening = first[-1].strip()
     whole_line = len(first[-1]) <= MAX_ROW
     if source.suffix in (".jsonl", ".ndjson") and opening[0] != "[" and opening != "{":
-        return _lines(source.lines(first), source, columns)
+        return _lines(source.lines(first))
     if whole_line and opening[0] == "{" and opening[-1] == "}" and not _is_one_document(opening, columns):
-        return _lines(source.lines(first), source, columns)
+        return _lines(source.lines(first))
     source.check_size()
     pieces, size = first, 0
     while piece := source.text.read(2**24):
@@ -43,10 +43,12 @@ def _is_grouped(content: Any, columns: Columns) -> bool:
     """Whether this is an object of relation → instances, and not one row whose values are all lists."""
     if not isinstance(content, dict) or not all(isinstance(rows, list) for rows in content.values()):
         return False
+    if layout_of(content, columns):
+        return False
     return not any(columns.is_header([key]) and rows and isinstance(rows[0], str) for key, rows in content.items())
 
 
-def _lines(lines: Iterator[str], source: Source, columns: Columns) -> Rows:
+def _lines(lines: Iterator[str]) -> Rows:
     for number, line in enumerate(lines, start=1):
         line = line.rstrip()
         if not line:
@@ -56,7 +58,7 @@ def _lines(lines: Iterator[str], source: Source, columns: Columns) -> Rows:
         except (ValueError, RecursionError) as error:
             yield Problem(number, f"it is {_fault(error, line)}")
         else:
-            yield from _item(number, row, source, columns)
+            yield from _item(number, row)
 
 
 def _document(text: str, source: Source, columns: Columns) -> Rows:
@@ -67,17 +69,14 @@ def _document(text: str, source: Source, columns: Columns) -> Rows:
     if _is_grouped(content, columns):
         return read_fewrel(content, source)
     items = enumerate(content if isinstance(content, list) else [content], start=1)
-    return (row for number, item in items for row in _item(number, item, source, columns))
+    return (row for number, item in items for row in _item(number, item))
 
 
-def _item(number: int, item: Any, source: Source, columns: Columns) -> Rows:
+def _item(number: int, item: Any) -> Rows:
     if isinstance(item, str):
         yield number, {"text": item}
     elif not isinstance(item, dict):
         yield Problem(number, f"it must be a JSON object, not {quote(item)}")
-    elif is_export(item):
-        source.why_unlabelled = UNLABELLED
-        yield from read_export(number, item, columns)
     else:
         yield number, item
 

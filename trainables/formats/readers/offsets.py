@@ -1,7 +1,9 @@
 """What character offsets count. Python counts code points; browsers count UTF-16 units, and may count CRLF as one."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from trainables.data.corpus import Span
@@ -22,21 +24,28 @@ class Counting(NamedTuple):
 
     def place(self, text: str, offset: int) -> int:
         """The offset as an index of `text`, or -1 if it falls inside a character."""
-        extra = 0
-        for found in _UNEVEN.finditer(text):
-            start, units = found.start() + extra, self.crlf if found[0] == "\r\n" else self.emoji
-            if offset <= start:
-                break
-            if offset < start + units and found[0] != "\r\n":
-                return -1
-            extra += units - len(found[0])
-        return offset - extra
+        shifts = _shifts(self, text)
+        if not (passed := bisect_left(shifts, (offset,))):
+            return offset
+        _, whole_from, extra = shifts[passed - 1]
+        return offset - extra if offset >= whole_from else -1
 
     def recount(self, text: str, entity: Entity) -> Entity:
         """The entity with its offsets as indices of `text`."""
         start, end = (None if edge is None else self.place(text, edge) for edge in (entity.start, entity.end))
         pieces = tuple((self.place(text, first), self.place(text, last)) for first, last in entity.pieces)
         return entity._replace(start=start, end=end, pieces=pieces).whole(text)
+
+
+@lru_cache(maxsize=4)
+def _shifts(counting: Counting, text: str) -> list[tuple[int, int, int]]:
+    """For each emoji or CRLF: its offset, the first offset that is not inside it, and the extra units up to there."""
+    shifts, extra = [], 0
+    for found in _UNEVEN.finditer(text):
+        start, crlf = found.start() + extra, found[0] == "\r\n"
+        extra += (counting.crlf if crlf else counting.emoji) - len(found[0])
+        shifts.append((start, start if crlf else start + counting.emoji, extra))
+    return shifts
 
 
 _COUNTINGS = (Counting(1, 2), Counting(2, 2), Counting(1, 1), Counting(2, 1))  # the first that fits is used
@@ -53,9 +62,17 @@ class Evidence:
 def as_code_points(
     text: str, sentence: Sentence, entities: list[Entity], evidence: Evidence, warnings: list[str]
 ) -> list[Entity]:
-    """The reading that the names confirm, or else the edges of words, or else the file's other rows."""
+    """The entities with their offsets as indices of `text`."""
+    counting = choose_counting(text, sentence, entities, evidence, warnings)
+    return [entity.whole(text) if counting is _COUNTINGS[0] else counting.recount(text, entity) for entity in entities]
+
+
+def choose_counting(
+    text: str, sentence: Sentence, entities: list[Entity], evidence: Evidence, warnings: list[str]
+) -> Counting:
+    """The counting that the names confirm, or else the edges of words, or else the file's other rows."""
     if (text.isascii() and "\r" not in text) or not _UNEVEN.search(text):
-        return [entity.whole(text) for entity in entities]
+        return _COUNTINGS[0]
     readings = {counting: [counting.recount(text, entity) for entity in entities] for counting in _COUNTINGS}
     scores, spans = {}, {}
     for counting, reading in readings.items():
@@ -66,7 +83,7 @@ def as_code_points(
     chosen, *others = [counting for counting in best if counting not in evidence.ruled_out] or best
     if not scores[chosen]:  # none fits, and the check that follows says why
         inside = any(-1 in (entity.start, entity.end) for entity in readings[chosen])
-        return readings[_COUNTINGS[0] if inside else chosen]
+        return _COUNTINGS[0] if inside else chosen
     if other := next((counting for counting in others if spans[counting] != spans[chosen]), None):
         evidence.wanted = True
         used, unused = (
@@ -77,7 +94,7 @@ def as_code_points(
             f"the offsets are ambiguous: counted in {chosen} they give {used}, which are used, and in {other} "
             f"{unused}; give the entities' names beside them"
         )
-    return readings[chosen]
+    return chosen
 
 
 def _fit(text: str, sentence: Sentence, entity: Entity) -> tuple[int, Span | None]:

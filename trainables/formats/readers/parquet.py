@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trainables.errors import InputError
+from trainables.formats.readers.annotated.layouts import ANNOTATION_KEYS
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.parquet_limits import safe_batch_size, too_large
 from trainables.formats.readers.problems import Rows
@@ -23,7 +24,7 @@ def read_parquet(source: Source, columns: Columns) -> Rows:
         try:
             file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
             schema = file.schema_arrow
-            if not columns.is_header(schema.names):
+            if not columns.is_header(schema.names) and ANNOTATION_KEYS.isdisjoint(schema.names):
                 raise InputError(f"{source.name}: {columns.no_sentence(schema.names)}.")
             columns_of(schema.names, columns, source.name)
             classes = _class_names(schema)

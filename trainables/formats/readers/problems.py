@@ -18,9 +18,10 @@ class Problem(NamedTuple):
     row: int
     message: str
     bad: bool = True
+    summary: bool = False  # a warning about the whole file, which is always shown; `row` is its first case
 
     def __str__(self) -> str:
-        return f"row {self.row}: {self.message}"
+        return f"{'from ' if self.summary else ''}row {self.row}: {self.message}"
 
 
 Rows = Iterator[tuple[int, dict[str, Any]] | Problem]  # what each format yields: numbered rows of named values
@@ -39,6 +40,8 @@ def count(number: int, noun: str) -> str:
 
 def no_instances(name: str, first_warning: Problem | None) -> InputError:
     """The error for a file with neither a good row nor a bad one."""
+    if first_warning and first_warning.summary:
+        return InputError(f"{name} holds no instances: {first_warning.message}.")
     return InputError(f"{name} holds no instances." + (f" In {first_warning}." if first_warning else ""))
 
 
@@ -51,6 +54,10 @@ def without_problems(items: Iterable[Good | Problem], name: str, skip_bad_rows: 
         if not isinstance(item, Problem):
             good += 1
             yield item
+        elif item.summary:
+            first_warning = first_warning or item
+            if good or first_warning is not item:  # else the error says it
+                log.warning("%s, %s.", name, item)
         elif not item.bad:
             warnings += 1
             first_warning = first_warning or item

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from trainables.data.corpus import Instance, Label
 from trainables.errors import InputError
-from trainables.formats.readers.annotations import refuse_entities_only
+from trainables.formats.readers.annotated.exports import refuse_entities_only
 from trainables.formats.readers.columns import Columns, Layout, plain
 from trainables.formats.readers.entities import same_words
-from trainables.formats.readers.entity_cells import as_entity
+from trainables.formats.readers.entity_cells import as_entity, entity_type
 from trainables.formats.readers.marks import MARK, from_brackets, has_marks, unmark
 from trainables.formats.readers.offsets import Evidence
 from trainables.formats.readers.problems import quote
@@ -43,8 +43,9 @@ def parse_relations(
     located, text = _locate(row, layout, *_sentence(row, layout, columns), evidence, warnings)
     first, *others = [relation] if relation else as_relations(cell(row, layout, "relation")) or [""]
     label = _label(row, layout, first, text is None) if first and not others else None
-    parsed = Parsed(Instance(first or None, *located), text, label, warnings)
-    return [parsed, *(Parsed(Instance(relation, *located), text, None, []) for relation in others)]
+    instance = Instance(first or None, *located, entity_type(row, layout, "head"), entity_type(row, layout, "tail"))
+    parsed = Parsed(instance, text, label, warnings)
+    return [parsed, *(Parsed(instance._replace(relation=relation), text, None, []) for relation in others)]
 
 
 def _sentence(row: Mapping[str, Any], layout: Layout, columns: Columns) -> tuple[str, list[str] | None]:

@@ -1,13 +1,16 @@
 """Goes through a file's rows: each gives entries or a problem."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from trainables.data.corpus import Instance
 from trainables.errors import InputError, some
+from trainables.formats.readers.annotated.exports import UNLABELLED, Export
+from trainables.formats.readers.annotated.layouts import AnnotatedRow
+from trainables.formats.readers.annotated.reading import AnyRow, read_any_rows
+from trainables.formats.readers.annotated.sentence_pairs import SplitText, TextCounts, split_texts
 from trainables.formats.readers.columns import Columns
-from trainables.formats.readers.detection import read_rows
 from trainables.formats.readers.fewrel import quick_instance
 from trainables.formats.readers.offsets import Evidence
 from trainables.formats.readers.problems import Problem, quote
@@ -24,30 +27,99 @@ class Entry(NamedTuple):
     instance: Instance
     fields: dict[str, Any]
     text: str | None  # the sentence as it was written, less its marks; None where it came as tokens
+    derived: bool = False  # it is a pair of an annotated text, and its columns have the usual names
 
 
-def scan(source: Source, columns: Columns, labelled: bool) -> Iterator[Entry | Problem]:
-    """Raises `InputError` only for what spoils the whole file."""
-    rows, evidence = read_rows(source, columns), Evidence()
+Item = Entry | SplitText | Problem
+
+
+def scan(
+    source: Source,
+    columns: Columns,
+    labelled: bool,
+    all_pairs: bool = False,
+    none_label: str | None = None,
+    counts: TextCounts | None = None,
+) -> Iterator[Entry | Problem]:
+    """Raises `InputError` only for what spoils the whole file.
+
+    With `all_pairs`, annotated texts give their unrelated pairs too, as `none_label`. They are added to `counts`.
+    """
+    rows = read_any_rows(source, columns)
+    if not all_pairs:
+        rows = _with_whole_exports(rows, source, columns, counted=counts is not None)
+    counts = counts or TextCounts()
+    for item in scan_texts(rows, source, columns, labelled, whole_exports=not all_pairs):
+        if not isinstance(item, SplitText):
+            yield item
+            continue
+        counts.add(item, all_pairs)
+        if not item.counted_only:
+            yield from _pairs(item, all_pairs, none_label, once=columns.relation_optional)
+    yield from counts.warnings(all_pairs)
+
+
+def scan_texts(
+    rows: Iterator[AnyRow], source: Source, columns: Columns, labelled: bool, whole_exports: bool = False
+) -> Iterator[Item]:
+    """The entries of the rows that are pairs, and the annotated texts in one piece."""
+    evidence = Evidence()
+
+    def items(row: AnyRow) -> Sequence[Item]:
+        if isinstance(row, Problem):
+            return [row]
+        if not isinstance(row, AnnotatedRow):
+            return _entries(*row, source, columns, labelled, evidence)
+        if not (whole_exports and isinstance(row.annotations, Export)):
+            return split_texts(row, source.name, evidence, labelled)
+        texts = split_texts(row, source.name, Evidence(set(evidence.ruled_out)), labelled=False)
+        return [text._replace(counted_only=True) for text in texts if isinstance(text, SplitText)]
+
+    return _looking_ahead(rows, items, evidence)
+
+
+def _looking_ahead(
+    rows: Iterator[AnyRow], items: Callable[[AnyRow], Sequence[Item]], evidence: Evidence
+) -> Iterator[Item]:
     for row in rows:
-        items = _items(row, source, columns, labelled, evidence)
+        found = items(row)
         if not evidence.wanted:
-            yield from items
+            yield from found
             continue
         ahead = list(islice(rows, _ROWS_AHEAD))  # they may show how this row's offsets were counted
         for later in ahead:
-            _items(later, source, columns, labelled, evidence)
+            items(later)
         for again in (row, *ahead):
-            yield from _items(again, source, columns, labelled, evidence)
+            yield from items(again)
         evidence.wanted = False
 
 
-def _items(
-    row: tuple[int, dict[str, Any]] | Problem, source: Source, columns: Columns, labelled: bool, evidence: Evidence
+def _with_whole_exports(rows: Iterator[AnyRow], source: Source, columns: Columns, counted: bool) -> Iterator[AnyRow]:
+    """A text of doccano or Label Studio is not split, so links across its sentences are read too."""
+    for row in rows:
+        if isinstance(row, AnnotatedRow) and isinstance(row.annotations, Export):
+            source.why_unlabelled = UNLABELLED
+            yield from row.annotations.rows(row.row, dict(columns.chosen).get("text", "text"))
+            if not counted:
+                continue
+        yield row
+
+
+def _pairs(text: SplitText, all_pairs: bool, none_label: str | None, once: bool) -> Iterator[Entry]:
+    """A pair comes for each of its relations, or `once` with the list of them in its `relation` column."""
+    for sentence in text.split.sentences:
+        for head, tail, fields in text.rows(sentence, all_pairs):
+            relations: Sequence[str | None] = sentence.relations.get((head, tail)) or (none_label,)
+            written = None if text.document.tokens else fields["text"]
+            for relation in relations[:1] if once else relations:
+                stated = relations if once and len(relations) > 1 else relation
+                instance = sentence.instance(head, tail, relation)
+                yield Entry(text.row, instance, fields | {"relation": stated}, written, derived=True)
+
+
+def _entries(
+    number: int, fields: dict[str, Any], source: Source, columns: Columns, labelled: bool, evidence: Evidence
 ) -> list[Entry | Problem]:
-    if isinstance(row, Problem):
-        return [row]
-    number, fields = row
     if not columns.chosen and (quick := quick_instance(fields)) and quick.relation:
         return [Entry(number, quick, fields, None)]
     try:

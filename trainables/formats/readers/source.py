@@ -28,6 +28,7 @@ class Source:
     whole: bool  # whether the caller keeps every row in memory
     labels: dict[str, Label] = field(default_factory=dict)  # names and descriptions, gathered while reading
     alias: Path | None = None  # the name that a file still being written will have
+    annotated: bool = False  # whether an annotated text has been met
     why_unlabelled: str = ""  # what to do about a row with no relation, in a format that has no columns to name
 
     @property
@@ -97,10 +98,13 @@ class _Borrowed(io.RawIOBase):
 
 @contextmanager
 def open_source(source: Path | BinaryIO, whole: bool = False) -> Iterator[Source]:
-    """Open a file or borrow a stream. `whole` applies the limit on what is held in memory."""
+    """Open a file or a folder, or borrow a stream. `whole` applies the limit on what is held in memory."""
     path = source.expanduser() if isinstance(source, Path) else None
     try:
-        stream = path.open("rb") if path else io.BufferedReader(_Borrowed(source))  # type: ignore[arg-type]
+        if path and not path.is_dir():
+            stream = path.open("rb")
+        else:  # a folder has no bytes of its own
+            stream = io.BufferedReader(_Borrowed(io.BytesIO() if isinstance(source, Path) else source))
     except FileNotFoundError:
         raise InputError(f"No file at {path}.") from None
     except OSError as error:

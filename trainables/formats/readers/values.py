@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from trainables.data.tokens import INVISIBLE
+from trainables.data.tokens import INVISIBLE, tidy
 from trainables.errors import InputError
 from trainables.formats.readers.columns import Layout
 from trainables.formats.readers.problems import quote
@@ -61,6 +61,15 @@ def as_relation(value: Any) -> str | None:
         if any(unicodedata.category(character) == "Cc" for character in relation):
             raise InputError(f"the relation {quote(relation)} holds a control character")
     return relation or None
+
+
+def as_type(value: Any) -> str | None:
+    """An entity's type with its spaces tidied, or None if it is blank. Of a list, the first is taken."""
+    if isinstance(value, LIST):
+        value = value[0] if value else None
+    if not isinstance(value, str | int | float):
+        return None
+    return " ".join(tidy(as_text(value, "entity's type", MAX_NAME)).split()) or None
 
 
 def as_offset(value: Any, what: str) -> int | None:

@@ -9,6 +9,7 @@ from trainables.formats.readers.scan import Entry
 
 def with_warnings(items: Iterable[Entry | Problem], raw_text_only: bool = False) -> Iterator[Entry | Problem]:
     """Every item, with the warnings among them. No row is dropped or changed."""
+    repeating = 0  # the last row that repeated another: an annotated text is told so once, not for each pair
     seen: dict[int, tuple[int, str]] = {}
     spellings: dict[str, str] = {}
     first_rows: dict[str, int] = {}
@@ -29,7 +30,10 @@ def with_warnings(items: Iterable[Entry | Problem], raw_text_only: bool = False)
         key = hash((*tokens, head, tail))
         if key not in seen:
             seen[key] = (item.row, relation)
+        elif item.derived and item.row in (repeating, seen[key][0]):
+            continue
         elif seen[key][1] == relation:
+            repeating = item.row
             yield Problem(item.row, f"it repeats row {seen[key][0]}, which flatters accuracy", bad=False)
         elif seen[key][0] != item.row:  # one row may list several relations
             row, other = seen[key]

@@ -1,0 +1,76 @@
+"""brat's standoff format: each text is a `.txt` file, with its annotations in the `.ann` file of the same name."""
+
+import re
+from itertools import permutations
+from pathlib import Path
+
+from trainables.data.pairs import check_entities
+from trainables.errors import InputError
+from trainables.formats.readers.annotated.texts import AnnotatedText, Link, Marked
+from trainables.formats.readers.entities import same_words
+from trainables.formats.readers.problems import count, quote
+from trainables.formats.readers.source import MAX_ROW
+
+_LARGEST_FILE = 10 * MAX_ROW  # bytes
+_ENTITY = re.compile(r"(T\S*)\s+(\S+) +(\d{1,9}) +((?:\d{1,9} *; *\d{1,9} +)*)(\d{1,9})(?:\s(.*))?")
+_RELATION = re.compile(r"R\S*\s+(\S+) +(\S+):(\S+) +(\S+):(\S+)(?:\s.*)?")
+_EVENT = re.compile(r"(E\S*)\s+\S+:(\S+)(?:\s.*)?")
+_EQUIVALENCE = re.compile(r"\*\s+(\S+)\s+(.+)")
+_REMARK = re.compile(r"(?:[AMN]\d+|#\S*)\s.*")  # attributes, links to a database, and notes
+
+
+def annotation_files(path: Path | None) -> list[Path]:
+    """The `.ann` files that a path stands for: those below a folder, or that of one text. Else there are none."""
+    if path is None:
+        return []
+    if path.is_dir():
+        found = (file for file in path.rglob("*.ann") if file.is_file())
+        return sorted(file for file in found if not any(part[0] == "." for part in file.relative_to(path).parts))
+    return [file] if path.suffix in (".ann", ".txt") and (file := path.with_suffix(".ann")).is_file() else []
+
+
+def read_brat(file: Path) -> AnnotatedText:
+    """An entity in pieces is the span over all of them. An equivalence holds both ways between its members."""
+    entities: dict[str, Marked] = {}
+    links: list[Link] = []
+    triggers: dict[str, str] = {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", _read(file).removeprefix("\ufeff")), start=1):
+        if found := _ENTITY.fullmatch(line := line.strip()):
+            key, kind, start, between, end, name = found.groups()
+            if key in entities:
+                raise InputError(f"line {number} uses the id {quote(key)} again")
+            edges = [int(edge) for edge in (start, *re.findall(r"\d+", between), end)]
+            entities[key] = Marked(min(edges), max(edges), kind, None if between else name)
+        elif found := _RELATION.fullmatch(line):
+            relation, first_role, head, second_role, tail = found.groups()
+            swapped = (first_role.lower(), second_role.lower()) == ("arg2", "arg1")
+            links.append((tail, head, relation) if swapped else (head, tail, relation))
+        elif found := _EQUIVALENCE.fullmatch(line):
+            check_entities(len(members := found[2].split()))
+            links += [(head, tail, found[1]) for head, tail in permutations(members, 2)]
+        elif found := _EVENT.fullmatch(line):
+            triggers[found[1]] = found[2]
+        elif line and not _REMARK.fullmatch(line):
+            raise InputError(f"line {number} is not a brat annotation: {quote(line)}")
+    links = [(triggers.get(head, head), triggers.get(tail, tail), relation) for head, tail, relation in links]
+    warnings = [f"it has {count(len(triggers), 'event')}, whose arguments are not read as relations"]
+    text = _read(file.with_suffix(".txt"))
+    # brat counts a byte order mark as a character. One that an editor added later was not counted.
+    if not any(
+        e.name and same_words(e.name, held := text[e.start : e.end]) and held == held.strip() for e in entities.values()
+    ):
+        text = text.removeprefix("\ufeff")
+    return AnnotatedText(text, entities, links, warnings=warnings if triggers else ())
+
+
+def _read(file: Path) -> str:
+    try:
+        if file.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{file.name} is larger than the limit of {_LARGEST_FILE // 10**6} MB")
+        return file.read_bytes().decode()
+    except FileNotFoundError:
+        raise InputError(f"its text, {file.name}, is not beside it") from None
+    except OSError as error:
+        raise InputError(f"{file.name} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file.name} is not UTF-8 text; save it as UTF-8") from None

@@ -1,0 +1,114 @@
+"""Tells an annotated text from a row that is one pair, and which layout it has."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from trainables.errors import InputError
+from trainables.formats.readers.annotated.exports import Export, read_doccano, read_label_studio
+from trainables.formats.readers.annotated.raw import read_prodigy, read_triple_list
+from trainables.formats.readers.annotated.texts import AnnotatedText, own_values
+from trainables.formats.readers.annotated.tokenised import TOKEN_KEYS, read_crossre, read_docred, read_dygie, read_spert
+from trainables.formats.readers.columns import USUAL, Columns, plain
+from trainables.formats.readers.marks import has_marks
+from trainables.formats.readers.values import unpacked
+
+ANNOTATION_KEYS = frozenset(("annotations", "entities", "ner", "relations", "spans", "triple_list", "vertexSet"))
+_PACKED = (*ANNOTATION_KEYS, *TOKEN_KEYS, "sentences", "sents", "labels")  # what a table's cell may hold as JSON
+_HEADS = {*USUAL["head"], *USUAL["head_start"]}
+_TOKENISED = {"SpERT": read_spert, "DyGIE": read_dygie, "CrossRE or GLiREL": read_crossre, "DocRED": read_docred}
+_RAW: dict[str, Callable[[Mapping[str, Any], Any], AnnotatedText | Export]] = {
+    "Prodigy": read_prodigy,
+    "CasRel": read_triple_list,
+    "doccano": read_doccano,
+}
+
+
+class AnnotatedRow(NamedTuple):
+    """An annotated text with the number of its row, and its own columns."""
+
+    row: int
+    annotations: AnnotatedText | Export
+    own: dict[str, Any]
+    file: str = ""  # where each text is a file
+
+
+def layout_of(row: Mapping[str, Any], columns: Columns) -> str | None:
+    """The tool or data set whose layout the row has, or None if it is no annotated text."""
+    if ANNOTATION_KEYS.isdisjoint(row) and not _lists_spans(row.get("label", row.get("labels"))):
+        return None
+    if isinstance(row.get("annotations"), list) and isinstance(row.get("data"), dict):
+        return "Label Studio"
+    row = _unpacked(row)
+    entity, link = _first(row.get("entities")), _first(row.get("relations"))
+    if isinstance(entity, dict) and "start_offset" in entity and isinstance(link, dict):
+        return "doccano"
+    if _is_pair(row, columns):
+        return None
+    if "annotations" in row and "data" in row:
+        return "Label Studio"
+    if "vertexSet" in row and "sents" in row:
+        return "DocRED"
+    if "triple_list" in row:
+        return "CasRel"
+    if isinstance(_first(row.get("sentences")), list):
+        return "DyGIE"
+    tokenised = any(isinstance(_first(row.get(key)), str) or row.get(key) == [] for key in TOKEN_KEYS)
+    if "entities" in row:
+        in_characters = isinstance(entity, list) or (isinstance(entity, dict) and "start_offset" in entity)
+        if tokenised and "tokens" in row and not in_characters:
+            return "SpERT"
+        return "doccano" if in_characters or "relations" in row or row["entities"] == [] else None
+    if tokenised and "spans" not in row and not isinstance(_first(row.get("ner")), str):  # not a tag for each token
+        return "CrossRE or GLiREL" if "ner" in row or "relations" in row else None
+    if isinstance(row.get("spans"), list) or row.get("relations") == [] or (isinstance(link, dict) and "child" in link):
+        return "Prodigy"
+    return "doccano" if _lists_spans(row.get("label", row.get("labels"))) else None
+
+
+def read_annotated(number: int, row: Mapping[str, Any], layout: str, columns: Columns) -> AnnotatedRow:
+    """Raises `InputError` with the cause alone."""
+    chosen = dict(columns.chosen).get("text")
+    annotations: AnnotatedText | Export
+    try:
+        if layout == "Label Studio":
+            annotations = read_label_studio(row, chosen)
+            own = annotations.own
+        elif layout in _TOKENISED:
+            annotations, own = _TOKENISED[layout](row := _unpacked(row)), own_values(row)
+        else:
+            text = row[chosen or _text_key(row)]
+            annotations, own = _RAW[layout](row := _unpacked(row), text), own_values(row, text)
+        hash(tuple(link[:2] for link in annotations.links))  # a list or an object is no entity's id
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else "a value is of the wrong type or length"
+        raise InputError(f"it is not as {layout} stores a text: {cause}") from None
+    return AnnotatedRow(number, annotations, own)
+
+
+def _text_key(row: Mapping[str, Any]) -> str:
+    return "text" if "text" in row else next((key for key in row if plain(key) in USUAL["text"]), "text")
+
+
+def _is_pair(row: Mapping[str, Any], columns: Columns) -> bool:
+    """Whether the row gives a head, in a column or by marks. Its other entities are then just another column."""
+    own = {plain(name) for role, name in columns.chosen if role in ("head", "head_start")}
+    if any((name := plain(key)) in _HEADS or name in own for key in row):
+        return True
+    if "relations" in row or "triple_list" in row:
+        return False
+    return any(isinstance(value, str) and has_marks(value) for value in row.values())
+
+
+def _unpacked(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {**row, **{key: unpacked(row[key], fewest=0) for key in _PACKED if isinstance(row.get(key), str)}}
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else None
+
+
+def _lists_spans(value: Any) -> bool:
+    """Whether this is a list of [start, end, type]."""
+    return isinstance(first := _first(value), list) and [*map(type, first)] == [int, int, str]

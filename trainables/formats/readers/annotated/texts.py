@@ -1,0 +1,124 @@
+"""A text's annotations as its file states them, and the checks that make a `Document` of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from trainables.data.corpus import Span
+from trainables.data.documents import Document, Mention, Triple
+from trainables.data.sentences import trimmed
+from trainables.data.tokens import letters, tokenise
+from trainables.errors import InputError
+from trainables.formats.readers.columns import USUAL_COLUMNS
+from trainables.formats.readers.entities import Entity, Sentence, same_words
+from trainables.formats.readers.offsets import Evidence, choose_counting
+from trainables.formats.readers.problems import count, quote
+from trainables.formats.readers.source import MAX_ROW
+from trainables.formats.readers.values import as_offset, as_relation, as_text, as_type
+
+_ENTITIES_TO_JUDGE = 20  # enough to tell how a text's offsets were counted
+
+Link = tuple[Any, Any, Any]  # the head's id, the tail's id, the relation
+
+
+class Marked(NamedTuple):
+    """An entity at [start, end), in the units of its text. No value is checked yet."""
+
+    start: Any
+    end: Any
+    type: Any = None
+    name: Any = None
+
+
+class AnnotatedText(NamedTuple):
+    """What each layout's reader gives. Offsets count characters of `text`, or tokens through all its sentences."""
+
+    text: str | list[list[str]]
+    entities: Mapping[Any, Marked]  # by id
+    links: Sequence[Link]
+    one_sentence: bool = False  # raw text that is not to be split
+    warnings: Sequence[str] = ()
+
+
+def own_values(row: Mapping[str, Any], text: Any = None) -> dict[str, Any]:
+    """A text's plain values, less those that would pass for the sentence, an entity or the relation."""
+    plain = {key: value for key, value in row.items() if not isinstance(value, list | dict)}
+    plain = {key: value for key, value in plain.items() if text is None or value is not text}
+    return {key: value for key, value in plain.items() if not USUAL_COLUMNS.knows(key)}
+
+
+def as_document(given: AnnotatedText, source: str, evidence: Evidence, warnings: list[str]) -> Document:
+    """A link with no label is a triple whose relation is empty. Raises `InputError` with the cause alone."""
+    warnings += given.warnings
+    entities = [_entity(marked) for marked in given.entities.values()]
+    if isinstance(given.text, list):
+        document = Document.of_tokens(given.text)
+        spans = [_among_tokens(document, entity, warnings) for entity in entities]
+    else:
+        text = as_text(given.text, "text", MAX_ROW)
+        document = Document(text, sentences=(trimmed(text, (0, len(text))),) if given.one_sentence else ())
+        spans = _among_characters(text, entities, None if given.one_sentence else evidence, warnings)
+    mentions = {
+        key: Mention(*span, as_type(marked.type))
+        for (key, marked), span in zip(given.entities.items(), spans, strict=True)
+    }
+    triples = []
+    for head, tail, relation in given.links:
+        if head not in mentions or tail not in mentions:
+            raise InputError(f"the relation {quote(relation)} joins an entity that the text lacks")
+        triples.append(Triple(mentions[head], as_relation(relation) or "", mentions[tail]))
+    return document._replace(
+        source=source, mentions=tuple(dict.fromkeys(mentions.values())), triples=tuple(dict.fromkeys(triples))
+    )
+
+
+def _entity(marked: Marked) -> Entity:
+    start, end = as_offset(marked.start, "entity's start"), as_offset(marked.end, "entity's end")
+    if start is None or end is None:
+        raise InputError("an entity lacks its start or its end")
+    return Entity("entity", as_text(marked.name, "entity's name").strip(), start, end)
+
+
+def _checked(entity: Entity, length: int, unit: str) -> Span:
+    start, end = entity.start or 0, entity.end or 0
+    if not 0 <= start < end <= length:
+        fault = "is empty" if 0 <= end <= start <= length else f"lies outside its text of {count(length, unit)}"
+        raise InputError(f"the entity span [{start}, {end}) {fault}")
+    return start, end
+
+
+def _among_tokens(document: Document, entity: Entity, warnings: list[str]) -> Span:
+    first, after = _checked(entity, len(document.tokens), "token")
+    start, end = document.tokens[first][0], document.tokens[after - 1][1]
+    if entity.name and not same_words(entity.name, held := document.text[start:end]):
+        fault = f"an entity's offsets point at {quote(held)}, not at {quote(entity.name)}"
+        if same_words(entity.name, document.text[start : document.tokens[after - 1][0]]):
+            raise InputError(f"{fault}; in this layout an entity's end is its last token")
+        warnings.append(fault)
+    return start, end
+
+
+def _among_characters(text: str, entities: list[Entity], evidence: Evidence | None, warnings: list[str]) -> list[Span]:
+    """With no `evidence` of how they were counted, the offsets are exact."""
+    if evidence and entities and not (text.isascii() and "\r" not in text):
+        latest = sorted(entities, key=lambda entity: entity.end or 0)[-_ENTITIES_TO_JUDGE:]
+        counting = choose_counting(text, Sentence(tokenise(text)), latest, evidence, warnings)
+        entities = [counting.recount(text, entity) for entity in entities]
+    spans = []
+    for entity in entities:
+        start, end = trimmed(text, _checked(entity, len(text), "character"))
+        if not letters(held := text[start:end]):
+            raise InputError(f"the entity span [{entity.start}, {entity.end}) holds no word")
+        if entity.name and not same_words(entity.name, held):
+            fault = f"an entity's offsets point at {quote(held)}, not at {quote(entity.name)}"
+            if entity.name in text and entity.name not in held:
+                raise InputError(f"{fault}; the text may have been changed after it was annotated")
+            warnings.append(fault)
+        elif not entity.name and any(_inside_word(text, edge) for edge in (start, end)):
+            warnings.append(f"the entity {quote(held)} starts or ends inside a word")
+        spans.append((start, end))
+    return spans
+
+
+def _inside_word(text: str, place: int) -> bool:
+    around = text[max(0, place - 1) : place + 1]
+    return len(around) == 2 and Sentence([around]).splits_word(1)

@@ -1,0 +1,127 @@
+"""Layouts that come as tokens: SpERT, DyGIE, CrossRE, GLiREL and DocRED. Their tokens and sentences are kept."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import accumulate, chain, product
+from typing import Any
+
+from trainables.data.pairs import check_entities
+from trainables.errors import InputError
+from trainables.formats.readers.annotated.texts import AnnotatedText, Link, Marked
+from trainables.formats.readers.problems import count, quote
+from trainables.formats.readers.values import as_offset, as_relations, as_tokens
+
+TOKEN_KEYS = ("tokenized_text", "tokens", "sentence")
+
+
+def read_spert(row: Mapping[str, Any]) -> AnnotatedText:
+    """One sentence. Ends are excluded, and a relation gives its entities' places in their list."""
+    entities = {place: Marked(e["start"], e["end"], e.get("type")) for place, e in enumerate(row["entities"] or ())}
+    links = [(link["head"], link["tail"], link["type"]) for link in row.get("relations") or ()]
+    return AnnotatedText(_sentences([row["tokens"]]), entities, links)
+
+
+def read_dygie(row: Mapping[str, Any]) -> AnnotatedText:
+    """A document, with a list of entities and one of relations for each sentence. Offsets run through all of it."""
+    sentences = _sentences(row["sentences"])
+    entities, relations = (row.get(key) or () for key in ("ner", "relations"))
+    for (start, *_), before in ((e, b) for own, b in zip(entities, _firsts(sentences), strict=False) for e in own):
+        if 0 <= _whole(start) < before:
+            raise InputError(
+                f"an entity starts at token {start}, before its sentence does; offsets count through the whole document"
+            )
+    return _ends_included(sentences, chain.from_iterable(entities), chain.from_iterable(relations))
+
+
+def read_crossre(row: Mapping[str, Any]) -> AnnotatedText:
+    """One sentence, as CrossRE or GLiREL has it."""
+    tokens = next(row[key] for key in TOKEN_KEYS if isinstance(row.get(key), list))
+    return _ends_included(_sentences([tokens]), row.get("ner") or (), row.get("relations") or ())
+
+
+def _ends_included(sentences: list[list[str]], ner: Iterable[Any], relations: Iterable[Any]) -> AnnotatedText:
+    """Entities are [first token, last token, type]. A relation's ends are entities even if `ner` lacks them."""
+    entities: dict[Marked, Marked] = {}
+
+    def entity(first: Any, last: Any, kind: Any = None, name: Any = None, *_: Any) -> Marked:
+        marked = Marked(_whole(first), _whole(last) + 1, kind, name if isinstance(name, str) else None)
+        by_span.setdefault(marked[:2], marked)
+        return entities.setdefault(marked, marked)
+
+    def end(first: Any, last: Any, *more: Any) -> Marked:
+        return by_span.get((_whole(first), _whole(last) + 1)) or entity(first, last, *more)
+
+    by_span: dict[Any, Marked] = {}
+    for listed in ner:
+        entity(*listed)
+    links: list[Link] = []
+    for link in relations:
+        if isinstance(link, dict):  # GLiREL
+            head, tail = (end(*e["position"], e.get("type"), e.get("mention")) for e in (link["head"], link["tail"]))
+            links.append((head, tail, link["relation_text"]))
+        else:
+            links.append((end(link[0], link[1]), end(link[2], link[3]), link[4]))
+    return AnnotatedText(sentences, entities, links)
+
+
+def read_docred(row: Mapping[str, Any]) -> AnnotatedText:
+    """A document whose relations join entities, each with several mentions. Ends are excluded.
+
+    A relation holds for each two mentions that share a sentence. If none do, it joins the entities' first mentions.
+    """
+    sentences = _sentences(row["sents"])
+    firsts = _firsts(sentences)
+    vertices: dict[int, dict[int, dict[Marked, None]]] = {}  # each entity's mentions, by sentence
+    spans: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)
+    for place, mentions in enumerate(row["vertexSet"]):
+        for mention in mentions:
+            number, (start, end) = _whole(mention["sent_id"]), map(_whole, mention["pos"][:2])
+            if not 0 <= number < len(sentences):
+                raise InputError(f"an entity's sent_id is {number}, in a text of {count(len(sentences), 'sentence')}")
+            if not 0 <= start < end <= len(sentences[number]):
+                raise InputError(f"the entity span [{start}, {end}) lies outside sentence {number}")
+            marked = Marked(firsts[number] + start, firsts[number] + end, mention.get("type"))
+            vertices.setdefault(place, {}).setdefault(number, {})[marked] = None
+            spans[number].add((start, end))
+    check_entities(max(map(len, spans.values()), default=0))
+    links: list[Link] = []
+    for (head, tail), relations in _docred_relations(row.get("labels") or ()).items():
+        if head not in vertices or tail not in vertices:
+            raise InputError(f"the relation {quote(relations[0])} joins an entity that the text lacks")
+        heads, tails = vertices[head], vertices[tail]
+        pairs = [pair for number in heads if number in tails for pair in product(heads[number], tails[number])]
+        apart = [pair for pair in pairs if pair[0][:2] != pair[1][:2]]
+        first = (next(iter(heads[min(heads)])), next(iter(tails[min(tails)])))
+        links += [(*pair, relation) for relation in as_relations(relations) for pair in apart or pairs or [first]]
+    entities = {marked: marked for vertex in vertices.values() for own in vertex.values() for marked in own}
+    return AnnotatedText(sentences, entities, links)
+
+
+def _docred_relations(labels: Any) -> dict[tuple[Any, Any], list[Any]]:
+    """Hugging Face's copy has a list for each key, where the original has an object for each relation."""
+    if isinstance(labels, dict):
+        triples = list(zip(labels["head"], labels["tail"], labels["relation_id"], strict=True))
+    else:
+        triples = [(label["h"], label["t"], label["r"]) for label in labels]
+    relations = defaultdict(list)
+    for head, tail, relation in triples:
+        relations[head, tail].append(relation)
+    return relations
+
+
+def _sentences(given: Any) -> list[list[str]]:
+    sentences = [as_tokens(tokens) for tokens in given]
+    if None in sentences:
+        raise InputError("each sentence must be a list of tokens")
+    return [tokens or [] for tokens in sentences]
+
+
+def _firsts(sentences: list[list[str]]) -> list[int]:
+    """How many tokens come before each sentence."""
+    return list(accumulate(map(len, sentences), initial=0))
+
+
+def _whole(value: Any) -> int:
+    if (number := as_offset(value, "entity's offset")) is None:
+        raise InputError("an entity lacks its start or its end")
+    return number

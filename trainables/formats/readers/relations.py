@@ -1,0 +1,121 @@
+"""Relations that are described, not shown by examples: a table of names, descriptions and entity types."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trainables.data.corpus import Label
+from trainables.errors import InputError, some
+from trainables.formats.readers.columns import USUAL, ColumnError, Columns, Layout, plain
+from trainables.formats.readers.detection import read_rows
+from trainables.formats.readers.problems import Problem, quote
+from trainables.formats.readers.source import open_source
+from trainables.formats.readers.values import LIST, as_relation, as_text, as_type, cell, unpacked
+
+_NAMES = {  # of two columns that fit one role, the name that comes first here wins
+    "relation": (*USUAL["relation"], "relationname", "name"),
+    "description": ("description", "relationdescription", "definition"),
+    "head_type": (*USUAL["head_type"], "headtypes"),
+    "tail_type": (*USUAL["tail_type"], "tailtypes"),
+}
+_MOST_TYPES = 100  # in one cell
+
+TypePair = tuple[str | None, str | None]
+
+
+class RelationSpec(NamedTuple):
+    """A relation's label, and the (head, tail) types that it allows. None is any type; no pairs, not stated."""
+
+    label: Label
+    types: tuple[TypePair, ...] = ()
+
+
+class _RelationColumns(Columns):
+    """Makes the readers of tables look for a header with a relation, where they would look for a sentence."""
+
+    def is_header(self, cells: Iterable[object]) -> bool:
+        layout = self.layout(cell for cell in cells if isinstance(cell, str))
+        return "relation" in layout and "description" in layout
+
+    def knows(self, name: object) -> bool:
+        return any(plain(name) in names for names in _NAMES.values())
+
+    def no_sentence(self, found: Iterable[object]) -> ColumnError:
+        fault = f"it needs the columns relation and description (found: {some(map(quote, found))})"
+        return ColumnError(fault, "head_type and tail_type may stand beside them")
+
+    def layout(self, names: Iterable[str]) -> Layout:
+        given = {plain(name): name for name in names}
+        return {role: given[name] for role, usual in _NAMES.items() for name in reversed(usual) if name in given}
+
+
+_COLUMNS = _RelationColumns()
+
+
+def read_relations(path: Path) -> dict[str, RelationSpec]:
+    """The relations of a table in any format, in its order. A JSON object of name to description is read too."""
+    rows = []
+    with open_source(path, whole=True) as source:
+        for row in read_rows(source, _COLUMNS):
+            if not isinstance(row, Problem):
+                rows.append(row)
+            elif row.bad:
+                raise InputError(f"{source.name}, {row}.")
+    if not rows:
+        raise InputError(f"{source.name} holds no relations.")
+    if not any(_COLUMNS.is_header(fields) for _, fields in rows):
+        first = rows[0][1]
+        if len(rows) > 1 or "text" in first or any(map(_COLUMNS.knows, first)):
+            raise InputError(f"{source.name}: {_COLUMNS.no_sentence([] if 'text' in first else first)}.")
+        rows = list(enumerate(_as_rows(first), start=1))
+    return _specs(rows, f"{source.name}, row")
+
+
+def parse_relation_specs(given: Mapping[str, str | None] | Iterable[Mapping[str, Any]]) -> dict[str, RelationSpec]:
+    """From a mapping of name to description, or from rows with the columns of a file."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"Give the relations as a mapping of name to description, or as rows, not {quote(given)}.")
+    return _specs(enumerate(_as_rows(given) if isinstance(given, Mapping) else given, start=1), "In relation")
+
+
+def _as_rows(descriptions: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [{"relation": name, "description": description} for name, description in descriptions.items()]
+
+
+def _specs(rows: Iterable[tuple[int, Any]], place: str) -> dict[str, RelationSpec]:
+    descriptions: dict[str, str] = {}
+    types: dict[str, dict[TypePair, None]] = {}
+    for number, row in rows:
+        try:
+            relation, description, pairs = _parse(row)
+            if description and descriptions.get(relation, "") not in ("", description):
+                raise InputError(f"{quote(relation)} has another description already; give it one")
+        except InputError as error:
+            raise InputError(f"{place} {number}: {error}.") from None
+        descriptions[relation] = description or descriptions.get(relation, "")
+        types.setdefault(relation, {}).update(dict.fromkeys(pairs))
+    return {
+        name: RelationSpec(Label(name, description), tuple(types[name])) for name, description in descriptions.items()
+    }
+
+
+def _parse(row: Any) -> tuple[str, str, list[TypePair]]:
+    if not isinstance(row, Mapping):
+        raise InputError(f"it must be a mapping with a relation and a description, not {quote(row)}")
+    layout = _COLUMNS.layout(row)
+    if not (relation := as_relation(cell(row, layout, "relation"))):
+        raise InputError("it names no relation")
+    description = " ".join(as_text(cell(row, layout, "description"), "description").split())
+    heads, tails = (_types(cell(row, layout, role)) for role in ("head_type", "tail_type"))
+    return relation, description, [pair for pair in product(heads, tails) if any(pair)]
+
+
+def _types(value: Any) -> list[str | None]:
+    """A cell may list several types."""
+    if not isinstance(value := unpacked(value, fewest=0), LIST):
+        value = re.split(r"[|,;]", as_text(value, "entity's type"))
+    if len(value) > _MOST_TYPES:
+        raise InputError(f"a cell lists {len(value):,} types, and the limit is {_MOST_TYPES}")
+    return [*filter(None, map(as_type, value))] or [None]

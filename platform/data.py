@@ -13,7 +13,7 @@ from trainables.errors import InputError
 
 app = new_app()
 
-File = Annotated[Path, Argument(help="A table, JSON Lines, JSON, SemEval text, or a doccano or Label Studio export.")]
+File = Annotated[Path, Argument(help="A table of pairs, or annotated texts: a file, or a brat folder.")]
 
 
 @app.callback()
@@ -45,14 +45,14 @@ def check(
     skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Exit with 0 even if some rows are bad.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """List every problem in a file by row, the counts per relation, and the words that have no vector."""
+    """List every problem in a file by row, the counts of relations and entities, and the words that have no vector."""
     from platform.reports.data_check import check_file
     from trainables.formats.readers.columns import Columns
     from trainables.formats.readers.problems import count
 
     found = check_file(file, Columns.parse(columns), vectors)
     show_result(as_json, found.as_json(), found.lines())
-    if found.problems and not (skip_bad_rows and found.instances):
+    if found.problems and not (skip_bad_rows and found.usable):
         raise InputError(f"{file} has {count(found.bad_rows, 'bad row')}. The first is {found.problems[0]}.")
 
 
@@ -61,15 +61,24 @@ def convert(
     file: File,
     out: Annotated[Path, Option(help="The file to write: .csv, .tsv, .xlsx, .jsonl, .parquet, or .json for FewRel's.")],
     columns: options.ColumnNames = None,
+    all_pairs: Annotated[
+        bool, Option("--all-pairs", help="Of annotated texts, also write the pairs of entities that have no relation.")
+    ] = False,
+    none_label: Annotated[
+        str | None, Option(help="The relation of those pairs. Implies --all-pairs.", show_default="no_relation")
+    ] = None,
     skip_bad_rows: options.SkipBadRows = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a file's instances in another format."""
+    from trainables.data.pairs import NONE_LABEL
     from trainables.formats.conversion import convert_file
     from trainables.formats.readers.columns import Columns
     from trainables.formats.readers.problems import count
 
-    entries, skipped = convert_file(file, out, Columns.parse(columns), skip_bad_rows)
+    if all_pairs and none_label is None:
+        none_label = NONE_LABEL
+    entries, skipped = convert_file(file, out, Columns.parse(columns), skip_bad_rows, none_label)
     relations = Counter(entry.instance.relation for entry in entries if entry.instance.relation)
     problems = [{"row": problem.row, "message": problem.message} for problem in skipped]
     result = {"instances": len(entries), "relations": relations, "problems": problems, "out": str(out)}

@@ -9,6 +9,7 @@ from typing import Any
 from trainables.data.cache import cache_folder
 from trainables.data.downloads import GLOVE, GLOVE_ZIP
 from trainables.errors import some
+from trainables.formats.readers.annotated.sentence_pairs import TextCounts
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import Problem, count, no_instances, quote
 from trainables.formats.readers.scan import scan
@@ -29,6 +30,12 @@ class Findings:
     words: Counter[str] = field(default_factory=Counter)
     without_vector: Counter[str] | None = None  # None when there were no vectors to look in
     why_unlabelled: str = ""
+    annotated: TextCounts = field(default_factory=TextCounts)
+
+    @property
+    def usable(self) -> bool:
+        """Whether the file gives any pair, if only with `--all-pairs`."""
+        return bool(self.instances or self.annotated.unrelated)
 
     @property
     def bad_rows(self) -> int:
@@ -45,14 +52,18 @@ class Findings:
             "words_without_vector": None if missing is None else len(missing),
             "tokens": self.words.total(),
             "tokens_without_vector": None if missing is None else missing.total(),
+            "annotated": _texts_as_json(self.annotated) if self.annotated.texts else None,
         }
 
     def lines(self) -> Iterator[str]:
+        if self.annotated.texts:
+            yield from _text_lines(self.annotated)
         labelled = f"of {count(len(self.relations), 'relation')}" if self.relations else "with no relation"
         yield f"{count(self.instances, 'instance')} {labelled}"
-        for relation, number in self.relations.most_common():
-            yield f"{number:>9,}  {relation if relation.isprintable() else quote(relation)}"
-        if self.instances and not self.relations:
+        yield from (_counted(number, relation) for relation, number in self.relations.most_common())
+        if self.usable and not self.instances:
+            yield "That is enough for `predict --all-pairs`. To teach or train, draw relations between the entities."
+        elif self.instances and not self.relations:
             advice = self.why_unlabelled or "add a relation column, or name it with --columns"
             yield f"That is enough to predict. To teach or train, each row needs a relation: {advice}."
         if self.without_vector is None:
@@ -69,11 +80,41 @@ class Findings:
             yield from (f"  {problem}" for problem in found)
 
 
+def _counted(number: int, name: str) -> str:
+    return f"{number:>9,}  {name if name.isprintable() else quote(name)}"
+
+
+def _texts_as_json(counts: TextCounts) -> dict[str, Any]:
+    return {
+        "texts": counts.texts,
+        "sentences": counts.sentences,
+        "entities": counts.entities.total(),
+        "entity_types": {kind: number for kind, number in counts.entities.most_common() if kind},
+        "related_pairs": counts.related,
+        "unrelated_pairs": counts.unrelated,
+        "across_sentences": counts.across_sentences,
+    }
+
+
+def _text_lines(counts: TextCounts) -> Iterator[str]:
+    entities = counts.entities.total()
+    yield (
+        f"{count(counts.texts, 'annotated text')} of {count(counts.sentences, 'sentence')}, "
+        f"with {entities:,} {'entity' if entities == 1 else 'entities'}"
+    )
+    yield from (_counted(number, kind or "(no type)") for kind, number in counts.entities.most_common())
+    yield (
+        f"Within sentences, {count(counts.related, 'related pair')} and {counts.unrelated:,} with no relation"
+        + (", which --all-pairs adds" if counts.unrelated else "")
+    )
+    yield f"{count(counts.across_sentences, 'relation')} across sentences"
+
+
 def check_file(path: Path, columns: Columns, vectors: str | None) -> Findings:
     """A file may be unlabelled. But where some rows have a relation, those that lack one are bad."""
     found, unlabelled = Findings(), []
     with open_source(path) as source:
-        for item in with_warnings(scan(source, columns, labelled=False)):
+        for item in with_warnings(scan(source, columns, labelled=False, counts=found.annotated)):
             if isinstance(item, Problem):
                 (found.problems if item.bad else found.warnings).append(item)
                 continue
@@ -87,7 +128,7 @@ def check_file(path: Path, columns: Columns, vectors: str | None) -> Findings:
     found.warnings.sort(key=lambda warning: warning.row)
     if found.relations:
         found.problems = sorted([*found.problems, *(Problem(row, source.no_relation) for row in unlabelled)])
-    if not found.instances and not found.problems:
+    if not found.usable and not found.problems:
         raise no_instances(str(path), next(iter(found.warnings), None))
     if vectors is None and (glove := cache_folder() / GLOVE.folder / GLOVE_ZIP).is_file():
         vectors = str(glove)  # a check is not worth a download that nobody asked for

@@ -7,7 +7,8 @@ from typing import Any
 from trainables.data.corpus import Label, Span
 from trainables.data.tokens import character_span
 from trainables.errors import InputError
-from trainables.formats.readers.columns import Columns
+from trainables.formats.readers import checked_none_label
+from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.marks import MARK
 from trainables.formats.readers.problems import Problem, without_problems
 from trainables.formats.readers.scan import Entry, scan
@@ -17,8 +18,14 @@ from trainables.formats.writers import WRITERS, write_rows
 Fields = dict[str, Any]
 
 
-def convert_file(path: Path, out: Path, columns: Columns, skip_bad_rows: bool) -> tuple[list[Entry], list[Problem]]:
-    """Write the format that `out`'s suffix names. Gives what was written, and the bad rows that were skipped."""
+def convert_file(
+    path: Path, out: Path, columns: Columns, skip_bad_rows: bool, none_label: str | None = None
+) -> tuple[list[Entry], list[Problem]]:
+    """Write the format that `out`'s suffix names. Gives what was written, and the bad rows that were skipped.
+
+    With `none_label`, the unrelated pairs of annotated texts are written too, under it.
+    """
+    none_label = checked_none_label(none_label)
     path, out = path.expanduser(), out.expanduser()
     suffix = out.suffix.lower()
     if suffix not in WRITERS:
@@ -26,7 +33,7 @@ def convert_file(path: Path, out: Path, columns: Columns, skip_bad_rows: bool) -
     if out.is_dir() or (out.exists() and path.exists() and out.samefile(path)):
         raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the input itself'}. Name another file as --out.")
     with open_source(path, whole=True) as source:
-        items = list(scan(source, columns, labelled=suffix == ".json"))
+        items = list(scan(source, columns, suffix == ".json", none_label is not None, none_label))
     entries = list(without_problems(items, source.name, skip_bad_rows))
     shape = _SHAPES.get(suffix, _marked)
     write_rows(out, [shape(entry) | dict(_rest(entry, columns, source.labels)) for entry in entries])
@@ -75,14 +82,17 @@ _SHAPES: dict[str, Callable[[Entry], Fields]] = {".json": _fewrel, ".jsonl": _op
 
 
 def _rest(entry: Entry, columns: Columns, labels: Mapping[str, Label]) -> Iterator[tuple[str, Any]]:
-    """The relation with its name, and the columns that played no role. One that would play one now is renamed."""
+    """The relation, the types, and the columns that played no role. One that would play one now is renamed."""
     if relation := entry.instance.relation:
         yield "relation", relation
         if relation in labels:
             yield from zip(("relation_name", "relation_description"), labels[relation], strict=False)
-    layout = columns.layout(entry.fields)
+    for name, kind in (("head_type", entry.instance.head_type), ("tail_type", entry.instance.tail_type)):
+        if kind:
+            yield name, kind
+    layout = (USUAL_COLUMNS if entry.derived else columns).layout(entry.fields)
     used = set(layout.values())
-    if entry.text is None:
+    if entry.text is None and not entry.derived:
         used -= {layout.get("text")} if "tokens" in layout else set()
         used |= {"names"} if relation in labels else set()
     for name, value in entry.fields.items():

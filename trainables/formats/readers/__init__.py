@@ -108,7 +108,7 @@ def checked_none_label(label: str | None) -> str | None:
 def read_documents(path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False) -> Iterator[Document]:
     """Stream a file's annotated texts. A row of a table of pairs is a document of one sentence."""
     with open_source(path) as source:
-        items = scan_texts(read_any_rows(source, columns), source, columns, labelled=False)
+        items = scan_texts(read_any_rows(source, columns), source, columns, False, all_pairs=True, none_label=None)
         for item in without_problems(items, source.name, skip_bad_rows):
             if isinstance(item, SplitText):
                 yield item.document

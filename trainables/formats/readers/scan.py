@@ -49,7 +49,7 @@ def scan(
     if not all_pairs:
         rows = _with_whole_exports(rows, source, columns, counted=counts is not None)
     counts = counts or TextCounts()
-    for item in scan_texts(rows, source, columns, labelled, whole_exports=not all_pairs):
+    for item in scan_texts(rows, source, columns, labelled, all_pairs, none_label):
         if not isinstance(item, SplitText):
             yield item
             continue
@@ -60,7 +60,7 @@ def scan(
 
 
 def scan_texts(
-    rows: Iterator[AnyRow], source: Source, columns: Columns, labelled: bool, whole_exports: bool = False
+    rows: Iterator[AnyRow], source: Source, columns: Columns, labelled: bool, all_pairs: bool, none_label: str | None
 ) -> Iterator[Item]:
     """The entries of the rows that are pairs, and the annotated texts in one piece."""
     evidence = Evidence()
@@ -70,10 +70,15 @@ def scan_texts(
             return [row]
         if not isinstance(row, AnnotatedRow):
             return _entries(*row, source, columns, labelled, evidence)
-        if not (whole_exports and isinstance(row.annotations, Export)):
-            return split_texts(row, source.name, evidence, labelled)
-        texts = split_texts(row, source.name, Evidence(set(evidence.ruled_out)), labelled=False)
-        return [text._replace(counted_only=True) for text in texts if isinstance(text, SplitText)]
+        if all_pairs or not isinstance(row.annotations, Export):
+            return split_texts(row, source.name, evidence, labelled=bool(none_label) or not all_pairs)
+        return [
+            Problem(row.row, f"with --all-pairs this is a bad row: {item.message}", bad=False)
+            if isinstance(item, Problem)
+            else item._replace(counted_only=True)
+            for item in split_texts(row, source.name, Evidence(set(evidence.ruled_out)), labelled=False)
+            if isinstance(item, SplitText) or item.bad
+        ]
 
     return _looking_ahead(rows, items, evidence)
 

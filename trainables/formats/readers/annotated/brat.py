@@ -7,7 +7,6 @@ from pathlib import Path
 from trainables.data.pairs import check_entities
 from trainables.errors import InputError
 from trainables.formats.readers.annotated.texts import AnnotatedText, Link, Marked
-from trainables.formats.readers.entities import same_words
 from trainables.formats.readers.problems import count, quote
 from trainables.formats.readers.source import MAX_ROW
 
@@ -56,9 +55,7 @@ def read_brat(file: Path) -> AnnotatedText:
     warnings = [f"it has {count(len(triggers), 'event')}, whose arguments are not read as relations"]
     text = _read(file.with_suffix(".txt"))
     # brat counts a byte order mark as a character. One that an editor added later was not counted.
-    if not any(
-        e.name and same_words(e.name, held := text[e.start : e.end]) and held == held.strip() for e in entities.values()
-    ):
+    if not any(text[entity.start : entity.end] == entity.name for entity in entities.values()):
         text = text.removeprefix("\ufeff")
     return AnnotatedText(text, entities, links, warnings=warnings if triggers else ())
 

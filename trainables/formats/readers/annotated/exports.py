@@ -13,6 +13,9 @@ from trainables.formats.readers.values import as_offset, as_text, unpacked
 UNLABELLED = (
     "the link was drawn without a label; choose one for it (in Label Studio, from a <Relations> tag), and export again"
 )
+_NO_ENTITIES = "it has no entities either, so check that this is the annotator's own export"
+_ALL_PAIRS = "--all-pairs takes every pair of a sentence's entities"
+_ENTITIES_ONLY = f"export from a doccano project that uses relation labelling, or else {_ALL_PAIRS}"
 _ADDRESS = re.compile(r"/data/.+|[a-z][a-z0-9+-]*://\S+")
 
 
@@ -24,6 +27,7 @@ class Export(NamedTuple):
     entities: dict[Any, tuple[Any, Marked]]
     links: list[Link]
     reverse_links: list[Link]  # of those that were drawn with an arrow at both ends
+    advice: str = _ALL_PAIRS  # for when it has entities and no link
 
     def texts(self) -> Iterator[AnnotatedText]:
         """One for each text that has entities, or else the task's text."""
@@ -39,10 +43,8 @@ class Export(NamedTuple):
     def rows(self, number: int, text_column: str) -> Rows:
         """A row of a table for each link, with the whole text as its sentence."""
         if not self.links:
-            advice = (
-                "" if self.entities else "; it has no entities either, so check that this is the annotator's own export"
-            )
-            yield Problem(number, f"no relation is drawn in this text, so it gives no instance{advice}", bad=False)
+            advice = self.advice if self.entities else _NO_ENTITIES
+            yield Problem(number, f"no relation is drawn in this text, so it gives no instance; {advice}", bad=False)
         for head, tail, relation in self.links:
             ends = [self.entities[key] for key in (head, tail) if key in self.entities]
             if len(ends) < 2 or ends[0][0] != ends[1][0]:
@@ -56,7 +58,8 @@ class Export(NamedTuple):
 
     def _fault(self, head: Any, tail: Any, relation: Any) -> str:
         known = head in self.entities and tail in self.entities
-        return f"the relation {quote(relation)} joins {'two different texts' if known else 'an entity that the text lacks'}"
+        ends = "two different texts" if known else "an entity that the text lacks"
+        return f"the relation {quote(relation)} joins {ends}"
 
 
 def refuse_entities_only(row: Mapping[str, Any]) -> None:
@@ -83,7 +86,9 @@ def read_doccano(row: Mapping[str, Any], text: Any) -> Export:
             key = e["id"] if row.get("relations") else place
             entities[key] = (text, Marked(e["start_offset"], e["end_offset"], e.get("label")))
     links = [(link["from_id"], link["to_id"], link.get("type")) for link in row.get("relations") or ()]
-    return Export(own_values(row, text), text, entities, links, [])
+    return Export(
+        own_values(row, text), text, entities, links, [], _ALL_PAIRS if "relations" in row else _ENTITIES_ONLY
+    )
 
 
 def read_label_studio(row: Mapping[str, Any], text_column: str | None) -> Export:

@@ -53,8 +53,10 @@ def split_texts(given: AnnotatedRow, name: str, evidence: Evidence, labelled: bo
         for text in annotations.texts() if isinstance(annotations, Export) else [annotations]:
             document = as_document(text, file or f"{name}, row {number}", evidence, warnings)
             named = tuple(triple for triple in document.triples if triple.relation)
-            if labelled and len(named) < len(document.triples):
-                raise InputError(f"it has no relation for a pair: {UNLABELLED}")
+            if len(named) < len(document.triples):
+                if labelled:
+                    raise InputError(f"a pair has no relation: {UNLABELLED}")
+                warnings.append("a link has no label, so it counts as no relation")
             split = split_document(document := document._replace(triples=named))
             for sentence in split.sentences:
                 as_text(document.text[slice(*sentence.span)], "sentence")

@@ -21,6 +21,8 @@ from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
 from trainables.files import current, replacing_folder
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
+from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
+from trainables.inference.encoded import Encoded
 from trainables.inference.examples import NO_RELATION, NOT_TAUGHT, Examples, Row, as_instances
 from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
@@ -138,7 +140,7 @@ class Classifier:
     @property
     def threshold(self) -> float | None:
         """The least score of an answer that `allow_none` keeps. None if the model cannot tell "none of these"."""
-        return 0.3 if self.predictor.knows_none else None
+        return self.predictor.threshold
 
     def report(self) -> Report:
         """How well it labels its own examples, each with that example left out."""
@@ -160,13 +162,23 @@ class Classifier:
         if allow_none and not predictor.knows_none:
             raise InputError(NO_THRESHOLD)
         batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
-        return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest, threshold)]
+        return [
+            answer
+            for batch in batches
+            for answer in predictor.predict(batch, top, allow_none or threshold is not None, nearest, threshold)
+        ]
 
     @cached_property
     def predictor(self) -> Predictor:
+        """Encodes the examples that no earlier lesson has, and fits the head."""
         if not self.relations:
             raise InputError(NOT_TAUGHT)
-        return Predictor(Embedder(self.method, self.device), self.featurizer, self.calibration, self.examples)
+        embedder, featurizer, examples = Embedder(self.method, self.device), self.featurizer, self.examples
+        check_limits(embedder.limits, examples)
+        check_names(featurizer, examples)
+        warn_of_unknown_words(featurizer, [example.pair for example in examples.items], "examples")
+        encoded = Encoded.of(examples, embedder, featurizer, vars(self).pop("earlier", None))
+        return Predictor(embedder, featurizer, self.calibration, examples, encoded)
 
     @cached_property
     def featurizer(self) -> Featurizer:

@@ -36,6 +36,7 @@ class Embedder:
         self._method, self.device, self.bulk = method.to(device).eval(), device, bulk
         self.limits, self.costly = method.limits, method.costly
         self.has_vectors = isinstance(method, VectorMethod)
+
     def encode(self, sentences: Features) -> Features:
         """All that can be known of each sentence alone. That is its `vector`, where the method has one."""
         with self._running():
@@ -57,6 +58,16 @@ class Embedder:
         with self._running():
             logits, reject = self._method.score_precomputed(prepared, queries.to(self.device))
         return logits.to(queries.device), reject.to(queries.device)
+
+    def score_labels(self, labels: Features, queries: Features) -> Tensor:
+        """(Q, N) logits of encoded queries from N encoded labels and no examples, if `limits.reads_labels`."""
+        assert isinstance(self._method, VectorMethod)
+        with self._running():
+            vectors = queries["vector"].to(self.device)
+            nothing = vectors.new_zeros(1, len(labels), 0, vectors.shape[1])
+            shots = torch.zeros(1, len(labels), dtype=torch.long, device=self.device)
+            summary = self._method.summarise(nothing, shots, labels.to(self.device))
+            return self._method.compare(summary, vectors[None])[0].to(queries.device)
 
     def score_episodes(self, texts: Texts, episodes: Episodes) -> Tensor:
         """(E, N·Q, N) logits, as `prepare` and `score` would give for each episode. The inputs are on `device`."""

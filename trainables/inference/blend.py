@@ -84,7 +84,10 @@ class Blend:
 
     @property
     def _related_weights(self) -> Tensor:
-        return torch.tensor([self.related_prototype, self.related_contrast, self.related_regression, self.related_bias], dtype=torch.float64)
+        return torch.tensor(
+            [self.related_prototype, self.related_contrast, self.related_regression, self.related_bias],
+            dtype=torch.float64,
+        )
 
 
 def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negatives: bool) -> Blend:
@@ -100,7 +103,9 @@ def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negat
     fair = (known.offsets * targets).sum(dim=1) == 0  # where types rule the true relation out, no weight can help
     start = torch.tensor([blend.prototype, blend.regression], dtype=torch.float64)
     if fair.any():
-        prototype, regression = _refit(known.relation_terms[fair], known.offsets[fair], targets[fair], start, int(fair.sum()))
+        prototype, regression = _refit(
+            known.relation_terms[fair], known.offsets[fair], targets[fair], start, int(fair.sum())
+        )
         blend = replace(blend, prototype=prototype, regression=regression)
 
     used = torch.tensor([has_negatives, has_negatives, True, True])

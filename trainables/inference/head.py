@@ -81,7 +81,9 @@ class Lesson:
             raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
         familiarity = related_odds(found @ (calibration.reject or calibration.relation).tensor)
         contrast = found[..., 2].amax(dim=1) - found[:, 0, 5]
-        return Evidence(found @ calibration.relation.tensor, familiarity, contrast, regression_logits.double(), possible)
+        return Evidence(
+            found @ calibration.relation.tensor, familiarity, contrast, regression_logits.double(), possible
+        )
 
     def fit(self, typed: bool) -> Head:
         """Cross-validates, fits the blend and the threshold to the held-out answers, and then fits all examples."""
@@ -104,15 +106,21 @@ class Lesson:
         dealt = deal(self.examples.items, self.examples.none_label, folds)
         fold_of, parts, left_out = torch.tensor([dealt[row.pair.tokens] for row in rows]), [], []
         for fold in range(folds):
-            out = spared(fold_of == fold, self.labelled.where(given | (self.labelled < way), way), way)
+            out = spared(fold_of == fold, self.labelled, way)
             left_out.append(out.nonzero().flatten())
             if out.any():
                 logits = fitted(~out).logits(features.only(out), vectors[out])
                 possible = self.type_filter(~out).possible([pairs[row] for row in left_out[-1].tolist()])
-                parts.append(self.evidence(self.cues(~out), self.encoded.sentences.take(left_out[-1]), logits, possible))
+                parts.append(
+                    self.evidence(self.cues(~out), self.encoded.sentences.take(left_out[-1]), logits, possible)
+                )
         held = torch.cat(left_out)
         empty = torch.zeros(0, way).double()
-        evidence = Evidence(*map(torch.cat, zip(*parts, strict=True))) if parts else Evidence(empty, empty[:, 0], empty[:, 0], torch.zeros(0, way + 1).double(), empty.bool())
+        evidence = (
+            Evidence(*map(torch.cat, zip(*parts, strict=True)))
+            if parts
+            else Evidence(empty, empty[:, 0], empty[:, 0], torch.zeros(0, way + 1).double(), empty.bool())
+        )
         has_negatives = self.examples.none_label is not None
         blend = fit_blend(evidence, classes[held], importance[held], has_negatives)
         probabilities = blend.probabilities(evidence)
@@ -127,7 +135,10 @@ class Lesson:
         ratio = int(negative.sum()) / int((self.classes < self.way).sum())
         return torch.where(negative, min(max(ratio, FEWEST_NEGATIVES), MOST_NEGATIVES) / (ratio or 1), 1.0)
 
+
 SMOOTH = 0.05
+
+
 def best_threshold(probabilities: Tensor, classes: Tensor, importance: Tensor) -> float:
     scores, answers = probabilities[:, :-1].max(dim=1)
     thresholds = torch.arange(2, 91) / 100

@@ -37,14 +37,8 @@ def describe(pair: Instance, typed: bool) -> Described:
         ({f"bigram {order} {one} {other}" for one, other in pairwise(["^", *between, "$"])}, 1.5),
     ):
         found |= dict.fromkeys(bag, weight / max(1, len(bag)) ** 0.5)
-    if between:
-        found[f"first {order} {between[0]}"] = found[f"last {order} {between[-1]}"] = 0.7
-    if content:
-        found[f"first content {order} {content[0]}"] = found[f"last content {order} {content[-1]}"] = 0.7
     if len(between) < 5:
         found[f"all {order} {' '.join(between)}"] = 0.7
-    if len(content) < 4:
-        found[f"all content {order} {' '.join(content)}"] = 0.7
     found |= _at_most(f"content words {order}", len(content), (0, 1, 2, 3, 5, 8, 12))
     found |= _at_most(f"names {order}", names, (0, 1, 2, 4))
     own = []
@@ -52,7 +46,12 @@ def describe(pair: Instance, typed: bool) -> Described:
         own.append({token.lower() for token in tokens[start:end]})
         found |= {f"{role} word {word}": 0.7 for word in own[-1]}
         found |= _at_most(f"{role} start {order}", start, (0, 2, 6))
-        for side, place, weight in (("-2", start - 2, 0.5), ("-1", start - 1, 0.7), ("+1", end, 0.7), ("+2", end + 1, 0.5)):
+        for side, place, weight in (
+            ("-2", start - 2, 0.5),
+            ("-1", start - 1, 0.7),
+            ("+1", end, 0.7),
+            ("+2", end + 1, 0.5),
+        ):
             found[f"{role} {side} {_shape(tokens[place]) if 0 <= place < len(tokens) else ''}"] = weight
     if own[0] & own[1]:
         found["same words" if own[0] == own[1] else "shared word"] = 1.4
@@ -60,7 +59,7 @@ def describe(pair: Instance, typed: bool) -> Described:
         both = " | ".join(types)
         found[f"types {both}"] = 2.0
         found[f"head type {types[0]}"] = found[f"tail type {types[1]}"] = 1.5
-        found[f"types {order} {both}"] = found[f"same type {types[0] == types[1]}"] = 1.0
+        found[f"same type {types[0] == types[1]}"] = 1.0
         found |= _at_most(f"distance {order} {both}", len(span), (1, 4, 10))
     return found
 

@@ -1,6 +1,5 @@
-"""A method, its calibration and a user's examples, ready to label sentences."""
+"""A method, a user's examples and the head fitted to them, ready to label sentences."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,25 +7,24 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from trainables.data.corpus import Corpus, Instance
-from trainables.data.tensors import Features, Support
+from trainables.data.corpus import Instance
+from trainables.data.tensors import Features
 from trainables.embedder import Embedder
-from trainables.errors import InputError, some
-from trainables.evaluation.f1 import RelationScores, ScoredPair
 from trainables.features.base import Featurizer
-from trainables.inference.adaptation import HeldOut
-from trainables.inference.calibration import Calibration, with_none
-from trainables.inference.cues import Cues
+from trainables.inference.calibration import Calibration
+from trainables.inference.checks import warn_of_types, warn_of_unknown_words
+from trainables.inference.encoded import Encoded, encode, vectors_of
 from trainables.inference.examples import Examples
-from trainables.inference.report import HeldOutAnswer, Report
-from trainables.methods.limits import Limits
-
-log = logging.getLogger(__name__)
+from trainables.inference.head import Head, Lesson
+from trainables.inference.label_only import LabelOnly
+from trainables.inference.pair_features import SparseRows, describe
+from trainables.inference.type_filter import mostly_typed, types_of
 
 _DECIMALS = 4  # of a score
 _TOKEN_BYTES = 100  # as a Python string in a tuple, and in a marked sentence
-_SAMPLED = 32  # sentences of a batch, whose words are looked up
+_FEATURE_BYTES = 200  # of a name, in a list and in an index
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Prediction:
 
     relation: str | None
     score: float
-    top: tuple[tuple[str | None, float], ...]  # the likeliest answers with their scores, this one first
+    top: tuple[tuple[str | None, float], ...]  # this answer with its score, and then the likeliest others
     nearest: str | None = None  # that relation's most similar example, with marks; empty if it has no examples
 
     def as_json(self) -> dict[str, Any]:
@@ -47,114 +45,115 @@ class Prediction:
         return answer
 
 
-def _check_limits(limits: Limits, examples: Examples) -> None:
-    if limits.way not in (None, taught := len(examples.relations)):
-        raise InputError(f"This {limits.method} model takes exactly {limits.way} relations, and has {taught}.")
-    if limits.shot and (over := [name for name in examples.relations if examples.counts[name] > limits.shot]):
-        raise InputError(
-            f"This {limits.method} model takes at most {limits.shot} examples of a relation. "
-            f"These have more: {some(over)}."
-        )
-
-
-def _warn_of_unknown_words(featurizer: Featurizer, instances: Sequence[Instance], what: str) -> None:
-    """Names are often unknown, so only the words outside the entities count."""
-    words = [
-        word
-        for _, tokens, head, tail, *_ in instances[:: len(instances) // _SAMPLED + 1]
-        for place, word in enumerate(tokens)
-        if word.isalpha() and not (head[0] <= place < head[1] or tail[0] <= place < tail[1])
-    ]
-    if 2 * featurizer.unknown(words) > len(words):
-        log.warning("The model knows fewer than half of the words in these %s. Are they in its language?", what)
-
-
 class Predictor:
-    """Encodes the examples once. Class N is "none of these"."""
+    """Fits a head unless it is given one. There is none if no relation has examples. Class N is "none of these"."""
 
     def __init__(
-        self, embedder: Embedder, featurizer: Featurizer, calibration: Calibration, examples: Examples
+        self,
+        embedder: Embedder,
+        featurizer: Featurizer,
+        calibration: Calibration,
+        examples: Examples,
+        encoded: Encoded,
+        head: Head | None = None,
     ) -> None:
-        _check_limits(embedder.limits, examples)
-        self.embedder, self.featurizer, self.examples = embedder, featurizer, examples
-        _warn_of_unknown_words(featurizer, [example.pair for example in examples.items], "examples")
+        self.embedder, self.featurizer, self.examples, self.encoded = embedder, featurizer, examples, encoded
         self.answers = [*examples.relations, examples.none_label]
-        number = {answer: index for index, answer in enumerate(self.answers)}
-        labels = featurizer.labels(examples.labels[relation] for relation in examples.relations)
-        sentences = embedder.encode(featurizer.sentences(examples.corpus))
-        classes = torch.tensor([number[example.relation] for example in examples.items])
-        self.support = Support(sentences, classes, embedder.encode_labels(labels))
-        self.cues = Cues(embedder, self.support)
-        self.held_out = HeldOut.of(embedder, self.support, calibration)
-        if not self.held_out.terms.isfinite().all():
-            raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
-        self.relation_weights, self.reject_weights = self.held_out.weights()
-        self.knows_none = calibration.reject is not None or len(examples.relations) in self.held_out.classes
+        taught = [relation in examples.counts for relation in examples.relations]
+        pairs = [example.pair for example in examples.items]
+        self.typed, self.head = mostly_typed(pairs), None
+        stated = (name for types in examples.declared.values() for kind in types for name in kind if name)
+        self.types = {name for kind in set(map(types_of, pairs)) for name in kind or ()} | set(
+            map(str.casefold, stated)
+        )
+        self.label_only = None if all(taught) else LabelOnly(examples, encoded, embedder)
+        if any(taught):
+            self.lesson = Lesson(examples, encoded, embedder, calibration)
+            self.head = head or self.lesson.fit(self.typed)
+            everything = torch.ones(len(encoded.rows), dtype=torch.bool)
+            self.cues, self.type_filter = self.lesson.cues(everything), self.lesson.type_filter(everything)
+        self.threshold = self.head and self.head.threshold
+        self.knows_none = examples.none_label is not None or (any(taught) and calibration.reject is not None)
 
     def predict(
         self, instances: Sequence[Instance], top: int, allow_none: bool, nearest: bool, threshold: float | None
     ) -> list[Prediction]:
-        _warn_of_unknown_words(self.featurizer, instances, "sentences")
-        queries = self.embedder.encode(self.featurizer.sentences(Corpus.of(instances)))
-        cues = self.cues.of(queries)
-        logits = cues @ self.relation_weights
-        probabilities = with_none(logits, cues @ self.reject_weights) if allow_none else logits.softmax(dim=1)
-        if threshold is not None:
-            probabilities = with_none(logits, cues @ self.reject_weights)
-            probabilities[:, -1] = (probabilities[:, :-1].amax(dim=1) < threshold).double()
-        scores, classes = (ranked[:, :top] for ranked in probabilities.sort(dim=1, descending=True, stable=True))
-        similar = self._nearest(queries, classes[:, 0]) if nearest else [None] * len(instances)
+        warn_of_unknown_words(self.featurizer, instances, "sentences")
+        if self.types:
+            warn_of_types(self.types, instances)
+        queries = encode(instances, self.embedder, self.featurizer)
+        probabilities = self._probabilities(queries, instances, allow_none)
+        if allow_none:
+            chosen = choose(probabilities, self.threshold if threshold is None else threshold)
+        else:
+            probabilities = probabilities[:, :-1]
+            chosen = probabilities.argmax(dim=1)
+        classes = probabilities.scatter(1, chosen[:, None], 2.0).argsort(dim=1, descending=True, stable=True)[:, :top]
+        scores = probabilities.gather(1, classes).round(decimals=_DECIMALS)
+        similar = self._nearest(queries, chosen) if nearest else [None] * len(instances)
         predictions = []
-        for row, values, example in zip(
-            classes.tolist(), scores.round(decimals=_DECIMALS).tolist(), similar, strict=True
-        ):
+        for row, values, example in zip(classes.tolist(), scores.tolist(), similar, strict=True):
             ranking = tuple(zip(map(self.answers.__getitem__, row), values, strict=True))
             predictions.append(Prediction(*ranking[0], ranking, example))
         return predictions
 
+    def _probabilities(self, queries: Features, pairs: Sequence[Instance], allow_none: bool) -> Tensor:
+        """(Q, N + 1). Where a relation is forced on a pair whose types allow none, all are close to zero."""
+        if self.head is None:
+            probabilities = torch.ones(len(pairs), 1, dtype=torch.float64)
+        else:
+            probabilities = torch.empty(len(pairs), self.lesson.way + 1, dtype=torch.float64)
+            untyped = torch.tensor([self.typed and types_of(pair) is None for pair in pairs])
+            for lacks_types in untyped.unique().tolist():
+                rows = (untyped == lacks_types).nonzero().flatten()
+                head, asked = self._untyped_head if lacks_types else self.head, [pairs[row] for row in rows.tolist()]
+                probabilities[rows] = self._ask(head, queries.take(rows), asked, allow_none)
+        return self.label_only.share(queries, pairs, probabilities, allow_none) if self.label_only else probabilities
+
+    def _ask(self, head: Head, queries: Features, pairs: Sequence[Instance], allow_none: bool) -> Tensor:
+        features = SparseRows.of([describe(pair, self.typed) for pair in pairs], head.index)
+        logits, possible = head.regression.logits(features, vectors_of(queries)), self.type_filter.possible(pairs)
+        evidence = self.lesson.evidence(self.cues, queries, logits, possible)
+        if allow_none:
+            return head.blend.probabilities(evidence)
+        return pad(
+            head.blend.relation_logits(evidence).exp() * possible.any(dim=1, keepdim=True).double().clamp(min=1e-9),
+            (0, 1),
+        )
+
+    @cached_property
+    def _untyped_head(self) -> Head:
+        """A head that has learnt from types leans on them, so rows without any get one of their own."""
+        return self.lesson.fit(typed=False)
+
     @property
     def size(self) -> int:
         """About how many bytes it holds, besides the model."""
-        tensors = [self.held_out.terms, *self.support.sentences.arrays.values()]
+        tensors, features = list(self.encoded.sentences.arrays.values()), self.head.features if self.head else ()
+        tensors += [*self.head.held_out, self.head.regression.features] if self.head else []
         tokens = sum(len(example.pair.tokens) for example in self.examples.items)
-        return sum(tensor.nbytes for tensor in tensors) + _TOKEN_BYTES * tokens
-
-    def report(self) -> Report:
-        items, held_out = self.examples.items, self.held_out
-        logits, reject_logits = held_out.logits()
-        none, open_set = len(self.examples.relations), with_none(logits, reject_logits)
-        probabilities = logits.softmax(dim=1) if self.examples.none_label is None else open_set
-        scores, classes = probabilities.max(dim=1)
-        own = probabilities.gather(1, held_out.classes[:, None]).flatten()
-        rows = zip(*(column.tolist() for column in (held_out.rows, classes, scores, own)), strict=True)
-        verdicts = [HeldOutAnswer(items[row], str(self.answers[best]), score, own) for row, best, score, own in rows]
-        if held_out.only_negatives:
-            verdicts = []
-        tested = {answer.example.relation for answer in verdicts}
-        untested = [relation for relation in self.examples.counts if relation not in tested]
-        rejected = int(((open_set.argmax(dim=1) == none) & (held_out.classes != none)).sum())
-        likeliest = zip(held_out.rows.tolist(), *(c.tolist() for c in open_set[:, :-1].max(dim=1)), strict=True)
-        pairs = [
-            ScoredPair(
-                items[row].pair.tokens, frozenset({items[row].relation} - {self.answers[-1]}), self.answers[best], score
-            )
-            for row, score, best in likeliest
-        ]
-        tested_with_none = RelationScores(pairs, 0.3) if verdicts and self.examples.none_label else None
-        return Report(verdicts, untested, rejected if self.knows_none else None, tested_with_none)
+        return sum(tensor.nbytes for tensor in tensors) + _TOKEN_BYTES * tokens + _FEATURE_BYTES * len(features)
 
     def _nearest(self, queries: Features, answers: Tensor) -> list[str]:
-        found = [""] * len(answers)
+        found, labels = [""] * len(answers), self.encoded.labels
         for answer in answers.unique().tolist():
-            asked, own = (answers == answer).nonzero().flatten(), (self.support.classes == answer).nonzero().flatten()
-            if not len(own):
+            if (own := self._rows_of.get(self.answers[answer])) is None:
                 continue
-            label = self.support.labels.take(torch.tensor(answer % len(self.support.labels)))
-            likeness = self.embedder.likeness(queries.take(asked), self.support.sentences.take(own), label)
+            asked, label = (answers == answer).nonzero().flatten(), labels.take(torch.tensor(answer % len(labels)))
+            likeness = self.embedder.likeness(queries.take(asked), self.encoded.sentences.take(own), label)
             for query, row in zip(asked.tolist(), own[likeness.argmax(dim=1)].tolist(), strict=True):
-                found[query] = self._texts[row]
+                found[query] = self.examples.items[row].text
         return found
 
     @cached_property
-    def _texts(self) -> list[str]:
-        return [example.text for example in self.examples.items]
+    def _rows_of(self) -> dict[str | None, Tensor]:
+        """Each relation's examples, which are sorted by relation."""
+        counts = self.examples.counts
+        return dict(zip(counts, torch.arange(len(self.examples.items)).split(list(counts.values())), strict=True))
+
+
+def choose(probabilities: Tensor, threshold: float | None) -> Tensor:
+    """(Q,) the likeliest relation if it scores `threshold`, else N for "none". With no threshold, the likeliest of all."""
+    scores, relations = probabilities[:, :-1].max(dim=1)
+    enough = scores >= probabilities[:, -1] if threshold is None else scores.round(decimals=_DECIMALS) >= threshold
+    return relations.where(enough & (scores > 0), probabilities.shape[1] - 1)

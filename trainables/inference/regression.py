@@ -27,7 +27,9 @@ class Regression:
         return features @ self.features + vectors @ self.vector + self.bias
 
 
-def fit_regression(features: SparseRows, width: int, vectors: Tensor, accepted: Tensor, importance: Tensor) -> Regression:
+def fit_regression(
+    features: SparseRows, width: int, vectors: Tensor, accepted: Tensor, importance: Tensor
+) -> Regression:
     """Makes the classes that the (S, N + 1) mask `accepted` gives each example as likely as the penalty allows."""
     centre, classes = vectors.mean(dim=0), accepted.shape[1]
     scale = VECTOR_LENGTH / (float((vectors - centre).norm()) / len(vectors) ** 0.5 or 1.0)

@@ -46,7 +46,10 @@ class TypeFilter:
         kinds: dict[tuple[str, str] | None, int] = {None: 0}
         rows = [kinds.setdefault(types_of(pair), len(kinds)) for pair in pairs]
         table = [
-            [not kind or not types.isdisjoint((kind, (kind[0], None), (None, kind[1]), (None, None))) for types in self.allowed]
+            [
+                not kind or not types.isdisjoint((kind, (kind[0], None), (None, kind[1]), (None, None)))
+                for types in self.allowed
+            ]
             for kind in kinds
         ]
         return torch.tensor(table, dtype=torch.bool)[torch.tensor(rows, dtype=torch.long)]

@@ -120,3 +120,35 @@ def test_check_says_why_an_export_gives_nothing_to_teach(command):
     assert "drawn without a label" in command("data", "check", cases / "ls_unlabelled_relation.json").stdout
     empty = command("data", "check", cases / "doccano_empty.jsonl")
     assert empty.returncode == 2 and "no relation is drawn" in empty.stderr
+
+
+@pytest.fixture
+def brat(tmp_path):
+    (tmp_path / "brat").mkdir()
+    (tmp_path / "brat" / "a.txt").write_text("Ana left Lyon. Bo came.")
+    entities = "T1\tPerson 0 3\tAna\nT2\tCity 9 13\tLyon\nT3\tPerson 15 17\tBo\n"
+    (tmp_path / "brat" / "a.ann").write_text(f"{entities}R1\tleft Arg1:T1 Arg2:T2\nR2\tmet Arg1:T1 Arg2:T3\n")
+    return tmp_path / "brat"
+
+
+def test_check_counts_what_annotated_texts_hold(command, brat):
+    result = json.loads(command("data", "check", brat, "--json").stdout)
+    assert result["relations"] == {"left": 1}
+    assert result["annotated"] == {
+        "texts": 1,
+        "sentences": 2,
+        "entities": 3,
+        "entity_types": {"Person": 2, "City": 1},
+        "related_pairs": 1,
+        "unrelated_pairs": 1,
+        "across_sentences": 1,
+    }
+    (brat / "a.ann").write_text((brat / "a.ann").read_text().partition("R1")[0])
+    done = command("data", "check", brat)
+    assert done.returncode == 0 and "enough for `predict --all-pairs`" in done.stdout
+
+
+def test_convert_writes_unrelated_pairs_if_asked(command, brat, tmp_path):
+    for options, others in (((), []), (("--all-pairs",), ["no_relation"]), (("--none-label", "NA"), ["NA"])):
+        assert command("data", "convert", brat, "--out", "pairs.csv", *options).returncode == 0
+        assert [record.instance.relation for record in read_records(tmp_path / "pairs.csv")] == ["left", *others]

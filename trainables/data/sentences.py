@@ -7,7 +7,7 @@ from itertools import pairwise
 from trainables.data.corpus import Span
 from trainables.data.documents import Document
 
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+_SURE_END = re.compile(r"\n\s*\n|[。！？]+[”」』]*")  # a blank line, or a full stop of Chinese or Japanese
 _SPACE = re.compile(r"\s")
 
 
@@ -35,9 +35,11 @@ def trimmed(text: str, span: Span) -> Span:
 
 
 def _starts(text: str) -> Iterator[int]:
-    """A blank line always ends a sentence. A single line break counts as a space, as text is often wrapped."""
-    from sentencex import get_sentence_boundaries
+    """A single line break counts as a space, as text is often wrapped."""
+    from syntok.segmenter import segment
+    from syntok.tokenizer import Tokenizer
 
-    for start, end in pairwise([0, *(found.end() for found in _PARAGRAPH_BREAK.finditer(text)), len(text)]):
-        for sentence in get_sentence_boundaries("en", _SPACE.sub(" ", text[start:end])):
-            yield start + sentence["start_index"]
+    tokeniser = Tokenizer(replace_not_contraction=False)
+    for start, end in pairwise([0, *(found.end() for found in _SURE_END.finditer(text)), len(text)]):
+        for sentence in segment(tokeniser.tokenize(_SPACE.sub(" ", text[start:end]))):
+            yield start + sentence[0].offset

@@ -29,9 +29,11 @@ values = st.recursive(
 pairs = st.lists(st.integers(-1, 16), min_size=2, max_size=2)
 
 
-def read(content, labelled=False):
+def read(content, labelled=False, all_pairs=False):
     with contextlib.suppress(InputError):
-        for record in read_records(io.BytesIO(content.encode()), skip_bad_rows=True, labelled=labelled):
+        for record in read_records(
+            io.BytesIO(content.encode()), skip_bad_rows=True, labelled=labelled, all_pairs=all_pairs
+        ):
             assert record.instance.problem() is None
 
 
@@ -46,8 +48,8 @@ def test_any_edit_of_a_file_is_read_or_refused(content, share, cut, pasted, labe
     read(content[:place] + pasted + content[place + cut :], labelled)
 
 
-@given(st.sampled_from(DOCUMENTS), st.lists(st.integers(0, 7), min_size=1, max_size=8), values)
-def test_any_value_anywhere_in_an_export_is_read_or_refused(document, path, value):
+@given(st.sampled_from(DOCUMENTS), st.lists(st.integers(0, 7), min_size=1, max_size=8), values, st.booleans())
+def test_any_value_anywhere_in_an_export_is_read_or_refused(document, path, value, all_pairs):
     def changed(node, path):
         if not (path and node and isinstance(node, dict | list)):
             return value
@@ -56,7 +58,7 @@ def test_any_value_anywhere_in_an_export_is_read_or_refused(document, path, valu
         node[key] = changed(node[key], path[1:])
         return node
 
-    read(json.dumps(changed(document, path)))
+    read(json.dumps(changed(document, path)), all_pairs=all_pairs)
 
 
 @given(

@@ -1,5 +1,6 @@
 """`python -m platform.evaluate`"""
 
+import logging
 from dataclasses import asdict
 from typing import Annotated, Literal
 
@@ -8,6 +9,8 @@ from typer import Option
 from platform.cli import options
 from platform.cli.output import show_result
 from platform.cli.run import run
+
+log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -45,6 +48,11 @@ def evaluate(
     from trainables.formats.sources import load_corpus
 
     classifier = load_model(model, home, method_file)
+    if classifier.relations:
+        log.warning(
+            "`evaluate` ignores the examples that this model was taught, and draws its own from --data. "
+            "To score the model as taught, run `relatune score --model MODEL FILE`."
+        )
     _, corpus = load_corpus(data, Columns.parse(columns), skip_bad_rows)
     split_name, pool = choose_pool(classifier, corpus, split, part)
     limits, evaluation = classifier.config.limits, classifier.config.evaluation

@@ -6,6 +6,7 @@ from platform.evaluate import evaluate
 from platform.predict import predict
 from platform.registry import app as registry
 from platform.reproduce import reproduce
+from platform.score import score
 from platform.teach import teach
 from platform.train import train
 from platform.tune import tune
@@ -14,7 +15,7 @@ from platform.tune import tune
 def main() -> None:
     """The `relatune` script."""
     app = new_app("Search, train, review and serve few-shot relation classifiers.")
-    for command in (tune, train, evaluate, teach, predict, reproduce):
+    for command in (tune, train, evaluate, teach, score, predict, reproduce):
         app.command()(command)
     app.add_typer(registry, name="registry")
     app.add_typer(data, name="data")

@@ -1,5 +1,6 @@
 """The options that several commands take."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -59,8 +60,18 @@ MethodFile = Annotated[
     Path | None,
     Option(envvar="RELATUNE_METHOD_FILE", help="For a model of your own method: the Python file that defines it."),
 ]
+TestNoneLabel = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="The file's label for no relation. Default: the model's own, else no_relation."),
+]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
+
+
+def home_option(home: Path) -> list[str]:
+    """The words that a command printed for the user needs in order to find this home."""
+    default = Path(os.environ.get("RELATUNE_HOME") or DEFAULT_HOME)
+    return [] if home == default else ["--home", str(home)]
 
 
 def seconds(text: str) -> float:

@@ -1,12 +1,9 @@
 """What the `registry` commands print."""
 
-import io
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-
+from platform.reports.terminal import table_lines
 from platform.runs.registry import Change, Move, RegisteredVersion
 
 
@@ -37,7 +34,7 @@ def list_lines(found: list[RegisteredVersion]) -> list[str]:
             accuracy = f"{headline} [{notes.setdefault(headline.measured_on, len(notes) + 1)}]"
         aliases, search = ", ".join(entry.aliases), entry.tags.get("search", "")
         rows.append([entry.name, str(entry.version), aliases, accuracy, entry.created[:10], search])
-    table = _table(["Model", "Version", "Aliases", "Accuracy (95% interval)", "Created", "Search"], rows)
+    table = table_lines(["Model", "Version", "Aliases", "Accuracy (95% interval)", "Created", "Search"], rows)
     return [*table, *(f"[{number}] {text}" for text, number in notes.items())]
 
 
@@ -78,12 +75,3 @@ def change_lines(change: Change) -> list[str]:
         return [f"{champion} is version {change.version} already."]
     before = f", in place of version {change.previous}" if change.previous else ""
     return [f"{champion} is now version {change.version}{before}."]
-
-
-def _table(headings: list[str], rows: list[list[str]]) -> list[str]:
-    """Never wrapped or cut, so that names can be copied and lines searched."""
-    table, text = Table(*headings, box=None, pad_edge=False), io.StringIO()
-    for row in rows:
-        table.add_row(*row)
-    Console(file=text, width=10_000, markup=False, highlight=False, emoji=False, color_system=None).print(table)
-    return [line.rstrip() for line in text.getvalue().splitlines()]

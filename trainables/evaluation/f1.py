@@ -1,7 +1,7 @@
 """Precision, recall and F1 of answers about pairs, most of which may have no relation. Every figure is a percentage."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -39,6 +39,22 @@ class Counts(NamedTuple):
     @property
     def f1(self) -> float:
         return 200 * self.right / max(1, self.answered + self.true)
+
+
+@dataclass(frozen=True)
+class F1:
+    """Micro F1 with the ends of its 95% interval, and the precision and recall behind it."""
+
+    f1: float
+    low: float
+    high: float
+    precision: float
+    recall: float
+    measured_on: str = ""
+
+    def __str__(self) -> str:
+        interval = f"95% interval {self.low:.1f} to {self.high:.1f}"
+        return f"{self.f1:.1f} ({interval}), precision {self.precision:.1f}, recall {self.recall:.1f}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +105,8 @@ class RelationScores:
 
     def resampled_f1(self) -> np.ndarray:
         """A bootstrap over sentences. Two models' scores of the same pairs get the same draws, so they can be paired."""
-        counts, random = self.by_sentence, np.random.default_rng(0)
-        draws = (np.bincount(random.integers(len(counts), size=len(counts))) for _ in range(_RESAMPLES))
-        return np.array([Counts(*times @ counts[: len(times)]).f1 for times in draws])
+        counts = self.by_sentence.astype(float)
+        return np.array([Counts(*times @ counts).f1 for times in _resamples(len(counts))])
 
     @cached_property
     def f1_interval(self) -> tuple[float, float]:
@@ -99,8 +114,44 @@ class RelationScores:
         low, high = np.percentile(self.resampled_f1(), [2.5, 97.5]).tolist()
         return low, high
 
+    def summary(self, measured_on: str = "") -> F1:
+        return F1(self.micro.f1, *self.f1_interval, self.micro.precision, self.micro.recall, measured_on)
+
+    @cached_property
+    def summaries(self) -> dict[str, F1]:
+        """Of each relation in `by_relation`, with intervals from the same bootstrap."""
+        sentences: dict[Hashable, int] = {}
+        numbers, triples = {relation: number for number, relation in enumerate(self.by_relation)}, []
+        for pair, answer in zip(self.pairs, self.answers, strict=True):
+            sentence = sentences.setdefault(pair.sentence, len(sentences))
+            # A right triple is listed twice, as true and as answered, so a relation's F1 is its share of right ones.
+            listed = [*pair.true, answer] if answer else pair.true
+            triples += [(sentence, numbers[name], name == answer and name in pair.true) for name in listed]
+        rows, relations, right = np.array(triples, dtype=np.int64).reshape(-1, 3).T
+        draws = []
+        for times in _resamples(len(sentences)):
+            found, total = (np.bincount(relations, times[rows] * weights, len(numbers)) for weights in (right, 1))
+            draws.append(np.where(total > 0, 100 * found / np.maximum(total, 1), np.nan))  # NaN: it was not drawn
+        ends = np.nanpercentile(draws, [2.5, 97.5], axis=0).T.tolist() if numbers else []
+        return {
+            relation: F1(counts.f1, low, high, counts.precision, counts.recall)
+            for (relation, counts), (low, high) in zip(self.by_relation.items(), ends, strict=True)
+        }
+
+    def gain_over(self, other: "RelationScores") -> tuple[float, float, float]:
+        """This F1 less that of other answers about the same pairs, and the ends of its paired 95% interval."""
+        low, high = np.percentile(self.resampled_f1() - other.resampled_f1(), [2.5, 97.5]).tolist()
+        return self.micro.f1 - other.micro.f1, low, high
+
     def at(self, thresholds: Sequence[float]) -> list[Counts]:
         """The micro counts that each other threshold would give."""
         scores = np.array([-1.0 if pair.relation is None else pair.score for pair in self.pairs])
         right, true = np.array([pair.relation in pair.true for pair in self.pairs]), self.micro.true
         return [Counts(int(right[scores >= t].sum()), int((scores >= t).sum()), true) for t in thresholds]
+
+
+def _resamples(sentences: int) -> Iterator[np.ndarray]:
+    """How often each sentence is drawn, in each resample."""
+    random = np.random.default_rng(0)
+    for _ in range(_RESAMPLES):
+        yield np.bincount(random.integers(sentences, size=sentences), minlength=sentences)

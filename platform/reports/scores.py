@@ -1,0 +1,84 @@
+"""What `score` and `registry compare` print."""
+
+from typing import Any
+
+from platform.reports.terminal import escaped, table_lines
+from trainables.evaluation.f1 import Counts
+from trainables.evaluation.pair_scores import PairScores, figures
+from trainables.formats.readers.problems import count
+
+
+def score_lines(result: PairScores) -> list[str]:
+    """The headline, a row for each relation, and a row for each threshold."""
+    scores = result.scores
+    relations = [
+        [name, f"{f.f1:.1f}", f"{f.low:.1f} to {f.high:.1f}", f"{f.precision:.1f}", f"{f.recall:.1f}"]
+        + [f"{number:,}" for number in reversed(scores.by_relation[name])]
+        for name, f in scores.summaries.items()
+    ]
+    thresholds = [
+        [f"{t:.4g}", f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", "used" * (t == scores.threshold)]
+        for t, c in result.by_threshold.items()
+    ]
+    headings = ["Relation", "F1", "95% interval", "Precision", "Recall", "True", "Answered", "Right"]
+    return [
+        f"F1: {result.summary}",
+        f"Macro F1: {scores.macro_f1:.1f}",
+        f"Accuracy: {scores.accuracy:.1f}%" + ", counting the pairs of no relation" * bool(result.test.unrelated),
+        *terms(result),
+        "",
+        *table_lines(headings, relations, numbers_from=1),
+        "",
+        *table_lines(["Threshold", "Precision", "Recall", "F1", ""], thresholds, numbers_from=0),
+    ]
+
+
+def terms(result: PairScores) -> list[str]:
+    """What was scored, and whether none could be answered."""
+    test = result.test
+    lines = [escaped(f"Scored on {test.description}. Pairs with no relation: {test.unrelated:,}.")]
+    if test.across_sentences:
+        lines.append(f"Left out {count(test.across_sentences, 'relation')} across sentences.")
+    if result.threshold is not None:
+        return [*lines, f"It answered none where its likeliest relation scored under {result.threshold:.4g}."]
+    why = "it has no threshold of its own" if test.unrelated else "neither it nor the file has a negative example"
+    return [*lines, f"It was forced to answer a relation, because {why}."]
+
+
+def comparison_json(name: str, versions: list[int], results: list[PairScores]) -> dict[str, Any]:
+    """The result of `registry compare --json`. A gain is the second version's F1 less the first one's."""
+    first, second = (result.scores for result in results)
+    gain, *interval = second.gain_over(first)
+    by_relation = {}
+    for relation in sorted(first.by_relation | second.by_relation):
+        a, b = (scores.by_relation.get(relation, Counts(0, 0, 0)) for scores in (first, second))
+        by_relation[relation] = {"a": a.f1, "b": b.f1, "gain": b.f1 - a.f1, "true": a.true}
+    return {
+        "name": name,
+        **{
+            key: {"version": version, **figures(result.summary), "threshold": result.threshold}
+            for key, version, result in zip("ab", versions, results, strict=True)
+        },
+        "gain": gain,
+        "interval": interval,
+        "by_relation": by_relation,
+        "measured_on": results[0].test.description,
+    }
+
+
+def comparison_lines(compared: dict[str, Any], results: list[PairScores]) -> list[str]:
+    """From `comparison_json`. The relation that loses most comes first."""
+    first, second = names = [f"Version {compared[key]['version']}" for key in "ab"]
+    low, high = compared["interval"]
+    rows = [
+        [relation, f"{row['a']:.1f}", f"{row['b']:.1f}", f"{row['gain']:+.1f}", f"{row['true']:,}"]
+        for relation, row in sorted(compared["by_relation"].items(), key=lambda item: item[1]["gain"])
+    ]
+    return [
+        f"{second} minus {first.lower()}: {compared['gain']:+.1f} points of F1 "
+        f"(95% interval {low:+.1f} to {high:+.1f}{', within noise' if low <= 0 <= high else ''})",
+        *(f"{name}: F1 {result.summary}" for name, result in zip(names, results, strict=True)),
+        escaped(f"Scored on {compared['measured_on']}."),
+        "",
+        *table_lines(["Relation", *names, "Gain", "True"], rows, numbers_from=1),
+    ]

@@ -1,0 +1,49 @@
+"""Scores a model as it was taught, on a test set."""
+
+import logging
+
+from trainables.classifier import Classifier
+from trainables.errors import InputError, some
+from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.evaluation.pair_scores import PairScores
+from trainables.formats.readers.problems import count
+
+log = logging.getLogger(__name__)
+
+
+def check_taught(model: Classifier, called: str) -> Classifier:
+    """The model, if it has relations of its own to be scored on."""
+    if not model.relations:
+        raise InputError(
+            f"{called} has not been taught any relations, so it has no F1. "
+            "Teach it first, or measure it on episodes with `relatune evaluate`."
+        )
+    return model
+
+
+def score_model(model: Classifier, test: LabelledPairs, threshold: float | None = None) -> PairScores:
+    """It may answer none if it has negative examples, if some pairs have no relation, or if `threshold` is given."""
+    if threshold is None and (model.examples.none_label or test.unrelated):
+        threshold = model.threshold
+    can_answer_none = threshold is not None or model.threshold is not None
+    answers = model.predict(test.pairs, threshold=0.0 if can_answer_none else None)
+    likeliest = [(None if a.relation == model.examples.none_label else a.relation, a.score) for a in answers]
+    if threshold is None and (unanswered := [row for row, (relation, _) in enumerate(likeliest) if relation is None]):
+        for row, forced in zip(unanswered, model.predict([test.pairs[row] for row in unanswered]), strict=True):
+            likeliest[row] = forced.relation, 0.0
+    return PairScores.of(test, likeliest, threshold)
+
+
+def warn_of_unfair_test(model: Classifier, test: LabelledPairs, called: str = "the model") -> None:
+    """Of relations that the model cannot answer, and of sentences that it has seen."""
+    if untaught := sorted(set(test.relations) - set(model.relations)):
+        log.warning(
+            "%s has %s that %s was not taught, whose pairs count as missed: %s. "
+            "If one of them means no relation, name it with --none-label.",
+            *(test.name, count(len(untaught), "relation"), called, some(untaught)),
+        )
+    if seen := {example.pair.tokens for example in model.examples.items}.intersection(test.sentences):
+        log.warning(
+            "The examples of %s include %s of the %s in %s, which flatters it.",
+            *(called, f"{len(seen):,}", count(len(test.sentences), "sentence"), test.name),
+        )

@@ -1,0 +1,112 @@
+"""A test set: pairs of entities with their true relations, read from a user's file or from where it was stored."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from trainables.data.corpus import Instance
+from trainables.errors import InputError, unknown
+from trainables.files import read_versioned, reading
+from trainables.formats.readers import read_pairs
+from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
+from trainables.formats.readers.problems import count
+
+NO_RELATION = "no_relation"
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPairs:
+    """Each pair has one or more labels. Those in `none_labels` say that it has no relation."""
+
+    name: str  # of the file
+    pairs: Sequence[Instance]  # with no relation, and their tokens as tuples
+    labels: Sequence[frozenset[str]]
+    none_labels: frozenset[str] = frozenset()
+    across_sentences: int = 0  # relations that the file has, and that no pair within a sentence can hold
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        columns: Columns = USUAL_COLUMNS,
+        skip_bad_rows: bool = False,
+        none_label: str | None = None,
+        usual_none_label: str | None = None,
+    ) -> "LabelledPairs":
+        """A table of pairs, or every ordered pair of an annotated text's sentences.
+
+        A table must have `none_label`. Without that, the none label is the first that the file has of
+        `usual_none_label`, which is a model's own, and `no_relation`.
+        """
+        candidates = [none_label] if none_label else [usual_none_label or NO_RELATION, NO_RELATION]
+        read = read_pairs(path, columns, skip_bad_rows, candidates[0])
+        found = cls.of(path.name, (record.instance for record in read.records))
+        if none_label and not read.annotated and none_label not in found.relations:
+            raise unknown("none label", none_label, found.relations)
+        found = found.with_none(next((label for label in candidates if label in found.relations), none_label))
+        if not found.relations:
+            raise InputError(f"No pair in {path.name} has a relation, so it cannot measure F1.")
+        return replace(found, across_sentences=read.across_sentences)
+
+    @classmethod
+    def of(cls, name: str, instances: Iterable[Instance]) -> "LabelledPairs":
+        """Instances that differ only in their relation are one pair. An exact repeat counts again."""
+        labels: dict[tuple[Instance, int], set[str]] = {}
+        seen = Counter[tuple[Instance, str]]()
+        for instance in instances:
+            pair, label = instance._replace(relation=None, tokens=tuple(instance.tokens)), str(instance.relation)
+            seen[pair, label] += 1
+            labels.setdefault((pair, seen[pair, label]), set()).add(label)
+        return cls(name, [pair for pair, _ in labels], [frozenset(own) for own in labels.values()])
+
+    def with_none(self, *labels: str | None) -> "LabelledPairs":
+        """The same pairs, with these labels too meaning no relation."""
+        return replace(self, none_labels=self.none_labels.union(filter(None, labels)))
+
+    @cached_property
+    def true(self) -> list[frozenset[str]]:
+        """Each pair's relations."""
+        return [labels - self.none_labels for labels in self.labels]
+
+    @cached_property
+    def relations(self) -> list[str]:
+        return sorted(frozenset[str]().union(*self.true))
+
+    @cached_property
+    def sentences(self) -> list[Sequence[str]]:
+        return list(dict.fromkeys(pair.tokens for pair in self.pairs))
+
+    @property
+    def unrelated(self) -> int:
+        return self.true.count(frozenset())
+
+    @property
+    def description(self) -> str:
+        return f"{count(len(self.pairs), 'pair')} in {count(len(self.sentences), 'sentence')} of {self.name}"
+
+    def to_json(self) -> str:
+        numbers = {tokens: number for number, tokens in enumerate(self.sentences)}
+        rows = [
+            {"sentence": numbers[pair.tokens], "head": pair.head, "tail": pair.tail, "labels": sorted(labels)}
+            | {"head_type": pair.head_type, "tail_type": pair.tail_type}
+            for pair, labels in zip(self.pairs, self.labels, strict=True)
+        ]
+        about = {"name": self.name, "none_labels": sorted(self.none_labels), "across_sentences": self.across_sentences}
+        return json.dumps({"format": FORMAT, **about, "sentences": self.sentences, "pairs": rows})
+
+    @classmethod
+    def load(cls, path: Path) -> "LabelledPairs":
+        """From a file that holds `to_json`."""
+        saved = read_versioned(path, FORMAT)
+        with reading(path):
+            sentences, rows = [tuple(tokens) for tokens in saved["sentences"]], saved["pairs"]
+            pairs = [
+                Instance(None, sentences[r["sentence"]], (*r["head"],), (*r["tail"],), r["head_type"], r["tail_type"])
+                for r in rows
+            ]
+            labels = [frozenset(row["labels"]) for row in rows]
+            return cls(saved["name"], pairs, labels, frozenset(saved["none_labels"]), saved["across_sentences"])

@@ -1,5 +1,6 @@
 """`python -m platform.registry`"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -26,7 +27,7 @@ def list_versions(
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
 ) -> None:
-    """List the versions, with their aliases and accuracy."""
+    """List the versions, with their aliases and their F1 or accuracy."""
     from platform.reports.registry import entry_json, list_lines
     from platform.tracking.catalog import entries
     from platform.tracking.store import Store
@@ -47,11 +48,39 @@ def show(
     from platform.tracking.catalog import find_entry, page_address
     from platform.tracking.champion import moves
     from platform.tracking.store import Store
+    from platform.tracking.testsets import find_test_set
 
     store = Store.open(home, create=False)
-    entry = find_entry(store, name, version)
-    shown = (entry, page_address(store, entry), moves(store, name))
+    entry, test_set = find_entry(store, name, version), find_test_set(store, name)
+    shown = (entry, page_address(store, entry), moves(store, name), test_set.description if test_set else None)
     show_result(as_json, show_json(*shown), show_lines(*shown))
+
+
+@app.command()
+def compare(
+    name: Name,
+    a: Version,
+    b: Version,
+    test: Annotated[Path | None, Option(help="A labelled file. Default: the test set stored with the name.")] = None,
+    none_label: options.TestNoneLabel = None,
+    method_file: options.MethodFile = None,
+    columns: options.ColumnNames = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Score two taught versions on the same pairs. The gain is the F1 of B minus that of A."""
+    from platform.reports.scores import comparison_json, comparison_lines
+    from platform.tracking.store import Store
+    from platform.workflows.compare import compare_versions
+    from trainables.formats.readers.columns import Columns
+
+    store = Store.open(home, create=False)
+    versions, results = compare_versions(
+        store, name, (a, b), test, Columns.parse(columns), skip_bad_rows, none_label, method_file
+    )
+    compared = comparison_json(name, versions, results)
+    show_result(as_json, compared, comparison_lines(compared, results))
 
 
 @app.command()

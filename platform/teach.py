@@ -1,7 +1,7 @@
 """`python -m platform.teach`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,12 +15,24 @@ def teach(
     model: options.Model,
     examples: Annotated[Path | None, Option(help="A file of labelled sentences, to add to those it knows.")] = None,
     out: Annotated[Path | None, Option(help="The folder to save the taught model in.")] = None,
-    name: Annotated[str | None, Option(help="Register it as the new champion of this name.")] = None,
+    name: Annotated[
+        str | None, Option(help="Register it under this name. It becomes champion unless it is worse on the test set.")
+    ] = None,
     remove: Annotated[
         list[str] | None, Option(metavar="RELATION", help="Forget a relation, before any are added. Repeatable.")
     ] = None,
     none_label: Annotated[
         str | None, Option(metavar="LABEL", help="The label of your examples that express no relation.")
+    ] = None,
+    all_pairs: Annotated[
+        bool,
+        Option("--all-pairs", help="In annotated texts, teach every other pair of a sentence's entities as none."),
+    ] = False,
+    relations: Annotated[
+        Path | None, Option(help="A table of relations' names and descriptions, which need no examples.")
+    ] = None,
+    test: Annotated[
+        Path | None, Option(help="A labelled file to score it on. With --name, it is kept as that name's test set.")
     ] = None,
     method_file: options.MethodFile = None,
     columns: options.ColumnNames = None,
@@ -30,43 +42,47 @@ def teach(
     as_json: options.Json = False,
 ) -> None:
     """Teach a model your relations from a few examples of each, with no training, and report how well it does."""
-    if not (examples or remove or none_label):
-        raise InputError("Nothing to teach. Give --examples FILE, or --remove RELATION.")
+    if all_pairs and not examples:
+        raise InputError("--all-pairs finds the unrelated pairs of annotated texts. Name those with --examples FILE.")
+    if not (examples or relations or remove or none_label or test):
+        raise InputError("Nothing to teach. Give --examples FILE, --relations FILE, or --remove RELATION.")
     from platform.reports import teaching
+    from platform.reports.registry import promotion_lines
+    from platform.runs.lesson import Lesson
+    from platform.runs.testing import score_model, warn_of_unfair_test
     from platform.tracking.models import load_model, one_lesson_at_a_time
-    from trainables.formats.readers.columns import Columns
-    from trainables.inference.examples import Examples
     from trainables.manifest import check_destination
 
     if out:
         check_destination(out.expanduser())
-    added = Examples.read(examples, Columns.parse(columns), skip_bad_rows) if examples else Examples()
+    lesson = Lesson(examples, relations, remove or (), none_label, all_pairs, test, columns, skip_bad_rows)
+    kept: dict[str, Any] = {}
+    ending, tested = [], None
     with one_lesson_at_a_time(model, home, name, out):
         earlier = load_model(model, home, method_file)
-        taught = earlier.teach(added, remove=remove or (), none_label=none_label)
-        report = taught.report()
-        losses = report.worse_than(earlier.report()) if earlier.relations else None
-        result, lines = teaching.as_json(taught, report, losses or ()), [*teaching.as_lines(taught, report, losses), ""]
+        taught = lesson.teach(earlier)
+        test_set = lesson.read_test(taught)
+        report, earlier_report = taught.report(), earlier.report() if earlier.relations else None
         if name is not None:
-            from platform.workflows.teach import register_taught
+            from platform.workflows.teach import Taught, register_taught
 
-            given = [
-                ("--model", model),
-                ("--examples", examples),
-                *(("--remove", relation) for relation in remove or ()),
-            ]
-            given += [("--none-label", none_label), ("--columns", columns), ("--name", name), ("--home", home)]
-            command = ["relatune", "teach", *(str(word) for pair in given if pair[1] for word in pair)]
-            version = register_taught(home, name, taught, report, command + ["--skip-bad-rows"] * skip_bad_rows)
-            result["model"] = {"name": name, "version": version, "aliases": ["champion"]}
-            lines.append(f"Registered as version {version}, which is now models:/{name}@champion")
+            is_champion = model == f"models:/{name}@champion"
+            champion = Taught(earlier, earlier_report) if is_champion and earlier_report else None
+            command = lesson.command(model, name, home)
+            new, tested = register_taught(home, name, Taught(taught, report), test_set, command, method_file, champion)
+            kept["model"], kept["gate"] = {"name": name, "version": new.version, "aliases": new.aliases}, new.verdict
+            ending += promotion_lines(new, options.home_option(home))
+        elif test_set:
+            warn_of_unfair_test(taught, test_set)
+            tested = score_model(taught, test_set)
         if out:
             taught.save(out)
-            result["out"] = str(out)
-            lines.append(f"Saved in {out}")
-    if not (name or out):
-        lines.append("Nothing was saved. To keep this model, add --out DIR or --name NAME.")
-    show_result(as_json, result, lines)
+            kept["out"] = str(out)
+            ending.append(f"Saved in {out}")
+    losses = report.worse_than(earlier_report) if earlier_report else None
+    ending = ending or ["Nothing was saved. To keep this model, add --out DIR or --name NAME."]
+    result = teaching.as_json(taught, report, losses or (), tested) | kept
+    show_result(as_json, result, [*teaching.as_lines(taught, report, losses, tested), "", *ending])
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
         "Trained on": data and f"{len(classifier.trained_on):,} relations of {data}",
         "Data hash": origin.get("data_hash", "")[:16],
         "Built on": classifier.pretrained.summary,
+        "Threshold": review.scores and review.scores.threshold and f"{review.scores.threshold:.4g}",
         "Relatune": origin.get("relatune"),
         **review.facts,
     }
@@ -44,6 +45,9 @@ def card_sections(name: str, version: int, classifier: Classifier, review: Revie
         f"{row.accuracy} of the {row.sentences:,} sentences of {_code(breakdown.name(row.relation))}"
         for row in breakdown.by_relation[:LISTED]
     ]
+    if review.scores:
+        weakest = [f"F1 {score}, for {_code(breakdown.name(relation))}" for relation, score in review.weakest[:LISTED]]
+    weakest_on = review.f1_scores[0].measured_on if review.scores else review.predictions.measured_on
     confused = [
         f"{count:,} of {_code(breakdown.name(true))} taken for {_code(breakdown.name(predicted))}"
         for true, predicted, count in breakdown.confusion.mistakes[:LISTED]
@@ -51,11 +55,16 @@ def card_sections(name: str, version: int, classifier: Classifier, review: Revie
     sections = [
         f"A few-shot relation classifier, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
         review.verdict and f"### Verdict at registration\n\n{_prose(review.verdict[:1].upper() + review.verdict[1:])}",
+        _list("F1", [f"**{score}**: {_prose(score.measured_on)}" for score in review.f1_scores]),
         _list(
             "Accuracy (95% interval)", [f"**{score}** {_prose(score.measured_on)}" for score in accuracies_of(review)]
         ),
-        _list("Weakest relations", weakest, f"Measured on: {_prose(review.predictions.measured_on)}."),
-        _list("Commonest mistakes", confused),
+        _list("Weakest relations", weakest, f"Measured on: {_prose(weakest_on)}."),
+        _list(
+            "Commonest mistakes",
+            confused,
+            f"Measured on: {_prose(review.predictions.measured_on)}." if review.scores else "",
+        ),
         _list("Model", [f"{_prose(key)}: {_code(value)}" for key, value in facts_of(classifier, review).items()]),
         f"### Limits\n\n{LIMITS}",
         *(f"### {_prose(purpose)}\n\n{_block(shlex.join(words))}" for purpose, words in review.commands.items()),

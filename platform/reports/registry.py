@@ -1,10 +1,11 @@
 """What the `registry` commands print."""
 
+import shlex
 from dataclasses import asdict
 from typing import Any
 
 from platform.reports.terminal import table_lines
-from platform.runs.registry import Change, Move, RegisteredVersion
+from platform.runs.registry import Change, Move, Promotion, RegisteredVersion
 
 
 def entry_json(entry: RegisteredVersion) -> dict[str, Any]:
@@ -18,32 +19,34 @@ def entry_json(entry: RegisteredVersion) -> dict[str, Any]:
         "search": entry.tags.get("search"),
         "gate": entry.tags.get("verdict"),
         "accuracies": [asdict(accuracy) for accuracy in entry.accuracies],
+        "f1_scores": [asdict(score) for score in entry.f1_scores],
     }
 
 
 def list_lines(found: list[RegisteredVersion]) -> list[str]:
-    """What an accuracy was measured on is a footnote, since most versions share it."""
+    """What a score was measured on is a footnote, since most versions share it."""
     if not found:
         return ["No model is registered yet."]
     notes: dict[str, int] = {}
-    rows = []
+    rows, by_f1 = [], any(entry.f1_scores for entry in found)
     for entry in found:
-        accuracy = "not scored"
-        if entry.accuracies:
-            headline = entry.accuracies[0]
-            accuracy = f"{headline} [{notes.setdefault(headline.measured_on, len(notes) + 1)}]"
+        score = "not scored"
+        if headline := next(iter([*entry.f1_scores, *entry.accuracies]), None):
+            score = f"F1 {headline}" if entry.f1_scores else f"{'Accuracy ' * by_f1}{headline}"
+            score += f" [{notes.setdefault(headline.measured_on, len(notes) + 1)}]"
         aliases, search = ", ".join(entry.aliases), entry.tags.get("search", "")
-        rows.append([entry.name, str(entry.version), aliases, accuracy, entry.created[:10], search])
-    table = table_lines(["Model", "Version", "Aliases", "Accuracy (95% interval)", "Created", "Search"], rows)
+        rows.append([entry.name, str(entry.version), aliases, score, entry.created[:10], search])
+    heading = "Score" if by_f1 else "Accuracy (95% interval)"
+    table = table_lines(["Model", "Version", "Aliases", heading, "Created", "Search"], rows)
     return [*table, *(f"[{number}] {text}" for text, number in notes.items())]
 
 
-def show_json(entry: RegisteredVersion, page: str | None, past: list[Move]) -> dict[str, Any]:
+def show_json(entry: RegisteredVersion, page: str | None, past: list[Move], test_set: str | None) -> dict[str, Any]:
     """The result of `registry show --json`."""
-    return {**entry_json(entry), "page": page, "moves": [asdict(move) for move in past]}
+    return {**entry_json(entry), "page": page, "test_set": test_set, "moves": [asdict(move) for move in past]}
 
 
-def show_lines(entry: RegisteredVersion, page: str | None, past: list[Move]) -> list[str]:
+def show_lines(entry: RegisteredVersion, page: str | None, past: list[Move], test_set: str | None) -> list[str]:
     """What `registry show` prints."""
     facts = {
         "Model": entry.uri,
@@ -52,15 +55,27 @@ def show_lines(entry: RegisteredVersion, page: str | None, past: list[Move]) -> 
         "Search": entry.tags.get("search"),
         "Space": entry.tags.get("space"),
         "Gate": entry.tags.get("verdict"),
+        "Test": test_set,
         "Review": page,
     }
     lines = [f"{label + ':':9}{value}" for label, value in facts.items() if value]
+    if entry.f1_scores:
+        lines += ["", "F1", *(f"  {score}  {score.measured_on}" for score in entry.f1_scores)]
     if entry.accuracies:
         lines += ["", "Accuracy (95% interval)", *(f"  {score}  {score.measured_on}" for score in entry.accuracies)]
     if past:
         lines += ["", "Moves of champion"]
         lines += [f"  {move.time}  {move.previous or 'none'} -> {move.version}  {move.reason}" for move in past]
     return lines
+
+
+def promotion_lines(new: Promotion, home_option: list[str]) -> list[str]:
+    """What became of a taught version."""
+    gate = [f"Gate: {new.verdict}"] if new.verdict else []
+    if "champion" in new.aliases:
+        return [*gate, f"Registered as version {new.version}, which is now models:/{new.name}@champion"]
+    promote = shlex.join(["relatune", "registry", "promote", new.name, str(new.version), *home_option])
+    return [*gate, f"Registered as version {new.version}. To make it champion all the same, run:", f"  {promote}"]
 
 
 def change_json(change: Change) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """What a version's model card and review page are made from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from platform.runs.records import SearchRecord
 from platform.runs.registry import Contest
 from trainables.data.corpus import Corpus
+from trainables.evaluation.f1 import F1, RelationScores
 from trainables.evaluation.metrics import Accuracy
 
 
@@ -41,3 +42,15 @@ class Review:
     search: SearchRecord | None = None
     objective: str = ""  # what the search's accuracies were measured on
     importances: Mapping[str, float] | None = field(default_factory=dict)  # None if they could not be worked out
+    f1_scores: Sequence[F1] = ()  # the headline first; the card and the page lead with these
+    scores: RelationScores | None = None  # the answers behind the first of `f1_scores`
+    champion_scores: RelationScores | None = None  # those of the champion of the day, about the same pairs
+
+    def after(self, contest: Contest, champion_scores: RelationScores | None) -> "Review":
+        """With the result of the gate."""
+        return replace(self, verdict=contest.verdict, contest=contest, champion_scores=champion_scores)
+
+    @property
+    def weakest(self) -> list[tuple[str, F1]]:
+        """Each relation of `scores`, the lowest F1 first."""
+        return sorted(self.scores.summaries.items(), key=lambda item: item[1].f1) if self.scores else []

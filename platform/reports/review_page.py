@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from platform.reports.breakdown import Breakdown
 from platform.reports.model_card import LIMITS, accuracies_of, facts_of
+from platform.reports.precision_recall import Curve
 from platform.reports.review import Review
 from platform.runs.records import FEWEST_FOR_IMPORTANCES, SearchRecord
 from platform.runs.registry import Contest
@@ -42,6 +43,8 @@ def render_page(name: str, version: int, classifier: Classifier, review: Review)
         accuracies=accuracies_of(review),
         breakdown=Breakdown(review.predictions),
         gate=_gate(version, review.contest) if review.contest else None,
+        curve=Curve.of(review.scores) if review.scores else None,
+        champion_curve=Curve.of(review.champion_scores) if review.champion_scores else None,
         search=_search(review.search, review.importances) if review.search else None,
         commands={purpose: shlex.join(words) for purpose, words in review.commands.items()},
         facts=facts_of(classifier, review),
@@ -52,12 +55,17 @@ def render_page(name: str, version: int, classifier: Classifier, review: Review)
 
 def _gate(version: int, contest: Contest) -> dict[str, Any]:
     """The rivals on one scale, and the gain on another that has zero in its middle."""
-    rivals = [("challenger", version, Accuracy.around(*contest.challenger))]
+
+    def interval(value: float, *ends: float) -> Accuracy:
+        return Accuracy(value, ends[0], ends[1]) if contest.metric == "F1" else Accuracy.around(value, ends[0])
+
+    rivals = [("challenger", version, interval(*contest.challenger))]
     if contest.champion and contest.champion_version:
-        rivals.append(("champion", contest.champion_version, Accuracy.around(*contest.champion)))
+        rivals.append(("champion", contest.champion_version, interval(*contest.champion)))
     low, high = min(rival[2].low for rival in rivals), max(rival[2].high for rival in rivals)
     reach = int(max(map(abs, contest.gain))) + 1 if contest.gain else 0
     return {
+        "by_f1": contest.metric == "F1",
         "rivals": rivals,
         "scale": (max(0, 2 * math.floor(low / 2 - 0.25)), min(100, 2 * math.ceil(high / 2 + 0.25))),
         "gain": Accuracy(*contest.gain) if contest.gain else None,

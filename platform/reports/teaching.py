@@ -1,10 +1,14 @@
-"""What `teach` prints."""
+"""What `teach` prints and records."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from platform.reports.scores import terms
+from platform.reports.terminal import escaped
 from trainables.classifier import Classifier
 from trainables.errors import some
+from trainables.evaluation.f1 import F1
+from trainables.evaluation.pair_scores import PairScores, figures
 from trainables.formats.readers.problems import count
 from trainables.inference.report import Loss, Report
 
@@ -13,32 +17,63 @@ _SENTENCE_WIDTH = 200
 
 
 def measured_on(model: Classifier, report: Report) -> str:
-    """What a report's accuracy was measured on, in words."""
-    shots = [model.examples.counts[relation] for relation in model.relations]
+    """What a report's figures were measured on, in words."""
+    shots = [model.examples.counts.get(relation, 0) for relation in model.relations]
     shot = f"{min(shots)}-shot" if min(shots) == max(shots) else f"{min(shots)}- to {max(shots)}-shot"
     none = ", with --allow-none" if model.examples.none_label else ""
-    return f"{len(shots)}-way {shot}{none}, leave-one-out on {count(len(report.verdicts), 'example')} of your own"
+    return f"{len(shots)}-way {shot}{none}, {report.method} on {count(len(report.verdicts), 'example')} of your own"
 
 
 def headline(model: Classifier, report: Report) -> str:
-    """The accuracy, with its interval and what it was measured on."""
+    """F1 if there are negative examples, and otherwise accuracy, with its interval and what it was measured on."""
+    if report.scores:
+        return f"F1: {report.scores.summary()} ({measured_on(model, report)})"
     if report.interval is None:
         return "Accuracy is unknown: no relation has a second example to test with."
     low, high = report.interval
     return f"Accuracy: {report.accuracy:.1f}% (95% interval {low:.1f} to {high:.1f}; {measured_on(model, report)})"
 
 
-def as_json(model: Classifier, report: Report, losses: Sequence[Loss]) -> dict[str, Any]:
-    """The result of `teach --json`."""
+def f1_scores(model: Classifier, report: Report, tested: PairScores | None) -> list[F1]:
+    """On the test set, if there is one, and then on the examples, if some are negatives."""
+    own = [report.scores.summary(measured_on(model, report))] if report.scores else []
+    return [tested.summary, *own] if tested else own
+
+
+def run_metrics(model: Classifier, report: Report, tested: PairScores | None) -> dict[str, float]:
+    """The figures of a lesson's MLflow run."""
+    metrics = {}
+    for prefix, scores in (("test_", tested and tested.scores), ("", report.scores)):
+        if scores:
+            score = scores.summary()
+            metrics |= {f"{prefix}f1": score.f1, f"{prefix}f1_low": score.low, f"{prefix}f1_high": score.high}
+            metrics |= {f"{prefix}precision": score.precision, f"{prefix}recall": score.recall}
+    if overall := report.confusion.accuracy():
+        metrics |= {"accuracy": overall.accuracy, "accuracy_low": overall.low, "accuracy_high": overall.high}
+        metrics["macro_f1"] = report.macro_f1 or 0.0
+    return metrics | ({} if model.threshold is None else {"threshold": model.threshold})
+
+
+def as_json(model: Classifier, report: Report, losses: Sequence[Loss], tested: PairScores | None) -> dict[str, Any]:
+    """The result of `teach --json`. Where every example has a relation and is given one, F1 is the accuracy."""
+    accuracy = dict.fromkeys(("precision", "recall", "f1"), report.accuracy) | {"f1_interval": report.interval}
+    answered = report.confusion.answered
+    by_relation = {
+        name: row
+        | {"precision": 100 * row["right"] / max(1, answered[name]), "recall": 100 * row["right"] / row["examples"]}
+        for name, row in report.by_relation.items()
+    }
     return {
         "relations": model.relations,
         "examples": len(model.examples.items),
         "none_label": model.examples.none_label,
+        **(figures(report.scores.summary()) if report.scores else accuracy),
+        "threshold": model.threshold,
         "accuracy": report.accuracy,
         "interval": report.interval,
         "measured_on": measured_on(model, report),
         "macro_f1": report.macro_f1,
-        "by_relation": report.by_relation,
+        "by_relation": by_relation,
         "untested": report.untested,
         "rejected": report.rejected,
         "confused": [{"relations": pair, "count": times} for *pair, times in report.confused],
@@ -47,21 +82,31 @@ def as_json(model: Classifier, report: Report, losses: Sequence[Loss]) -> dict[s
             for e, predicted, score, _ in report.suspects
         ],
         "worse": [loss._asdict() for loss in losses],
+        **({"test": tested.as_json()} if tested else {}),
     }
 
 
-def as_lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> list[str]:
+def as_lines(model: Classifier, report: Report, losses: Sequence[Loss] | None, tested: PairScores | None) -> list[str]:
     """`losses` is None for a model's first lesson. Users' text is kept from acting on the terminal."""
-    lines = _lines(model, report, losses)
-    return ["".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines]
+    lines = list(_lines(model, report, losses))
+    if tested:
+        lines += ["", f"Test F1: {tested.summary}", *terms(tested)]
+    return list(map(escaped, lines))
 
 
 def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> Iterator[str]:
-    yield f"Taught {count(len(model.relations), 'relation')} from {count(len(model.examples.items), 'example')}."
+    none_label = model.examples.none_label
+    negatives = f", {model.examples.counts[none_label]:,} of them {none_label}" if none_label else ""
+    yield f"Taught {count(len(model.relations), 'relation')} from {count(len(model.examples.items), 'example')}{negatives}."
     yield headline(model, report)
     if not report.verdicts:
         return
-    yield f"Macro F1: {report.macro_f1:.1f}"
+    if report.scores:
+        yield f"Macro F1 of the relations: {report.scores.macro_f1:.1f}"
+        yield f"Accuracy: {report.accuracy:.1f}%, counting the pairs of no relation"
+        yield f"Threshold: {report.scores.threshold:.4g}"
+    else:
+        yield f"Macro F1: {report.macro_f1:.1f}"
     if report.untested:
         yield f"Not tested, for want of a second example: {some(report.untested)}"
     if report.rejected is not None:
@@ -69,11 +114,7 @@ def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> 
         yield f'--allow-none answers "none" for {report.rejected:,} of the {tested:,} examples that have a relation.'
         if 2 * report.rejected > tested and not model.examples.none_label:
             yield "To fit its threshold to your text, add examples of no relation and name them with --none-label."
-    weakest = sorted(report.by_relation.items(), key=lambda item: item[1]["f1"])
-    yield from _section(
-        "Weakest relations",
-        [f"{name}: F1 {f['f1']:.0f}, {f['right']} of {f['examples']} right" for name, f in weakest if f["f1"] < 100],
-    )
+    yield from _section("Weakest relations", _weakest(report))
     yield from _section("Most confused", [f"{a} and {b}: {count(times, 'time')}" for a, b, times in report.confused])
     yield from _section(
         "May be mislabelled",
@@ -90,6 +131,14 @@ def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> 
         yield from _section("Got worse", worse, most=len(worse))
     elif losses is not None:
         yield from ("", "No earlier relation got worse.")
+
+
+def _weakest(report: Report) -> list[str]:
+    if report.scores:
+        summaries = sorted(report.scores.summaries.items(), key=lambda item: item[1].f1)
+        return [f"{name}: F1 {score}" for name, score in summaries if score.f1 < 100]
+    rows = sorted(report.by_relation.items(), key=lambda item: item[1]["f1"])
+    return [f"{name}: F1 {f['f1']:.0f}, {f['right']} of {f['examples']} right" for name, f in rows if f["f1"] < 100]
 
 
 def _section(title: str, rows: list[str], most: int = _SHOWN) -> Iterator[str]:

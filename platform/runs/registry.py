@@ -2,17 +2,18 @@
 
 import json
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeVar
 
 from trainables.errors import InputError
+from trainables.evaluation.f1 import F1
 from trainables.evaluation.metrics import Accuracy
 
 log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
-GATE_FORMAT, REVIEW_FORMAT, MOVE_FORMAT = 1, 1, 2
+GATE_FORMAT, REVIEW_FORMAT, MOVE_FORMAT, TEST_SET_FORMAT = 2, 2, 2, 1
 MoveKind = Literal["gate", "teach", "promote", "rollback"]
 # Format 1 has no `kind`, and each kind's reason begins in its own way.
 _FORMAT_1_REASONS: dict[str, MoveKind] = {"won the gate": "gate", "taught": "teach", "rolled back": "rollback"}
@@ -55,15 +56,23 @@ class Move:
 
 @dataclass(frozen=True)
 class Contest:
-    """A challenger's meeting with the champion of its day. Accuracies are (mean over settings, ci95)."""
+    """A challenger's meeting with the champion of its day.
+
+    An accuracy is (mean over settings, ci95). An F1, whose interval is not symmetric, is (F1, low, high).
+    """
 
     wins: bool
     reason: str
     measured_on: str
-    challenger: tuple[float, float]
+    challenger: tuple[float, ...]
     champion_version: int | None = None
-    champion: tuple[float, float] | None = None
-    gain: tuple[float, float, float] | None = None  # and its 95% interval, bootstrapped over relations
+    champion: tuple[float, ...] | None = None
+    gain: tuple[float, float, float] | None = None  # and its 95% interval, bootstrapped over relations or sentences
+    metric: Literal["accuracy", "F1"] = "accuracy"  # format 1 has only accuracies
+
+    @property
+    def verdict(self) -> str:
+        return f"{'made champion' if self.wins else 'not promoted'}: {self.reason}"
 
     def to_tag(self) -> str:
         return json.dumps({"format": GATE_FORMAT, **asdict(self)})
@@ -103,14 +112,45 @@ class RegisteredVersion:
                 for a in saved["accuracies"]
             ]
 
+        return self._reviewed(build)
+
+    @property
+    def f1_scores(self) -> list[F1]:
+        """The headline first. Empty for a version that had neither negative examples nor a test set."""
+
+        def build(saved: dict[str, Any]) -> list[F1]:
+            return [
+                F1(*(float(score[key]) for key in ("f1", "low", "high", "precision", "recall")), score["measured_on"])
+                for score in saved.get("f1_scores", ())  # format 1 has none
+            ]
+
+        return self._reviewed(build)
+
+    def _reviewed(self, build: Callable[[dict[str, Any]], list[Value]]) -> list[Value]:
         if "review" not in self.tags:
             return []
         return _read_tag(f"review of {self.uri}", self.tags["review"], REVIEW_FORMAT, build) or []
 
 
-def review_tag(accuracies: list[Accuracy]) -> str:
-    """The tag from which `RegisteredVersion.accuracies` reads."""
-    return json.dumps({"format": REVIEW_FORMAT, "accuracies": [asdict(accuracy) for accuracy in accuracies]})
+def review_tag(accuracies: Sequence[Accuracy], f1_scores: Sequence[F1]) -> str:
+    """The tag from which `RegisteredVersion` reads them."""
+    figures = {"accuracies": list(map(asdict, accuracies)), "f1_scores": list(map(asdict, f1_scores))}
+    return json.dumps({"format": REVIEW_FORMAT, **figures})
+
+
+@dataclass(frozen=True)
+class StoredTestSet:
+    """The run among whose artifacts a name's test set lies, and what that holds, in words."""
+
+    run_id: str
+    description: str
+
+    def to_tag(self) -> str:
+        return json.dumps({"format": TEST_SET_FORMAT, **asdict(self)})
+
+    @classmethod
+    def from_tag(cls, where: str, tag: str) -> "StoredTestSet | None":
+        return _read_tag(where, tag, TEST_SET_FORMAT, lambda saved: cls(**{k: str(v) for k, v in saved.items()}))
 
 
 @dataclass(frozen=True)
@@ -124,12 +164,12 @@ class Change:
 
 @dataclass(frozen=True)
 class Promotion:
-    """A search's registered winner, and what the gate said of it."""
+    """A new version, and what the gate said of it, if it met the gate."""
 
     name: str
     version: int
     aliases: list[str]
-    verdict: str
+    verdict: str | None
 
     @property
     def uri(self) -> str:

@@ -1,14 +1,22 @@
-"""The promotion gate: a challenger and the champion, scored on the same episodes."""
+"""The promotion gate: a challenger and the champion, scored on the same episodes or the same test set."""
+
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from platform.cli.output import masked
 from platform.runs.registry import Contest
+from platform.runs.testing import check_taught, score_model
+from platform.tracking.champion import set_champion
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
+from trainables.errors import InputError
 from trainables.evaluation.metrics import Score, mean_accuracy
+from trainables.evaluation.pair_scores import PairScores
 from trainables.methods.outside import OutsideMethodError
 
 _TERMS = {"data_hash": "data", "split_hash": "split", "evaluation": "evaluation settings"}
@@ -41,8 +49,7 @@ def contest(store: Store, name: str, version: int, challenger: Classifier, corpu
         return Contest(False, reason, measured_on, mean_accuracy(ours), reigning)
     gain = mean_accuracy(ours)[0] - mean_accuracy(champions)[0]
     low, high = gain_interval(ours, champions)
-    reason = f"{gain:+.2f} points against version {reigning} (95%: {low:+.2f} to {high:+.2f}"
-    reason += f"{', within noise' if low <= 0 <= high else ''}; {measured_on})"
+    reason = _gain_in_words((gain, low, high), reigning, measured_on)
     return Contest(
         gain > 0, reason, measured_on, mean_accuracy(ours), reigning, mean_accuracy(champions), (gain, low, high)
     )
@@ -57,3 +64,45 @@ def gain_interval(ours: list[Score], theirs: list[Score]) -> tuple[float, float]
     means = [np.mean(values) for values in gains.values()]
     low, high = np.percentile(np.random.default_rng(0).choice(means, (10_000, len(means))).mean(axis=1), [2.5, 97.5])
     return float(low), float(high)
+
+
+def contest_on_test_set(
+    store: Store, name: str, version: int, ours: PairScores, method_file: Path | None = None
+) -> tuple[Contest, PairScores | None]:
+    """A version's scores against the champion's on the same pairs, which are given too. Hold the store's lock.
+
+    A tie goes to the challenger, which may have learned something that the test set does not ask about.
+    """
+    mine, reigning = ours.summary, aliased(store, name, "champion")
+    lead = f"F1 {mine.f1:.2f}"
+    reason = f"{lead}, and it is the first ({mine.measured_on})"
+    first = Contest(True, reason, mine.measured_on, (mine.f1, mine.low, mine.high), metric="F1")
+    if reigning is None or reigning == version:
+        return first, None
+    try:
+        theirs = score_model(check_taught(store.load(f"models:/{name}/{reigning}", method_file), "It"), ours.test)
+    except (InputError, OSError) as error:
+        cause = " ".join(masked(str(error)).split())[:500].rstrip(".")
+        reason = f"{lead}, but it cannot compete with version {reigning}, which cannot be scored ({cause})"
+        return replace(first, wins=False, reason=reason, champion_version=reigning), None
+    gain, other = ours.scores.gain_over(theirs.scores), theirs.summary
+    reason = f"{lead}, {_gain_in_words(gain, reigning, mine.measured_on)}"
+    champion = other.f1, other.low, other.high
+    return Contest(gain[0] >= 0, reason, mine.measured_on, first.challenger, reigning, champion, gain, "F1"), theirs
+
+
+def settle(store: Store, name: str, version: int, result: Contest, review: bool = False) -> str:
+    """Record a contest, move `champion` unless that is left for `review`, and give the verdict. Safe to repeat."""
+    store.client.set_registered_model_alias(name, "challenger", str(version))
+    store.client.set_model_version_tag(name, str(version), "gate", result.to_tag())
+    if result.wins and not review:
+        set_champion(store, name, version, "gate", f"won the gate: {result.reason}")
+    verdict = f"left for review: {result.reason}" if review else result.verdict
+    store.client.set_model_version_tag(name, str(version), "verdict", verdict)
+    return verdict
+
+
+def _gain_in_words(gain: tuple[float, float, float], reigning: int | None, measured_on: str) -> str:
+    points, low, high = gain
+    noise = ", within noise" if low <= 0 <= high else ""
+    return f"{points:+.2f} points against version {reigning} (95%: {low:+.2f} to {high:+.2f}{noise}; {measured_on})"

@@ -36,4 +36,4 @@ def attach_review(store: Store, name: str, version: int, classifier: Classifier,
         if len(description) + len(section) + 2 <= LONGEST_DESCRIPTION:  # whole sections only: a cut could free markup
             description += f"{section}\n\n"
     client.update_model_version(name, str(version), description.rstrip().encode(errors="replace").decode())
-    client.set_model_version_tag(name, str(version), "review", review_tag(accuracies_of(review)))
+    client.set_model_version_tag(name, str(version), "review", review_tag(accuracies_of(review), review.f1_scores))

@@ -9,8 +9,7 @@ from platform.runs.plan import Plan
 from platform.runs.registry import Contest, Promotion
 from platform.search.definition import Search
 from platform.search.journal import Journal
-from platform.tracking.champion import set_champion
-from platform.tracking.gate import contest
+from platform.tracking.gate import contest, settle
 from platform.tracking.store import Store
 from platform.tracking.versions import check_name, register
 from platform.workflows.cards import attach_review
@@ -43,7 +42,6 @@ def promote_winner(
     version = int(registered.version)
     if not (verdict := registered.tags.get("verdict")):
         with store.lock():
-            client.set_registered_model_alias(name, "challenger", str(version))
             recorded = Contest.from_tags(f"models:/{name}/{version}", registered.tags)
             is_champion = "champion" in client.get_model_version(name, str(version)).aliases
             pool = dataset.validation_pools(classifier.config)[1]
@@ -52,15 +50,7 @@ def promote_winner(
                 if recorded and is_champion
                 else contest(store, name, version, classifier, dataset.corpus, pool)
             )
-            client.set_model_version_tag(name, str(version), "gate", result.to_tag())
-            if review:
-                verdict = f"left for review: {result.reason}"
-            elif result.wins:
-                verdict = f"made champion: {result.reason}"
-                set_champion(store, name, version, "gate", f"won the gate: {result.reason}")
-            else:
-                verdict = f"not promoted: {result.reason}"
-            client.set_model_version_tag(name, str(version), "verdict", verdict)
+            verdict = settle(store, name, version, result, review)
     registered = client.get_model_version(name, str(version))
     if "review" not in registered.tags:
         try:

@@ -36,7 +36,7 @@ def review_winner(
     if gate.champion:
         with contextlib.suppress(InputError):  # it may have been deleted before the search was resumed
             champion = store.load(f"models:/{name}/{gate.champion_version}")
-    accuracies = [Accuracy.around(*gate.challenger, gate.measured_on)] + [
+    accuracies = [Accuracy.around(gate.challenger[0], gate.challenger[1], gate.measured_on)] + [
         Accuracy.around(score.accuracy, score.ci95, score.measured_on(outcome.split))
         for scores in outcome.scores.values()
         for score in scores

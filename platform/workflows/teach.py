@@ -1,46 +1,123 @@
-"""Registers a taught model. It needs no gate: it is the one that its user asked for."""
+"""Registers a taught model. It meets the gate if its name has a test set, and otherwise becomes champion."""
 
+import logging
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from platform.cli.options import home_option
 from platform.reports.review import Predictions, Review
-from platform.reports.teaching import headline, measured_on
+from platform.reports.teaching import f1_scores, headline, measured_on, run_metrics
 from platform.runs.records import RunRecord
+from platform.runs.registry import Promotion
+from platform.runs.regression import find_regression, held_out_answers
+from platform.runs.testing import score_model, warn_of_unfair_test
 from platform.tracking.champion import set_champion
+from platform.tracking.gate import contest_on_test_set, settle
 from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
-from platform.tracking.versions import check_name, register
+from platform.tracking.testsets import load_test_set, store_test_set
+from platform.tracking.versions import aliased, check_name, register
 from platform.workflows.cards import attach_review
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.errors import InputError
+from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.evaluation.pair_scores import PairScores
+from trainables.formats.readers.problems import count
 from trainables.inference.report import Report
 
+log = logging.getLogger(__name__)
 
-def register_taught(home: Path, name: str, model: Classifier, report: Report, command: Sequence[str]) -> int:
-    """The new version, which has its own run and is made champion once all else is in place."""
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """A model with its report on its own examples."""
+
+    model: Classifier
+    report: Report
+
+
+def register_taught(
+    home: Path,
+    name: str,
+    taught: Taught,
+    test: LabelledPairs | None,
+    command: Sequence[str],
+    method_file: Path | None = None,
+    champion: Taught | None = None,
+) -> tuple[Promotion, PairScores | None]:
+    """The new version, and its scores on `test` or else on the stored test set. `champion` saves loading that again.
+
+    The version has its own run, and is made champion only once all else is in place.
+    """
     check_name(name)
-    store = Store.open(home)
-    client = store.client
-    if any("search" in version.tags for version in client.search_model_versions(f"name = '{name}'")):
-        raise InputError(
-            f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
+    store, model, report = Store.open(home), taught.model, taught.report
+    with store.lock():
+        if any("search" in version.tags for version in store.client.search_model_versions(f"name = '{name}'")):
+            raise InputError(
+                f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
+            )
+        tested = None
+        if test := test or load_test_set(store, name):
+            test = test.with_none(model.examples.none_label)
+            warn_of_unfair_test(model, test)
+            tested = score_model(model, test)
+        tags = {"taught": measured_on(model, report)}
+        sizes = {"relations": len(model.relations), "examples": len(model.examples.items)}
+        record = RunRecord(settings=sizes, metrics=run_metrics(model, report, tested))
+        with RunLog(store, f"teach-{name}", tags | {"command": shlex.join(command)}, record) as run_log:
+            run_id, previous = run_log.run_ids[PARENT], aliased(store, name, "champion")
+            version = int(register(store, name, model, run_id, tags).version)
+            review, verdict = _review(taught, tested, command), None
+            if tested:
+                store_test_set(store, name, run_id, tested.test)
+                contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
+                attach_review(store, name, version, model, review.after(contest, theirs.scores if theirs else None))
+                verdict = settle(store, name, version, contest)
+            else:
+                attach_review(store, name, version, model, review)
+                set_champion(store, name, version, "teach", f"taught. {headline(model, report)}")
+        aliases = sorted(store.client.get_model_version(name, str(version)).aliases)
+    if previous and not tested:
+        rollback = shlex.join(["relatune", "registry", "rollback", name, *home_option(home)])
+        _warn_if_worse(taught, champion or _load(store, name, previous, method_file), previous, rollback)
+    return Promotion(name, version, aliases, verdict), tested
+
+
+def _review(taught: Taught, tested: PairScores | None, command: Sequence[str]) -> Review:
+    model, report = taught.model, taught.report
+    predictions = Predictions(
+        Corpus.of((answer.example.instance for answer in report.verdicts), model.examples.labels),
+        [answer.predicted for answer in report.verdicts],
+        [answer.score for answer in report.verdicts],
+        measured_on(model, report),
+    )
+    return Review(
+        predictions,
+        commands={"Teach it again": command},
+        f1_scores=f1_scores(model, report, tested),
+        scores=tested.scores if tested else report.scores,
+    )
+
+
+def _load(store: Store, name: str, version: int, method_file: Path | None) -> Taught | None:
+    try:
+        model = store.load(f"models:/{name}/{version}", method_file)
+        return Taught(model, model.report())
+    except (InputError, OSError) as error:
+        log.warning("Cannot compare it with version %d, which it replaces: %s", version, error)
+        return None
+
+
+def _warn_if_worse(taught: Taught, replaced: Taught | None, previous: int, rollback: str) -> None:
+    if not replaced:
+        return
+    before, now = (held_out_answers(one.report, one.model.examples.none_label) for one in (replaced, taught))
+    if fall := find_regression(before, now):
+        log.warning(
+            "It looks worse than version %d, which it replaces: %s fell from %.1f to %.1f on the %s that both tested. "
+            "With --test FILE, a worse version does not become champion. To go back, run:\n  %s",
+            *(previous, fall.metric, fall.before, fall.now, count(fall.examples, "example"), rollback),
         )
-    tags = {"taught": measured_on(model, report)}
-    sizes, metrics = {"relations": len(model.relations), "examples": len(model.examples.items)}, {}
-    if overall := report.confusion.accuracy():
-        metrics = {"accuracy": overall.accuracy, "accuracy_low": overall.low, "accuracy_high": overall.high}
-        metrics["macro_f1"] = report.macro_f1 or 0.0
-    record = RunRecord(settings=sizes, metrics=metrics)
-    with RunLog(store, f"teach-{name}", tags | {"command": shlex.join(command)}, record) as run_log:
-        version = int(register(store, name, model, run_log.run_ids[PARENT], tags).version)
-        predictions = Predictions(
-            Corpus.of((answer.example.instance for answer in report.verdicts), model.examples.labels),
-            [answer.predicted for answer in report.verdicts],
-            [answer.score for answer in report.verdicts],
-            tags["taught"],
-        )
-        attach_review(store, name, version, model, Review(predictions, commands={"Teach it again": command}))
-        set_champion(store, name, version, "teach", f"taught. {headline(model, report)}")
-    return version

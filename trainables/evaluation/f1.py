@@ -104,7 +104,7 @@ class RelationScores:
         return 100 * right / max(1, len(self.pairs))
 
     def resampled_f1(self) -> np.ndarray:
-        """A bootstrap over sentences. Two models' scores of the same pairs get the same draws, so they can be paired."""
+        """A bootstrap over sentences. Scores of the same pairs get the same draws, so they can be paired."""
         counts = self.by_sentence.astype(float)
         return np.array([Counts(*times @ counts).f1 for times in _resamples(len(counts))])
 

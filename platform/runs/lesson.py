@@ -1,0 +1,58 @@
+"""What `teach` was asked to teach, and to test on."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trainables.classifier import Classifier
+from trainables.evaluation.labelled_pairs import NO_RELATION, LabelledPairs
+from trainables.formats.readers import read_pairs
+from trainables.formats.readers.columns import Columns
+from trainables.inference.examples import Examples
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Each field is the option of the same name."""
+
+    examples: Path | None
+    relations: Path | None
+    remove: Sequence[str]
+    none_label: str | None
+    all_pairs: bool
+    test: Path | None
+    columns: str | None
+    skip_bad_rows: bool
+
+    def teach(self, model: Classifier) -> Classifier:
+        added, none_label = Examples(), self.none_label
+        if self.examples:
+            negatives = (none_label or model.examples.none_label or NO_RELATION) if self.all_pairs else None
+            added = Examples.read(self.examples, Columns.parse(self.columns), self.skip_bad_rows, negatives)
+            if negatives in added.counts:
+                none_label = negatives
+            if negatives and not read_pairs(self.examples, Columns.parse(self.columns), self.skip_bad_rows).annotated:
+                log.warning(
+                    "--all-pairs adds nothing: %s is a table of pairs, which lists no other entities. "
+                    "It takes annotated texts to find the pairs that have no relation.",
+                    self.examples.name,
+                )
+        return model.teach(added, remove=self.remove, none_label=none_label, relations=self.relations)
+
+    def read_test(self, taught: Classifier) -> LabelledPairs | None:
+        if not self.test:
+            return None
+        columns = Columns.parse(self.columns)
+        return LabelledPairs.read(self.test, columns, self.skip_bad_rows, usual_none_label=taught.examples.none_label)
+
+    def command(self, model: str, name: str, home: Path) -> list[str]:
+        """The one that gives the lesson again."""
+        values = [("--model", model), ("--examples", self.examples), ("--relations", self.relations)]
+        values += [("--remove", relation) for relation in self.remove]
+        values += [("--none-label", self.none_label), ("--test", self.test), ("--columns", self.columns)]
+        values += [("--name", name), ("--home", home)]
+        flags = ["--all-pairs"] * self.all_pairs + ["--skip-bad-rows"] * self.skip_bad_rows
+        return ["relatune", "teach", *(str(word) for pair in values if pair[1] for word in pair), *flags]

@@ -1,0 +1,62 @@
+"""Whether a taught model looks worse than another, when there is no test set to ask."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trainables.data.corpus import Instance
+from trainables.evaluation.f1 import RelationScores, ScoredPair
+from trainables.inference.report import Report
+
+_SURE = 0.8  # the share of bootstrap resamples in which it must lose; one changed answer gives 0.63
+
+Answers = dict[tuple[str | None, Instance], str | None]  # an example's relation and pair -> its answer; None is none
+
+
+class Regression(NamedTuple):
+    """A figure in percent, before and now, on the same examples."""
+
+    metric: str
+    before: float
+    now: float
+    examples: int
+
+
+def held_out_answers(report: Report, none_label: str | None) -> Answers:
+    """With none as None, so that two models may call it by different names."""
+
+    def relation(label: str | None) -> str | None:
+        return None if label == none_label else label
+
+    return {(relation(v.example.relation), v.example.pair): relation(v.predicted) for v in report.verdicts}
+
+
+def find_regression(before: Answers, now: Answers) -> Regression | None:
+    """Compares the examples that both models tested: by F1 if some are negatives, and otherwise by accuracy."""
+    shared = [example for example in now if example in before]
+    negatives = any(relation is None for relation, _ in shared)
+    if not negatives and _has_negatives(before) != _has_negatives(now):
+        # Only one of them may answer none, and these examples show what that costs but not what it gains.
+        shared = [example for example in shared if before[example] and now[example]]
+    if not shared:
+        return None
+    old, new = _scores(before, shared), _scores(now, shared)
+    figures = (old.micro.f1, new.micro.f1) if negatives else (old.accuracy, new.accuracy)
+    if figures[1] >= figures[0] or (new.resampled_f1() < old.resampled_f1()).mean() < _SURE:
+        return None
+    return Regression("F1" if negatives else "accuracy", *figures, len(shared))
+
+
+def _has_negatives(answers: Answers) -> bool:
+    return any(relation is None for relation, _ in answers)
+
+
+def _scores(answers: Answers, examples: Sequence[tuple[str | None, Instance]]) -> RelationScores:
+    true: dict[Instance, list[str | None]] = {}
+    for relation, pair in examples:
+        true.setdefault(pair, []).append(relation)
+    return RelationScores(
+        [
+            ScoredPair(pair.tokens, frozenset(filter(None, own)), answers[own[0], pair], 1.0)
+            for pair, own in true.items()
+        ]
+    )

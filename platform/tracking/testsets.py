@@ -1,0 +1,42 @@
+"""The test set that is stored with a model's name, on which its versions compete."""
+
+import tempfile
+from pathlib import Path
+
+from mlflow.exceptions import MlflowException
+
+from platform.runs.registry import StoredTestSet
+from platform.tracking.store import Store
+from platform.tracking.versions import find_model
+from trainables.errors import InputError
+from trainables.evaluation.labelled_pairs import LabelledPairs
+
+TAG, FILE = "test_set", "test-set.json"
+
+
+def store_test_set(store: Store, name: str, run_id: str, test: LabelledPairs) -> None:
+    """Log the pairs among a run's artifacts, and only then point the name at that run."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, FILE).write_text(test.to_json())
+        store.client.log_artifact(run_id, str(Path(folder, FILE)))
+    store.client.set_registered_model_tag(name, TAG, StoredTestSet(run_id, test.description).to_tag())
+
+
+def find_test_set(store: Store, name: str) -> StoredTestSet | None:
+    """Where the name's test set is, if it has one."""
+    model = find_model(store, name)
+    return StoredTestSet.from_tag(f"{TAG} of {name}", model.tags[TAG]) if model and TAG in model.tags else None
+
+
+def load_test_set(store: Store, name: str) -> LabelledPairs | None:
+    """One that is lost is an error, because going on without it would open the gate."""
+    if not (stored := find_test_set(store, name)):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return LabelledPairs.load(Path(store.client.download_artifacts(stored.run_id, FILE, folder)))
+        except (MlflowException, OSError, InputError) as error:
+            cause = str(error).replace(f"{folder}/", "").rstrip(".")
+            raise InputError(
+                f"Cannot read the test set of {name} ({stored.description}): {cause}. Give one with --test FILE."
+            ) from None

@@ -97,7 +97,8 @@ def as_lines(model: Classifier, report: Report, losses: Sequence[Loss] | None, t
 def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> Iterator[str]:
     none_label = model.examples.none_label
     negatives = f", {model.examples.counts[none_label]:,} of them {none_label}" if none_label else ""
-    yield f"Taught {count(len(model.relations), 'relation')} from {count(len(model.examples.items), 'example')}{negatives}."
+    examples = count(len(model.examples.items), "example")
+    yield f"Taught {count(len(model.relations), 'relation')} from {examples}{negatives}."
     yield headline(model, report)
     if not report.verdicts:
         return

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trainables.data.corpus import Instance
 from trainables.evaluation.f1 import RelationScores, ScoredPair
+from trainables.inference.examples import Place
 from trainables.inference.report import Report
 
 _SURE = 0.8  # the share of bootstrap resamples in which it must lose; one changed answer gives 0.63
 
-Answers = dict[tuple[str | None, Instance], str | None]  # an example's relation and pair -> its answer; None is none
+Answers = dict[tuple[str | None, Place], str | None]  # an example's relation and pair -> its answer; None is none
 
 
 class Regression(NamedTuple):
@@ -27,7 +27,7 @@ def held_out_answers(report: Report, none_label: str | None) -> Answers:
     def relation(label: str | None) -> str | None:
         return None if label == none_label else label
 
-    return {(relation(v.example.relation), v.example.pair): relation(v.predicted) for v in report.verdicts}
+    return {(relation(v.example.relation), v.example.place): relation(v.predicted) for v in report.verdicts}
 
 
 def find_regression(before: Answers, now: Answers) -> Regression | None:
@@ -50,13 +50,10 @@ def _has_negatives(answers: Answers) -> bool:
     return any(relation is None for relation, _ in answers)
 
 
-def _scores(answers: Answers, examples: Sequence[tuple[str | None, Instance]]) -> RelationScores:
-    true: dict[Instance, list[str | None]] = {}
+def _scores(answers: Answers, examples: Sequence[tuple[str | None, Place]]) -> RelationScores:
+    true: dict[Place, list[str | None]] = {}
     for relation, pair in examples:
         true.setdefault(pair, []).append(relation)
     return RelationScores(
-        [
-            ScoredPair(pair.tokens, frozenset(filter(None, own)), answers[own[0], pair], 1.0)
-            for pair, own in true.items()
-        ]
+        [ScoredPair(pair[0], frozenset(filter(None, own)), answers[own[0], pair], 1.0) for pair, own in true.items()]
     )

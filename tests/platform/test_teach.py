@@ -51,6 +51,8 @@ def test_one_relation_and_negatives_make_a_detector(command, model_folder, tmp_p
         (["--examples", "good.csv", "--out", "."], "holds other files"),
         (["--examples", "good.csv", "--out", "new", "--none-label", "other"], "Unknown none label"),
         (["--examples", "good.csv", "--out", "new", "--name", "a' or 'b"], "A model's name"),
+        (["--examples", "good.csv", "--out", "new", "--name", "mine", "--test", "bad.csv"], "row 6"),
+        (["--all-pairs", "--remove", "spouse"], "--examples FILE"),
         (["--remove", "spouse", "--out", "new"], "not been taught"),
     ],
 )
@@ -72,7 +74,7 @@ def test_a_name_makes_each_lesson_the_champion(command, model_folder, tmp_path):
     run = store.client.get_run(champion.run_id)
     assert store.load("models:/mine@champion").relations == RELATIONS[:3]
     assert (run.info.status, run.data.metrics["accuracy"]) == ("FINISHED", json.loads(done.stdout)["accuracy"])
-    assert "review" in champion.tags and "leave-one-out on 18 examples" in moves(store, "mine")[-1].reason
+    assert "review" in champion.tags and " on 18 examples" in moves(store, "mine")[-1].reason
 
     store.client.set_model_version_tag("mine", "1", "search", "one")
     done = command("teach", "--model", model_folder, "--examples", first, "--name", "mine")

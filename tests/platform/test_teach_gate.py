@@ -1,0 +1,167 @@
+"""Lessons that are scored on a test set, and what the registry then says of them."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import pytest
+
+from platform.runs.regression import find_regression
+from platform.teach import teach
+from platform.tracking.champion import moves
+from platform.tracking.store import Store
+from platform.tracking.versions import aliased
+from tests.lessons import RELATIONS, rows, write
+from tests.platform.annotated import documents, write_documents
+from trainables import Classifier
+
+
+def mislabelled():
+    """Enough wrong labels to outweigh eight right ones, on other sentences."""
+    table = rows([18] * 3, 8)
+    return [row | {"relation": RELATIONS[(RELATIONS.index(row["relation"]) + 1) % 3]} for row in table]
+
+
+@pytest.fixture(scope="module")
+def first(model_folder, tmp_path_factory):
+    """A home in which version 1 of `news` has met the gate. The test file is then deleted."""
+    folder = tmp_path_factory.mktemp("gate")
+    examples = write_documents(folder / "examples.json", documents([8] * 3))
+    test = write_documents(folder / "test.json", documents([10] * 3, 30))
+    teach(str(model_folder), examples, name="news", all_pairs=True, test=test, home=folder / "home")
+    test.unlink()
+    return folder / "home"
+
+
+@pytest.fixture
+def store(first, tmp_path):
+    """A copy, and so a home that has been moved."""
+    return Store.open(shutil.copytree(first, tmp_path / "my home"))
+
+
+@pytest.fixture
+def at_home(command, store):
+    return lambda *arguments: command(*arguments, "--home", store.home)
+
+
+@pytest.fixture
+def lesson(at_home):
+    return lambda *arguments: at_home("teach", "--model", "models:/news@champion", "--name", "news", *arguments)
+
+
+def artifacts(store, version):
+    run = store.client.get_run(store.client.get_model_version("news", str(version)).run_id)
+    return Path(url2pathname(urlparse(run.info.artifact_uri).path))
+
+
+def test_a_version_with_negatives_leads_with_f1(at_home, store):
+    shown = json.loads(at_home("registry", "show", "news", "--json").stdout)
+    tested, own = shown["f1_scores"]
+    assert shown["aliases"] == ["challenger", "champion"] and shown["gate"].startswith("made champion: F1 ")
+    assert tested["measured_on"] == shown["test_set"] == "180 pairs in 30 sentences of test.json"
+    assert shown["accuracies"][0]["measured_on"] == own["measured_on"]
+    assert f"F1 {tested['f1']:.1f} (95% interval" in at_home("registry", "list").stdout
+    assert f"F1 {tested['f1']:.2f}" in moves(store, "news")[0].reason
+    version = store.client.get_model_version("news", "1")
+    run = store.client.get_run(version.run_id).data
+    assert (run.metrics["test_f1"], run.metrics["f1"]) == (tested["f1"], own["f1"])
+    assert {"--all-pairs", "--test"} <= set(shlex.split(run.tags["command"]))
+    assert version.description.index("### F1") < version.description.index("### Accuracy")
+    page = (artifacts(store, 1) / "review.html").read_text()
+    assert page.index("<h2>F1</h2>") < page.index("<polyline") < page.index("<h2>Accuracy</h2>")
+
+
+def test_a_worse_lesson_is_refused_and_can_be_compared_and_promoted(command, at_home, lesson, store, tmp_path):
+    done = lesson("--examples", write(tmp_path / "wrong.csv", mislabelled()))
+    assert done.returncode == 0 and "Gate: not promoted: F1 " in done.stdout and "@champion" not in done.stdout
+    assert (aliased(store, "news", "champion"), aliased(store, "news", "challenger")) == (1, 2)
+
+    compared = json.loads(at_home("registry", "compare", "news", "champion", 2, "--json").stdout)
+    gate = json.loads(store.client.get_model_version("news", "2").tags["gate"])
+    assert [compared["gain"], *compared["interval"]] == gate["gain"] and compared["interval"][1] < 0
+    assert compared["gain"] == compared["b"]["f1"] - compared["a"]["f1"]
+    assert list(compared["by_relation"]) == RELATIONS[:3]
+    other = write(tmp_path / "other.csv", rows([5] * 3, 30))
+    assert at_home("registry", "compare", "news", 2, 1, "--test", other).stdout.startswith(
+        "Version 1 minus version 2: +"
+    )
+
+    assert command(*shlex.split(done.stdout.splitlines()[-1])[1:]).returncode == 0
+    assert aliased(store, "news", "champion") == 2
+
+
+def test_a_tie_is_promoted_and_a_new_test_set_replaces_the_old(at_home, lesson, tmp_path):
+    result = json.loads(lesson("--test", write(tmp_path / "new.csv", rows([5] * 3, 30)), "--json").stdout)
+    assert result["model"]["aliases"] == ["challenger", "champion"] and "+0.00 points" in result["gate"]
+    scored = at_home("score", "--model", "models:/news/2", tmp_path / "new.csv", "--json")
+    assert result["test"] == json.loads(scored.stdout)
+    assert "of new.csv" in at_home("registry", "compare", "news", 1, 2).stdout
+
+
+def test_what_is_lost_never_opens_the_gate(lesson, store, tmp_path):
+    more = write(tmp_path / "more.csv", rows([1], 10))
+    (artifacts(store, 1) / "test-set.json").write_text("{")
+    done = lesson("--examples", more)
+    assert done.returncode == 2 and "Cannot read the test set" in done.stderr and "--test FILE" in done.stderr
+
+    shutil.move(artifacts(store, 1) / "model/artifacts/classifier", tmp_path / "rescued")
+    done = lesson("--model", "rescued", "--test", write(tmp_path / "new.csv", rows([5] * 3, 30)), "--json")
+    result = json.loads(done.stdout)
+    assert result["model"] == {"name": "news", "version": 2, "aliases": ["challenger"]}
+    assert "cannot compete with version 1" in result["gate"]
+
+
+def test_without_a_test_set_a_worse_lesson_is_champion_and_warns(command, at_home, lesson, store, tmp_path):
+    store.client.delete_registered_model_tag("news", "test_set")
+    done = lesson("--model", "models:/news/1", "--examples", write(tmp_path / "wrong.csv", mislabelled()), "--json")
+    result = json.loads(done.stdout)
+    assert (result["model"]["aliases"], result["gate"], "test" in result) == (["champion"], None, False)
+    assert "looks worse than version 1" in done.stderr and "F1 fell" in done.stderr
+    assert command(*shlex.split(done.stderr.splitlines()[-1])[1:]).returncode == 0
+    assert aliased(store, "news", "champion") == 1
+    refused = at_home("registry", "compare", "news", 1, 2)
+    assert refused.returncode == 2 and "news has no test set" in refused.stderr
+
+
+def answers(right=0, wrong=0, rejected=0, negatives=0):
+    given = ["a"] * right + ["b"] * wrong + [None] * rejected
+    found = {("a", ((str(n),), (0, 1), (0, 1))): answer for n, answer in enumerate(given)}
+    return found | {(None, ((f"negative {n}",), (0, 1), (0, 1))): None for n in range(negatives)}
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "found"),
+    [
+        (answers(20), answers(15, wrong=5), ("accuracy", 100, 75, 20)),
+        (answers(20), answers(19, wrong=1), None),  # noise
+        (answers(20), answers(20, wrong=20), None),  # only the new examples are hard
+        (answers(20), answers(12, rejected=8, negatives=50), None),  # it has learned to answer none
+        (answers(20, negatives=50), answers(5, rejected=15, negatives=500), ("F1", 100, 40, 70)),
+        ({}, answers(0, wrong=5), None),
+    ],
+)
+def test_lessons_are_compared_on_like_terms(before, now, found):
+    assert find_regression(before, now) == found
+
+
+def test_all_pairs_teaches_the_unrelated_pairs_under_the_models_none_label(command, model_folder, tmp_path):
+    files = [write_documents(tmp_path / f"{start}.json", documents([4] * 2, start)) for start in (0, 4)]
+    run = ["teach", "--all-pairs", "--out", "taught", "--json", "--examples"]
+    command(*run, files[0], "--model", model_folder, "--none-label", "NA")
+    done = command(*run, files[1], "--model", "taught", "--test", files[0])
+    result, taught = json.loads(done.stdout), Classifier.load(tmp_path / "taught")
+    assert (result["none_label"], taught.examples.counts["NA"], result["threshold"]) == ("NA", 80, taught.threshold)
+    assert (result["f1"], result["accuracy"]) == (taught.report().scores.micro.f1, taught.report().accuracy)
+    assert result["test"]["unrelated"] == 40 and "flatters" in done.stderr and "adds nothing" not in done.stderr
+
+
+def test_all_pairs_adds_nothing_to_a_table_whose_f1_is_its_accuracy(command, model_folder, tmp_path):
+    file = write(tmp_path / "examples.csv", rows([4] * 3))
+    done = command("teach", "--model", model_folder, "--examples", file, "--all-pairs", "--json")
+    result = json.loads(done.stdout)
+    assert "--all-pairs adds nothing" in done.stderr and result["none_label"] is None
+    assert result["precision"] == result["recall"] == result["f1"] == result["accuracy"]
+    assert result["f1_interval"] == result["interval"]

@@ -19,6 +19,7 @@ def score_lines(result: PairScores) -> list[str]:
     thresholds = [
         [f"{t:.4g}", f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", "used" * (t == scores.threshold)]
         for t, c in result.by_threshold.items()
+        if c.answered or t == scores.threshold  # with no answer there is no precision
     ]
     headings = ["Relation", "F1", "95% interval", "Precision", "Recall", "True", "Answered", "Right"]
     return [

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trainables.classifier import Classifier
-from trainables.evaluation.labelled_pairs import NO_RELATION, LabelledPairs
-from trainables.formats.readers import read_pairs
+from trainables.data.pairs import NONE_LABEL
+from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.formats.readers import checked_none_label, read_pairs
 from trainables.formats.readers.columns import Columns
 from trainables.inference.examples import Examples
 
@@ -28,19 +29,23 @@ class Lesson:
     skip_bad_rows: bool
 
     def teach(self, model: Classifier) -> Classifier:
-        added, none_label = Examples(), self.none_label
+        added, none_label = Examples(), checked_none_label(self.none_label)
         if self.examples:
-            negatives = (none_label or model.examples.none_label or NO_RELATION) if self.all_pairs else None
+            negatives = (none_label or model.examples.none_label or NONE_LABEL) if self.all_pairs else None
             added = Examples.read(self.examples, Columns.parse(self.columns), self.skip_bad_rows, negatives)
             if negatives in added.counts:
                 none_label = negatives
-            if negatives and not read_pairs(self.examples, Columns.parse(self.columns), self.skip_bad_rows).annotated:
+            if negatives and self._is_table(self.examples):
                 log.warning(
                     "--all-pairs adds nothing: %s is a table of pairs, which lists no other entities. "
                     "It takes annotated texts to find the pairs that have no relation.",
                     self.examples.name,
                 )
         return model.teach(added, remove=self.remove, none_label=none_label, relations=self.relations)
+
+    def _is_table(self, file: Path) -> bool:
+        """A pipe cannot be read again, and gets the benefit of the doubt."""
+        return file.is_file() and not read_pairs(file, Columns.parse(self.columns), self.skip_bad_rows).annotated
 
     def read_test(self, taught: Classifier) -> LabelledPairs | None:
         if not self.test:

@@ -44,6 +44,6 @@ def warn_of_unfair_test(model: Classifier, test: LabelledPairs, called: str = "t
         )
     if seen := {example.pair.tokens for example in model.examples.items}.intersection(test.sentences):
         log.warning(
-            "The examples of %s include %s of the %s in %s, which flatters it.",
-            *(called, f"{len(seen):,}", count(len(test.sentences), "sentence"), test.name),
+            "%s shares %s of its %s with the examples of %s, which flatters the score.",
+            *(test.name, f"{len(seen):,}", count(len(test.sentences), "sentence"), called),
         )

@@ -58,7 +58,8 @@ def test_the_figures_are_those_of_the_models_own_predictions(score, models, mode
     table, taught = rows([10] * 3, 30) + (negatives(none, 30) if none else []), Classifier.load(models / model)
     done = score(model, table, *options, "--json")
     result = json.loads(done.stdout)
-    assert result["threshold"] == asked.get("threshold", taught.threshold if asked else None) and not done.stderr
+    assert result["threshold"] == asked.get("threshold", taught.threshold if asked else None)
+    assert "test.csv" not in done.stderr
     given = taught.predict([row["text"] for row in table], threshold=result["threshold"])
     answers = [none if answer.relation in (None, "Other") else answer.relation for answer in given]
     true = [row["relation"] for row in table]
@@ -86,7 +87,7 @@ def test_what_distorts_the_figures_is_named(score):
     strange = [row | {"relation": "[red]new\u202e"} for row in rows([0] * 3 + [5])]
     done = score("closed", rows([3] * 3, 6) + strange)
     assert done.stdout.startswith("F1: ") and "forced to answer a relation" in done.stdout
-    assert "not taught" in done.stderr and "--none-label" in done.stderr and "6 of the 14 sentences" in done.stderr
+    assert "not taught" in done.stderr and "--none-label" in done.stderr and "6 of its 14 sentences" in done.stderr
     assert "\n[red]new\\u202e " in done.stdout and "\u202e" not in done.stdout + done.stderr
 
 

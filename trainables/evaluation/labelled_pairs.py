@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from trainables.data.corpus import Instance
+from trainables.data.pairs import NONE_LABEL
 from trainables.errors import InputError, unknown
 from trainables.files import read_versioned, reading
-from trainables.formats.readers import read_pairs
+from trainables.formats.readers import checked_none_label, read_pairs
 from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.problems import count
 
-NO_RELATION = "no_relation"
 FORMAT = 1
 
 
@@ -42,7 +42,8 @@ class LabelledPairs:
         A table must have `none_label`. Without that, the none label is the first that the file has of
         `usual_none_label`, which is a model's own, and `no_relation`.
         """
-        candidates = [none_label] if none_label else [usual_none_label or NO_RELATION, NO_RELATION]
+        none_label = checked_none_label(none_label)
+        candidates = [none_label] if none_label else [usual_none_label or NONE_LABEL, NONE_LABEL]
         read = read_pairs(path, columns, skip_bad_rows, candidates[0])
         found = cls.of(path.name, (record.instance for record in read.records))
         if none_label and not read.annotated and none_label not in found.relations:

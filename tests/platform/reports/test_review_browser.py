@@ -16,6 +16,7 @@ from platform.runs.records import SearchRecord, Trial
 from platform.runs.registry import Contest
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
+from trainables.evaluation.f1 import RelationScores, ScoredPair
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -35,6 +36,7 @@ FRAME = """<meta charset="utf-8"><pre></pre><iframe width="1000" srcdoc="%s" onl
     commands: texts('pre'), notes: texts('.note, #verdict'),
     images: all('img').map(image => [image.src.slice(0, 5), image.naturalWidth > 0]),
     dots: all('#gate .interval b').map(middle),
+    chosen: all('circle.chosen').map(dot => [dot.cx.baseVal.value / 3, 100 - dot.cy.baseVal.value / 3]),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
   })"></iframe>"""
 
@@ -51,6 +53,8 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
             number, dict.fromkeys(plan.space.ranges, 1), state=state, history=history, note=MARKUP
         )
     corpus = Corpus.of(Instance(label, [MARKUP, "住在", label], (0, 1), (2, 3)) for label in LABELS)
+    answers = zip(LABELS, [*LABELS[:3], MARKUP], [0.9, 0.8, 0.2, 0.6], strict=True)
+    scores = RelationScores([ScoredPair(true, frozenset([true]), *answer) for true, *answer in answers], 0.5)
     review = Review(
         Predictions(corpus, LABELS[::-1], [0.9, 0.8, 0.7, 0.6], MARKUP, champion=LABELS),
         commands={"Run": ["relatune", MARKUP]},
@@ -60,6 +64,9 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
         search=search,
         importances=dict.fromkeys(plan.space.ranges, 0.25),
         objective=MARKUP,
+        f1_scores=[scores.summary(MARKUP)],
+        scores=scores,
+        champion_scores=scores,
     )
     page = render_page("关系", 2, Classifier.load(model_folder), review)
     (folder / "frame.html").write_text(FRAME % html.escape(page), encoding="utf-8")
@@ -71,7 +78,8 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
 
 def test_every_section_is_there_and_fits(seen):
     assert seen["headings"] == [
-        *("Challenger against champion", "Accuracy", "Accuracy per relation", "Confusion matrix", "Worst mistakes"),
+        *("Challenger against champion", "F1", "F1 per relation", "Precision against recall"),
+        *("Accuracy", "Accuracy per relation", "Confusion matrix", "Worst mistakes"),
         *("Learning curves", "Search history", "Importances", "Best trials", "Reproduce it", "Model"),
     ]
     assert seen["overflow"] == 0
@@ -84,10 +92,14 @@ def test_the_plots_are_drawn_from_the_page_itself(seen):
     assert "href" not in seen["attributes"] and seen["attributes"].count("src") == 2
 
 
+def test_the_threshold_is_marked_at_its_recall_and_precision(seen):
+    assert seen["chosen"] == [pytest.approx([50, 200 / 3], abs=0.1)]
+
+
 def test_sentences_and_labels_stay_text(seen):
     assert seen["title"] == "关系, version 2"
     assert not {"script", "blink"} & set(seen["tags"]) and "onclick" not in seen["attributes"]
     assert seen["sentences"] == [f"{MARKUP} 住在 {label}" for label in LABELS]
     assert seen["heads"] == [MARKUP] * 4
     assert sorted(seen["relations"]) == sorted(LABELS)
-    assert sum(MARKUP in note for note in seen["notes"]) == 5  # verdict, gate, relations, objective, failed trial
+    assert sum(MARKUP in note for note in seen["notes"]) == 6  # verdict, gate, F1, relations, objective, failed trial

@@ -1,5 +1,6 @@
 """`python -m platform.predict`"""
 
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,6 +11,8 @@ from platform.cli import options
 from platform.cli.output import console
 from platform.cli.run import run
 from trainables.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def predict(
@@ -25,6 +28,13 @@ def predict(
     ] = None,
     top: Annotated[int, Option(min=1, help="Give this many relations for each sentence, the likeliest first.")] = 1,
     allow_none: Annotated[bool, Option("--allow-none", help="Let 'none of these' be an answer.")] = False,
+    threshold: Annotated[
+        float | None,
+        Option(help="Answer none where the likeliest relation scores less, from 0 to 1. Default: the model's own."),
+    ] = None,
+    all_pairs: Annotated[
+        bool, Option("--all-pairs", help="In annotated texts, label every ordered pair of a sentence's entities.")
+    ] = False,
     nearest: Annotated[bool, Option("--nearest", help="Give the answer's most similar example.")] = False,
     method_file: options.MethodFile = None,
     columns: options.ColumnNames = None,
@@ -42,16 +52,25 @@ def predict(
     from platform.tracking.models import load_model
     from trainables.formats.readers import read_records
     from trainables.formats.readers.columns import Columns
+    from trainables.formats.readers.problems import quote
     from trainables.inference.examples import Examples
 
     chosen, named = choose_format(format, out), Columns.parse(columns)
     classifier = load_model(model, home, method_file)
     if support:
         examples = Examples.read(support, named, skip_bad_rows)
-        classifier = classifier.teach(examples, remove=list(classifier.examples.counts), none_label=none_label)
-    records = read_records(sys.stdin.buffer if str(file) == "-" else file, named.unlabelled(), skip_bad_rows)
+        classifier = classifier.teach(examples, remove=classifier.examples.names, none_label=none_label)
+    if classifier.examples.none_label and not allow_none and threshold is None:
+        log.warning(
+            "This model was taught pairs with no relation, but every row will be given one. "
+            "Add --allow-none to let it answer %s.",
+            quote(classifier.examples.none_label),
+        )
+    source = sys.stdin.buffer if str(file) == "-" else file
+    records = read_records(source, named.unlabelled(), skip_bad_rows, all_pairs=all_pairs)
+    wanted = {"top": top, "allow_none": allow_none, "nearest": nearest, "threshold": threshold}
     with destination(out, inputs=(file, support)) as stream:
-        rows = write_predictions(classifier, records, stream, chosen, top=top, allow_none=allow_none, nearest=nearest)
+        rows = write_predictions(classifier, records, stream, chosen, **wanted)
     if out:
         console.print(f"Wrote {rows:,} predictions to {out}")
 

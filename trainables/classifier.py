@@ -1,6 +1,8 @@
 """A trained model as one self-contained folder."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +15,7 @@ from safetensors.torch import load_file, save
 from trainables.config import Config, read_settings
 from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
+from trainables.data.pairs import NONE_LABEL
 from trainables.embedder import CPU, SENTENCES_AT_ONCE, Embedder, find_device
 from trainables.encoders.rows import table_names
 from trainables.errors import InputError
@@ -23,11 +26,13 @@ from trainables.files import current, replacing_folder
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
 from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
 from trainables.inference.encoded import Encoded
-from trainables.inference.examples import NO_RELATION, NOT_TAUGHT, Examples, Row, as_instances
+from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances
+from trainables.inference.head_file import Fitted, read_fitted, write_fitted
+from trainables.inference.held_out import report_on
 from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
 from trainables.inference.support_file import examples_from_json, examples_to_json
-from trainables.manifest import MANIFEST, check_destination, read_manifest, write_manifest
+from trainables.manifest import FIRST_WITH_HEAD, MANIFEST, check_destination, read_manifest, write_manifest
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import OutsideMethodError, find_method
 from trainables.training.dataset import Dataset, featurize
@@ -79,7 +84,10 @@ class Classifier:
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])
             examples = examples_from_json((folder / "support.json").read_bytes()) if manifest["taught"] else Examples()
-            return cls(config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device)
+            loaded = cls(config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device)
+            if manifest["format"] >= FIRST_WITH_HEAD:
+                vars(loaded)["_stored"] = read_fitted(folder, examples, json.loads(config.to_json()))
+            return loaded
         except OutsideMethodError:
             raise
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
@@ -95,7 +103,12 @@ class Classifier:
             "calibration": self.calibration.to_json(),
             "taught": bool(self.relations),
         }
+        fitted = None
+        with suppress(InputError):  # it has no examples, or cannot answer until it has others
+            fitted = Fitted(self.predictor.encoded, self.predictor.head)
         with replacing_folder(folder) as partial:
+            if fitted:
+                write_fitted(partial, fitted, json.loads(self.config.to_json()))
             (partial / "weights.safetensors").write_bytes(
                 save({name: tensor.cpu().contiguous() for name, tensor in self.method.state_dict().items()})
             )
@@ -125,7 +138,7 @@ class Classifier:
         and descriptions: a file, its rows, or a mapping from name to description.
         """
         if isinstance(examples, str | Path):
-            negatives = (none_label or self.examples.none_label or NO_RELATION) if all_pairs else None
+            negatives = (none_label or self.examples.none_label or NONE_LABEL) if all_pairs else None
             examples = Examples.read(Path(examples).expanduser(), negatives=negatives)
             none_label = negatives if negatives in examples.counts else none_label
         elif all_pairs:
@@ -135,16 +148,20 @@ class Classifier:
         removed = [remove] if isinstance(remove, str) else list(remove)
         taught = replace(self, examples=self.examples.changed(added, removed, none_label))
         vars(taught)["featurizer"] = self.featurizer  # its index of the vocabulary is slow to build again
+        vars(taught)["_earlier"] = self._encoded
         return taught
 
     @property
     def threshold(self) -> float | None:
-        """The least score of an answer that `allow_none` keeps. None if the model cannot tell "none of these"."""
+        """The least score of a relation that `allow_none` keeps, fitted for F1.
+
+        None unless it was taught negative examples and could spare others to test. The likeliest answer then wins.
+        """
         return self.predictor.threshold
 
     def report(self) -> Report:
-        """How well it labels its own examples, each with that example left out."""
-        return self.predictor.report()
+        """How well it labels its own examples, each as if that sentence had not been taught."""
+        return report_on(self.predictor)
 
     def predict(
         self,
@@ -155,30 +172,45 @@ class Classifier:
         nearest: bool = False,
         threshold: float | None = None,
     ) -> list[Prediction]:
-        """An answer for each marked sentence or row, in order. No answer depends on the other sentences."""
+        """An answer for each marked sentence or row, in order. No answer depends on the other sentences.
+
+        A `threshold` from 0 to 1 takes the place of the model's own, and implies `allow_none`.
+        """
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"The threshold must be from 0 to 1, not {threshold:g}.")
         if top < 1:
             raise InputError(f"top must be at least 1, not {top}.")
         predictor, instances = self.predictor, as_instances(sentences, "sentence")
+        allow_none = allow_none or threshold is not None
         if allow_none and not predictor.knows_none:
             raise InputError(NO_THRESHOLD)
         batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
         return [
             answer
             for batch in batches
-            for answer in predictor.predict(batch, top, allow_none or threshold is not None, nearest, threshold)
+            for answer in predictor.predict(batch, top, allow_none, nearest, threshold)
         ]
 
     @cached_property
     def predictor(self) -> Predictor:
-        """Encodes the examples that no earlier lesson has, and fits the head."""
+        """Encodes the examples that no earlier lesson has, and fits the head, unless both were saved."""
         if not self.relations:
             raise InputError(NOT_TAUGHT)
         embedder, featurizer, examples = Embedder(self.method, self.device), self.featurizer, self.examples
+        if stored := vars(self).get("_stored"):
+            return Predictor(embedder, featurizer, self.calibration, examples, *stored)
         check_limits(embedder.limits, examples)
         check_names(featurizer, examples)
         warn_of_unknown_words(featurizer, [example.pair for example in examples.items], "examples")
-        encoded = Encoded.of(examples, embedder, featurizer, vars(self).pop("earlier", None))
+        encoded = Encoded.of(examples, embedder, featurizer, vars(self).pop("_earlier", None))
         return Predictor(embedder, featurizer, self.calibration, examples, encoded)
+
+    @property
+    def _encoded(self) -> Encoded | None:
+        """Vectors that this encoder has made already. They are no fields, so `replace` carries none to another."""
+        known = vars(self)
+        source = known.get("predictor") or known.get("_stored")
+        return source.encoded if source else known.get("_earlier")
 
     @cached_property
     def featurizer(self) -> Featurizer:

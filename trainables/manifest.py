@@ -9,7 +9,8 @@ from trainables.checksums import file_checksum
 from trainables.errors import InputError
 from trainables.files import UNFINISHED, current
 
-FORMAT = 2
+FORMAT = 3
+FIRST_WITH_HEAD = 3  # the head of a taught model in an earlier format is fitted when it is first used
 MANIFEST = "classifier.json"
 _EDITABLE = "config.json"
 # Format 1 has no checksums, and its calibration is unnamed lists under other keys.

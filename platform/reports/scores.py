@@ -42,7 +42,9 @@ def terms(result: PairScores) -> list[str]:
         lines.append(f"Left out {count(test.across_sentences, 'relation')} across sentences.")
     if result.threshold is not None:
         return [*lines, f"It answered none where its likeliest relation scored under {result.threshold:.4g}."]
-    why = "it has no threshold of its own" if test.unrelated else "neither it nor the file has a negative example"
+    if not result.forced:
+        return [*lines, "It has no fitted threshold, so it answered none where that was the likeliest answer."]
+    why = "it cannot tell none" if test.unrelated else "neither it nor the file has a negative example"
     return [*lines, f"It was forced to answer a relation, because {why}."]
 
 

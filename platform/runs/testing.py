@@ -1,6 +1,7 @@
 """Scores a model as it was taught, on a test set."""
 
 import logging
+from dataclasses import replace
 
 from trainables.classifier import Classifier
 from trainables.errors import InputError, some
@@ -23,15 +24,14 @@ def check_taught(model: Classifier, called: str) -> Classifier:
 
 def score_model(model: Classifier, test: LabelledPairs, threshold: float | None = None) -> PairScores:
     """It may answer none if it has negative examples, if some pairs have no relation, or if `threshold` is given."""
-    if threshold is None and (model.examples.none_label or test.unrelated):
+    none_label = model.examples.none_label
+    forced = threshold is None and not (model.predictor.knows_none and (none_label or test.unrelated))
+    if threshold is None and not forced:
         threshold = model.threshold
-    can_answer_none = threshold is not None or model.threshold is not None
-    answers = model.predict(test.pairs, threshold=0.0 if can_answer_none else None)
-    likeliest = [(None if a.relation == model.examples.none_label else a.relation, a.score) for a in answers]
-    if threshold is None and (unanswered := [row for row, (relation, _) in enumerate(likeliest) if relation is None]):
-        for row, forced in zip(unanswered, model.predict([test.pairs[row] for row in unanswered]), strict=True):
-            likeliest[row] = forced.relation, 0.0
-    return PairScores.of(test, likeliest, threshold)
+    # At a threshold of 0 every pair gets its likeliest relation, from which any other threshold's answer follows.
+    answers = model.predict(test.pairs, allow_none=not forced, threshold=None if threshold is None else 0.0)
+    likeliest = ((None if answer.relation == none_label else answer.relation, answer.score) for answer in answers)
+    return replace(PairScores.of(test, likeliest, threshold), forced=forced)
 
 
 def warn_of_unfair_test(model: Classifier, test: LabelledPairs, called: str = "the model") -> None:

@@ -12,11 +12,12 @@ THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 @dataclass(frozen=True, eq=False)
 class PairScores:
-    """`threshold` is the least score of a relation that was answered, or None if every pair was given one."""
+    """`threshold` is the least score of a relation that was answered, or None if the likeliest answer won."""
 
     test: LabelledPairs
     scores: RelationScores
     threshold: float | None
+    forced: bool = False  # none was no answer
 
     @classmethod
     def of(
@@ -51,6 +52,7 @@ class PairScores:
                 for relation, summary in scores.summaries.items()
             },
             "threshold": self.threshold,
+            "forced": self.forced,
             "by_threshold": [
                 {"threshold": threshold, "precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
                 for threshold, counts in self.by_threshold.items()

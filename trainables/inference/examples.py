@@ -22,7 +22,6 @@ MOST_RELATIONS = 500
 MOST_EXAMPLES = 20_000  # that have a relation
 MOST_NEGATIVES = 100_000
 MOST_OF_ONE = 2_000
-NO_RELATION = "no_relation"  # the usual none label
 NOT_TAUGHT = "This model has not been taught any relations. Teach it first, or give it a support set."
 
 Row = str | Mapping[str, Any] | Instance

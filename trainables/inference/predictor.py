@@ -22,7 +22,7 @@ from trainables.inference.label_only import LabelOnly
 from trainables.inference.pair_features import SparseRows, describe
 from trainables.inference.type_filter import mostly_typed, types_of
 
-_DECIMALS = 4  # of a score
+DECIMALS = 4  # of a score
 _TOKEN_BYTES = 100  # as a Python string in a tuple, and in a marked sentence
 _FEATURE_BYTES = 200  # of a name, in a list and in an index
 
@@ -89,7 +89,7 @@ class Predictor:
             probabilities = probabilities[:, :-1]
             chosen = probabilities.argmax(dim=1)
         classes = probabilities.scatter(1, chosen[:, None], 2.0).argsort(dim=1, descending=True, stable=True)[:, :top]
-        scores = probabilities.gather(1, classes).round(decimals=_DECIMALS)
+        scores = probabilities.gather(1, classes).round(decimals=DECIMALS)
         similar = self._nearest(queries, chosen) if nearest else [None] * len(instances)
         predictions = []
         for row, values, example in zip(classes.tolist(), scores.tolist(), similar, strict=True):
@@ -155,5 +155,5 @@ class Predictor:
 def choose(probabilities: Tensor, threshold: float | None) -> Tensor:
     """(Q,) the likeliest relation if it scores `threshold`, else N for "none". With no threshold, the likeliest of all."""
     scores, relations = probabilities[:, :-1].max(dim=1)
-    enough = scores >= probabilities[:, -1] if threshold is None else scores.round(decimals=_DECIMALS) >= threshold
+    enough = scores >= probabilities[:, -1] if threshold is None else scores.round(decimals=DECIMALS) >= threshold
     return relations.where(enough & (scores > 0), probabilities.shape[1] - 1)

@@ -1,4 +1,4 @@
-"""How well a taught model labels its own examples, each with that example left out."""
+"""How well a taught model labels its own examples, each as if that sentence had not been taught."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trainables.evaluation.f1 import RelationScores
 from trainables.evaluation.metrics import Confusion
-from trainables.inference.examples import Example
+from trainables.inference.examples import Example, Place
 
 SUSPECT_ODDS = 20.0
 
@@ -25,6 +25,10 @@ class HeldOutAnswer(NamedTuple):
     @property
     def right(self) -> bool:
         return self.predicted == self.example.relation
+
+    @property
+    def key(self) -> tuple[str, Place]:
+        return self.example.relation, self.example.place
 
 
 class Loss(NamedTuple):
@@ -45,7 +49,7 @@ class Report:
     untested: Sequence[str]  # relations with one example
     rejected: int | None  # tested examples of a relation that `allow_none` takes for none; None with no threshold
     scores: RelationScores | None  # None unless there are negative examples
-    method: str = "leave-one-out"  # how the examples were held out
+    method: str = "cross-validation"  # how the examples were held out
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -84,11 +88,11 @@ class Report:
 
     def worse_than(self, earlier: "Report") -> list[Loss]:
         """Compares the examples that both reports tested. The greatest loss comes first."""
-        was_right = {answer.example[:2]: answer.right for answer in earlier.verdicts}
+        was_right = {answer.key: answer.right for answer in earlier.verdicts}
         shared: dict[str, list[tuple[bool, HeldOutAnswer]]] = {}
         for answer in self.verdicts:
-            if answer.example[:2] in was_right:
-                shared.setdefault(answer.example.relation, []).append((was_right[answer.example[:2]], answer))
+            if answer.key in was_right:
+                shared.setdefault(answer.example.relation, []).append((was_right[answer.key], answer))
         losses = []
         for relation, pairs in shared.items():
             before, now = sum(was for was, _ in pairs), sum(answer.right for _, answer in pairs)

@@ -19,6 +19,7 @@ from trainables.classifier import Classifier
 from trainables.errors import InputError
 
 MOST_SENTENCES = 10_000  # of a request
+OWN_THRESHOLD = -1.0  # stands for the model's own, since MLflow allows no parameter to be null
 _LEAST_SIZE = 2**22  # bytes that a support set counts for besides its examples: its metric and prototypes
 MOST_REMEMBERED = 200 * 2**20  # bytes, of the support sets of earlier requests
 # One array column makes MLflow keep a request as one row. `sentences` is none, or MLflow would pad each to the longest.
@@ -38,6 +39,7 @@ SIGNATURE = ModelSignature(
             ParamSpec("allow_none", "boolean", False),
             ParamSpec("nearest", "boolean", False),
             ParamSpec("none_label", "string", ""),
+            ParamSpec("threshold", "double", OWN_THRESHOLD),
         ]
     ),
 )
@@ -77,7 +79,7 @@ class ServedClassifier(PythonModel):
 
     def _teach(self, support: str, none_label: str) -> Classifier:
         """A request's support set takes the place of the model's own, for that request alone."""
-        own = list(self.classifier.examples.counts)
+        own = self.classifier.examples.names
         taught = self.classifier.teach(json.loads(support), remove=own, none_label=none_label or None)
         taught.predict([])  # encodes the examples, outside the cache's lock
         return taught
@@ -88,7 +90,9 @@ class ServedClassifier(PythonModel):
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
-    def _answer(self, request: DataFrame, none_label: str, **options: Any) -> list[dict[str, Any]]:
+    def _answer(
+        self, request: DataFrame, none_label: str, threshold: float = OWN_THRESHOLD, **options: Any
+    ) -> list[dict[str, Any]]:
         if len(request) != 1:
             raise InputError('Send one request, as {"inputs": {"sentences": [...], "support": [...]}}.')
         sentences, support = request.iloc[0]["sentences"], request.iloc[0].get("support")
@@ -99,6 +103,7 @@ class ServedClassifier(PythonModel):
         classifier = self.classifier
         if support is not None:
             classifier = self.taught(json.dumps(list(support), default=lambda array: array.tolist()), none_label)
+        options["threshold"] = None if threshold == OWN_THRESHOLD else threshold
         return [prediction.as_json() for prediction in classifier.predict(sentences, **options)]
 
 

@@ -75,7 +75,9 @@ def all_pairs(model: Classifier, data: Path, part: str, name: str) -> None:
 
 def bands(scores: RelationScores) -> Iterable[str]:
     """Of the answers that are a relation, in bands of score that are 0.2 wide."""
-    answered = [(pair.score, pair.relation in pair.true) for pair, a in zip(scores.pairs, scores.answers, strict=True) if a]
+    answered = [
+        (pair.score, pair.relation in pair.true) for pair, a in zip(scores.pairs, scores.answers, strict=True) if a
+    ]
     for band in range(5):
         if own := [answer for answer in answered if min(int(answer[0] * 5), 4) == band]:
             score, right = 100 * np.mean(own, axis=0)

@@ -84,7 +84,9 @@ class Classifier:
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])
             examples = examples_from_json((folder / "support.json").read_bytes()) if manifest["taught"] else Examples()
-            loaded = cls(config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device)
+            loaded = cls(
+                config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device
+            )
             if manifest["format"] >= FIRST_WITH_HEAD:
                 vars(loaded)["_stored"] = read_fitted(folder, examples, json.loads(config.to_json()))
             return loaded
@@ -185,11 +187,7 @@ class Classifier:
         if allow_none and not predictor.knows_none:
             raise InputError(NO_THRESHOLD)
         batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
-        return [
-            answer
-            for batch in batches
-            for answer in predictor.predict(batch, top, allow_none, nearest, threshold)
-        ]
+        return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest, threshold)]
 
     @cached_property
     def predictor(self) -> Predictor:

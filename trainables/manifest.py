@@ -14,7 +14,7 @@ FIRST_WITH_HEAD = 3  # the head of a taught model in an earlier format is fitted
 MANIFEST = "classifier.json"
 _EDITABLE = "config.json"
 # Format 1 has no checksums, and its calibration is unnamed lists under other keys.
-_FORMAT_1_KEYS = {"which": "relation", "adapted": "cosine", "whether": "reject"}
+_FORMAT_1_KEYS = {"which": "relation", "whether": "reject"}
 _FORMAT_1_CUES = ("logit", "logit_per_shot", "cosine", "cosine_per_shot", "per_shot", "negative", "bias")
 
 

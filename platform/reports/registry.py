@@ -31,7 +31,8 @@ def list_lines(found: list[RegisteredVersion]) -> list[str]:
     rows, by_f1 = [], any(entry.f1_scores for entry in found)
     for entry in found:
         score = "not scored"
-        if headline := next(iter([*entry.f1_scores, *entry.accuracies]), None):
+        if scores := entry.f1_scores or entry.accuracies:
+            headline = scores[0]
             score = f"F1 {headline}" if entry.f1_scores else f"{'Accuracy ' * by_f1}{headline}"
             score += f" [{notes.setdefault(headline.measured_on, len(notes) + 1)}]"
         aliases, search = ", ".join(entry.aliases), entry.tags.get("search", "")

@@ -42,7 +42,7 @@ def f1_scores(model: Classifier, report: Report, tested: PairScores | None) -> l
 
 def run_metrics(model: Classifier, report: Report, tested: PairScores | None) -> dict[str, float]:
     """The figures of a lesson's MLflow run."""
-    metrics = {}
+    metrics: dict[str, float] = {}
     for prefix, scores in (("test_", tested and tested.scores), ("", report.scores)):
         if scores:
             score = scores.summary()

@@ -119,8 +119,9 @@ class RegisteredVersion:
         """The headline first. Empty for a version that had neither negative examples nor a test set."""
 
         def build(saved: dict[str, Any]) -> list[F1]:
+            figures = "f1", "low", "high", "precision", "recall"
             return [
-                F1(*(float(score[key]) for key in ("f1", "low", "high", "precision", "recall")), score["measured_on"])
+                F1(**{key: float(score[key]) for key in figures}, measured_on=score["measured_on"])
                 for score in saved.get("f1_scores", ())  # format 1 has none
             ]
 

@@ -16,10 +16,11 @@ from torch.nn.functional import logsigmoid, one_hot
 from trainables.inference.softmax import fit_softmax
 
 PRIOR_EXAMPLES = 30  # the default weights count for as many held-out examples
-KEPT = 0.97  # with no negative examples, the share of held-out examples that each of two tests for "none" must keep
+# With no negative examples, the shares of held-out examples that the test of direction must keep, and both tests.
+KEPT_BY_DIRECTION, KEPT = 0.98, 0.92
+_UNTESTED_BIAS = 2.0  # with one example of each relation and no negatives, only a clear reversal is rejected
 _FEWEST_NEGATIVES, _REJECTED = 5, 0.8  # to set a bias from negative examples alone, and the share that it rejects
 _RULED_OUT = -1e4  # a logit
-START = (1.0, 1.0)
 
 
 class Evidence(NamedTuple):
@@ -27,9 +28,13 @@ class Evidence(NamedTuple):
 
     prototype: Tensor  # (Q, N) the few-shot method's calibrated logits
     familiarity: Tensor  # (Q,) its log odds that the pair has one of the relations
-    contrast: Tensor
     regression: Tensor  # (Q, N + 1) logits, with "none" last
     possible: Tensor  # (Q, N) whether the pair's types allow the relation
+
+    @classmethod
+    def empty(cls, way: int) -> "Evidence":
+        logits = torch.zeros(0, way + 1, dtype=torch.float64)
+        return cls(logits[:, :way], logits[:, 0], logits, logits[:, :way].bool())
 
     def only(self, kept: Tensor) -> "Evidence":
         return Evidence(*(part[kept] for part in self))
@@ -48,7 +53,7 @@ class Evidence(NamedTuple):
     def related_terms(self) -> Tensor:
         """(Q, 3) in the order of the `related_` weights."""
         odds = (self.regression[:, :-1] + self.offsets).logsumexp(dim=1) - self.regression[:, -1]
-        return torch.stack([self.familiarity, self.contrast, odds, torch.ones_like(odds)], dim=-1)
+        return torch.stack([self.familiarity, odds, torch.ones_like(odds)], dim=-1)
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,9 @@ class Blend:
     pair is far from every prototype. The regression then knows only swapped pairs, and so tests only direction.
     """
 
-    prototype: float = 1.0
-    regression: float = 1.0
+    prototype: float = 0.8
+    regression: float = 0.7
     related_prototype: float = 0.0
-    related_contrast: float = 0.0
     related_regression: float = 1.0
     related_bias: float = 0.0
     familiarity_bias: float | None = None
@@ -84,10 +88,7 @@ class Blend:
 
     @property
     def _related_weights(self) -> Tensor:
-        return torch.tensor(
-            [self.related_prototype, self.related_contrast, self.related_regression, self.related_bias],
-            dtype=torch.float64,
-        )
+        return torch.tensor([self.related_prototype, self.related_regression, self.related_bias], dtype=torch.float64)
 
 
 def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negatives: bool) -> Blend:
@@ -95,11 +96,13 @@ def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negat
     way, possible = evidence.possible.shape[1], evidence.possible.any(dim=1)
     evidence, classes, importance = evidence.only(possible), classes[possible], importance[possible]
     related = classes < way
-    blend = Blend(*START, related_prototype=0.0)
+    blend = Blend()
     if not related.any():
-        return _untested(blend, evidence) if has_negatives else replace(blend, related_bias=2.0, familiarity_bias=0.0)
+        if has_negatives:
+            return _untested(blend, evidence)
+        return replace(blend, related_bias=_UNTESTED_BIAS, familiarity_bias=0.0)
 
-    known, targets = evidence.only(related), one_hot(classes[related], way).double()
+    known, targets = evidence.only(related), one_hot(classes[related], way) * importance[related, None].double()
     fair = (known.offsets * targets).sum(dim=1) == 0  # where types rule the true relation out, no weight can help
     start = torch.tensor([blend.prototype, blend.regression], dtype=torch.float64)
     if fair.any():
@@ -108,8 +111,8 @@ def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negat
         )
         blend = replace(blend, prototype=prototype, regression=regression)
 
-    used = torch.tensor([has_negatives, has_negatives, True, True])
-    terms = torch.stack([evidence.related_terms * used, torch.zeros(len(classes), 4)], dim=1)
+    used = torch.tensor([has_negatives, True, True])
+    terms = torch.stack([evidence.related_terms * used, torch.zeros(len(classes), 3)], dim=1)
     targets = one_hot((~related).long(), 2) * importance.double()[:, None]
     size = 2 * min(int(related.sum()), int((~related).sum()))
     weights = _refit(terms, torch.zeros_like(targets), targets, blend._related_weights, size)
@@ -126,10 +129,10 @@ def _refit(terms: Tensor, offsets: Tensor, targets: Tensor, prior: Tensor, size:
 def _lenient(blend: Blend, related: Evidence) -> Blend:
     """Raises each test's bias until the likeliest answer to nearly all of the examples is a relation."""
     best = blend.relation_logits(related).amax(dim=1)
-    direction, familiarity = (
-        max(0.0, 1e-3 - float((odds + best).quantile(1 - KEPT, interpolation="lower")))
-        for odds in (blend.related_logit(related), related.familiarity)
-    )
+    margins = blend.related_logit(related) + best
+    direction = max(0.0, 1e-3 - float(margins.quantile(1 - KEPT_BY_DIRECTION, interpolation="lower")))
+    margins = (related.familiarity + best).where(margins + direction >= 0, _RULED_OUT)
+    familiarity = max(0.0, 1e-3 - float(margins.quantile(1 - KEPT, interpolation="lower")))
     return replace(blend, related_bias=blend.related_bias + direction, familiarity_bias=familiarity)
 
 

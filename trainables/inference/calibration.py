@@ -41,13 +41,11 @@ class _Draws(NamedTuple):
 class Calibration:
     """Weights of the cues. The defaults give the softmax of the method's logits, and no "none of these".
 
-    `relation` gives each relation's logit, if the sentence expresses one of them, and `cosine` does so from the cosines
-    alone. `reject` gives each relation's log odds against "none of these": its bias is the threshold, set for text of
-    which half is "none".
+    `relation` gives each relation's logit, if the sentence expresses one of them. `reject` gives each relation's log
+    odds against "none of these": its bias is set for text of which half is "none".
     """
 
     relation: CueWeights = CueWeights(logit=1.0)
-    cosine: CueWeights = CueWeights(cosine=1.0)
     reject: CueWeights | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -55,7 +53,7 @@ class Calibration:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        given = {name: weights for name, weights in saved.items() if weights is not None}
+        given = {name: saved[name] for name in ("relation", "reject") if saved[name] is not None}
         return cls(**{name: CueWeights(*(float(w[cue]) for cue in CueWeights._fields)) for name, w in given.items()})
 
     def classify(self, embedder: Embedder, support: Support, queries: Features) -> Tensor:
@@ -89,10 +87,7 @@ def calibrate(embedder: Embedder, texts: Texts, pool: Pool) -> Calibration:
     if not cues.isfinite().all():
         return Calibration()
     start, known = CueWeights().tensor, targets[:, -1] == 0
-    fits = [
-        fit_softmax(cues[known, :-1] * used, offsets[known, :-1], targets[known, :-1], start)
-        for used in (1, 1 - CueWeights(logit=1, logit_per_shot=1).tensor)
-    ]
+    fits = [fit_softmax(cues[known, :-1], offsets[known, :-1], targets[known, :-1], start)]
     if had_none.any():
         fits.append(fit_softmax(cues[had_none], offsets[had_none], targets[had_none], start))
     return Calibration(*(CueWeights(*weights.tolist()) for weights in fits))

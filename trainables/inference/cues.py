@@ -1,8 +1,8 @@
 """What a support set says of a query: a few numbers for each relation, which a `Calibration` weighs.
 
 The first is the method's own logit. A method with one vector per sentence also gets the cosine to each relation's
-mean, and to that of any negative examples, in a metric that discounts the directions in which a relation's own examples
-differ. That is regularised discriminant analysis, and gains on the plain prototype as examples are added.
+mean, in a metric that discounts the directions in which a relation's own examples differ. That is regularised
+discriminant analysis, and gains on the plain prototype as examples are added.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class CueWeights(NamedTuple):
     cosine: float = 0.0
     cosine_per_shot: float = 0.0
     per_shot: float = 0.0
-    negative: float = 0.0  # the cosine to the negative examples, or the method's own logit of "none of these"
+    negative: float = 0.0  # the method's own logit of "none of these"
     bias: float = 0.0
 
     @property
@@ -34,19 +34,17 @@ class CueWeights(NamedTuple):
 
 
 class Cues:
-    """Of one support set, already encoded. In it, class N marks the examples that express none of the N relations."""
+    """Of one support set, already encoded."""
 
     def __init__(self, embedder: Embedder, support: Support) -> None:
-        negative = support.classes == len(support.labels)
-        negatives = support.sentences.take(negative.nonzero())
-        self.embedder, support = embedder, _filled(support.only(~negative), embedder.limits.shot)
+        self.embedder, support = embedder, _filled(support, embedder.limits.shot)
         self.shots = support.classes.bincount(minlength=len(support.labels))
         self.prepared = embedder.prepare(support)
         if "vector" in support.sentences.arrays:
             vectors = support.sentences["vector"]
             means = support.grouped(vectors)[0].sum(dim=1) / self.shots[:, None]
             self.factor = _scatter_factor(vectors - means[support.classes], len(vectors) - len(means))
-            self.directions = self.whiten(torch.cat([means, negatives["vector"].sum(dim=0, keepdim=True)]))
+            self.directions = self.whiten(means)
 
     def whiten(self, vectors: Tensor) -> Tensor:
         """(S, H) vectors to unit vectors in the fitted metric."""
@@ -57,7 +55,7 @@ class Cues:
         logit, negative = self.embedder.score(self.prepared, queries)
         cosine, per_shot = torch.zeros_like(logit), 1 / self.shots
         if "vector" in queries.arrays:
-            cosine, negative = (self.whiten(queries["vector"]) @ self.directions.T).split([len(self.shots), 1], dim=1)
+            cosine = self.whiten(queries["vector"]) @ self.directions.T
         cues = logit, logit * per_shot, cosine, cosine * per_shot, per_shot, negative, logit.new_ones(())
         return torch.stack(torch.broadcast_tensors(*cues), dim=-1).cpu().double()
 

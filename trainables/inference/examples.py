@@ -1,6 +1,5 @@
 """The labelled examples that a model has been taught: its support set, as text."""
 
-import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence

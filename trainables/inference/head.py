@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from trainables.data.corpus import Instance
 from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
 from trainables.errors import InputError
-from trainables.inference import regression as R
 from trainables.inference.blend import Blend, Evidence, fit_blend
 from trainables.inference.calibration import Calibration, related_odds
 from trainables.inference.cues import Cues
@@ -21,13 +19,14 @@ from trainables.inference.direction import symmetric_relations
 from trainables.inference.encoded import Encoded, vectors_of
 from trainables.inference.examples import Examples
 from trainables.inference.folds import deal, spared
+from trainables.inference.importance import importance_of
 from trainables.inference.pair_features import SparseRows, commonest, describe
-from trainables.inference.regression import Regression, fit_regression
+from trainables.inference.regression import Design, Regression
+from trainables.inference.threshold import best_threshold
 from trainables.inference.type_filter import TypeFilter
 
 FOLDS, FOLDS_IF_LARGE, LARGE = 10, 4, 200_000  # a lesson's size is its examples × its relations
 MOST_WEIGHTS = 2_000_000  # of the regression's features
-FEWEST_NEGATIVES, MOST_NEGATIVES = 0.0, 12.0  # for each example of a relation; others are weighted to count as many
 
 
 class HeldOut(NamedTuple):
@@ -40,7 +39,7 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """`threshold` is the score that gave the best F1 on held-out examples, if there were both kinds of them."""
+    """`threshold` is None unless both negative examples and others were held out."""
 
     features: Sequence[str]
     regression: Regression
@@ -68,8 +67,9 @@ class Lesson:
         self.classes = self.labelled.where(self.given | torch.isin(self.labelled, symmetric), self.way)
 
     def cues(self, used: Tensor) -> Cues:
-        """Of the user's examples among the rows that a mask keeps."""
-        return Cues(self.embedder, Support(self.encoded.sentences, self.classes, self.labels).only(used & self.given))
+        """Of the user's examples of relations, among the rows that a mask keeps."""
+        support = Support(self.encoded.sentences, self.classes, self.labels)
+        return Cues(self.embedder, support.only(used & self.given & (self.classes < self.way)))
 
     def type_filter(self, used: Tensor) -> TypeFilter:
         rows = (self.encoded.rows[row] for row in (used & (self.classes < self.way)).nonzero().flatten().tolist())
@@ -80,68 +80,39 @@ class Lesson:
         if not found.isfinite().all():
             raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
         familiarity = related_odds(found @ (calibration.reject or calibration.relation).tensor)
-        contrast = found[..., 2].amax(dim=1) - found[:, 0, 5]
-        return Evidence(
-            found @ calibration.relation.tensor, familiarity, contrast, regression_logits.double(), possible
-        )
+        return Evidence(found @ calibration.relation.tensor, familiarity, regression_logits.double(), possible)
 
     def fit(self, typed: bool) -> Head:
         """Cross-validates, fits the blend and the threshold to the held-out answers, and then fits all examples."""
-        rows, way, classes, given = self.encoded.rows, self.way, self.classes, self.given
-        pairs = [row.pair if typed else row.pair._replace(head_type=None, tail_type=None) for row in rows]
+        pairs = [row.pair if typed else row.pair._replace(head_type=None, tail_type=None) for row in self.encoded.rows]
+        names, features = self._features(pairs, typed)
+        importance = importance_of(self.labelled, self.given, self.way)
+        design = Design(features, len(names), vectors_of(self.encoded.sentences), self.classes, self.way, importance)
+        folds = FOLDS if len(pairs) * (self.way + 1) <= LARGE else FOLDS_IF_LARGE
+        rows, evidence = self._cross_validate(pairs, design, folds)
+        classes, has_negatives = self.classes[rows], self.examples.none_label is not None
+        blend = fit_blend(evidence, classes, importance[rows], has_negatives)
+        probabilities, forced = blend.probabilities(evidence), blend.relation_logits(evidence).exp()
+        tested = has_negatives and bool((classes < self.way).any())
+        threshold = best_threshold(probabilities, classes, importance[rows]) if tested else None
+        own = rows.argsort()[: int(self.given[rows].sum())]
+        held_out = HeldOut(rows[own], probabilities[own].float(), forced[own].float())
+        return Head(names, design.fit(), blend, threshold, folds, held_out)
+
+    def _features(self, pairs: Sequence[Instance], typed: bool) -> tuple[list[str], SparseRows]:
         described = [describe(pair, typed) for pair in pairs]
-        names = commonest(described, MOST_WEIGHTS // (way + 1))
-        features = SparseRows.of(described, {name: column for column, name in enumerate(names)})
-        del described
-        vectors, importance = vectors_of(self.encoded.sentences), self._importance()
-        reversal = classes != self.labelled
-        accepted = one_hot(classes, way + 1).bool()
-        if R.PARTIAL:
-            accepted[reversal] = ~one_hot(self.labelled[reversal], way + 1).bool()
+        names = commonest(described, MOST_WEIGHTS // (self.way + 1))
+        return names, SparseRows.of(described, {name: column for column, name in enumerate(names)})
 
-        def fitted(used: Tensor) -> Regression:
-            return fit_regression(features.only(used), len(names), vectors[used], accepted[used], importance[used])
-
-        folds = FOLDS if len(rows) * (way + 1) <= LARGE else FOLDS_IF_LARGE
+    def _cross_validate(self, pairs: Sequence[Instance], design: Design, folds: int) -> tuple[Tensor, Evidence]:
+        """The rows that could be held out, and what the other folds say of each."""
         dealt = deal(self.examples.items, self.examples.none_label, folds)
-        fold_of, parts, left_out = torch.tensor([dealt[row.pair.tokens] for row in rows]), [], []
+        fold_of = torch.tensor([dealt[pair.tokens] for pair in pairs])
+        held, parts = [torch.zeros(0, dtype=torch.long)], [Evidence.empty(self.way)]
         for fold in range(folds):
-            out = spared(fold_of == fold, self.labelled, way)
-            left_out.append(out.nonzero().flatten())
-            if out.any():
-                logits = fitted(~out).logits(features.only(out), vectors[out])
-                possible = self.type_filter(~out).possible([pairs[row] for row in left_out[-1].tolist()])
-                parts.append(
-                    self.evidence(self.cues(~out), self.encoded.sentences.take(left_out[-1]), logits, possible)
-                )
-        held = torch.cat(left_out)
-        empty = torch.zeros(0, way).double()
-        evidence = (
-            Evidence(*map(torch.cat, zip(*parts, strict=True)))
-            if parts
-            else Evidence(empty, empty[:, 0], empty[:, 0], torch.zeros(0, way + 1).double(), empty.bool())
-        )
-        has_negatives = self.examples.none_label is not None
-        blend = fit_blend(evidence, classes[held], importance[held], has_negatives)
-        probabilities = blend.probabilities(evidence)
-        tested = has_negatives and bool((classes[held] < way).any())
-        threshold = best_threshold(probabilities, classes[held], importance[held]) if tested else None
-        own = held.argsort()[: int(given[held].sum())]
-        held_out = HeldOut(held[own], probabilities[own].float(), blend.relation_logits(evidence)[own].exp().float())
-        return Head(names, fitted(torch.ones_like(given)), blend, threshold, folds, held_out)
-
-    def _importance(self) -> Tensor:
-        negative = self.given & (self.classes == self.way)
-        ratio = int(negative.sum()) / int((self.classes < self.way).sum())
-        return torch.where(negative, min(max(ratio, FEWEST_NEGATIVES), MOST_NEGATIVES) / (ratio or 1), 1.0)
-
-
-SMOOTH = 0.05
-
-
-def best_threshold(probabilities: Tensor, classes: Tensor, importance: Tensor) -> float:
-    scores, answers = probabilities[:, :-1].max(dim=1)
-    thresholds = torch.arange(2, 91) / 100
-    kept = ((scores - thresholds[:, None]) / SMOOTH).sigmoid() * (scores > 0) * importance
-    f1 = kept @ (answers == classes).double() / (kept.sum(dim=1) + (classes < probabilities.shape[1] - 1).sum())
-    return round(float(thresholds[f1.argmax()]), 2)
+            if (out := spared(fold_of == fold, self.labelled, self.way)).any():
+                held.append(rows := out.nonzero().flatten())
+                logits = design.only(~out).fit().logits(design.features.only(out), design.vectors[out])
+                possible = self.type_filter(~out).possible([pairs[row] for row in rows.tolist()])
+                parts.append(self.evidence(self.cues(~out), self.encoded.sentences.take(rows), logits, possible))
+        return torch.cat(held), Evidence(*map(torch.cat, zip(*parts, strict=True)))

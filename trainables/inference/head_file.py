@@ -31,7 +31,7 @@ def write_fitted(folder: Path, fitted: Fitted, config: dict[str, object]) -> Non
         name: {key: features[key] for key in features.arrays}
         for name, features in (("sentences", encoded.sentences), ("labels", encoded.labels))
     }
-    about = None
+    about: dict[str, object] | None = None
     if head:
         groups |= {"regression": vars(head.regression), "held_out": head.held_out._asdict()}
         about = {"blend": asdict(head.blend), "threshold": head.threshold, "folds": head.folds}

@@ -23,6 +23,7 @@ from trainables.inference.pair_features import SparseRows, describe
 from trainables.inference.type_filter import mostly_typed, types_of
 
 DECIMALS = 4  # of a score
+_NEARLY_ZERO = 1e-9  # rounds to a score of 0, and keeps the order of the answers
 _TOKEN_BYTES = 100  # as a Python string in a tuple, and in a marked sentence
 _FEATURE_BYTES = 200  # of a name, in a list and in an index
 
@@ -63,16 +64,15 @@ class Predictor:
         pairs = [example.pair for example in examples.items]
         self.typed, self.head = mostly_typed(pairs), None
         stated = (name for types in examples.declared.values() for kind in types for name in kind if name)
-        self.types = {name for kind in set(map(types_of, pairs)) for name in kind or ()} | set(
-            map(str.casefold, stated)
-        )
+        taught_types = {name for kind in set(map(types_of, pairs)) for name in kind or ()}
+        self.types = taught_types.union(map(str.casefold, stated))
         self.label_only = None if all(taught) else LabelOnly(examples, encoded, embedder)
         if any(taught):
             self.lesson = Lesson(examples, encoded, embedder, calibration)
             self.head = head or self.lesson.fit(self.typed)
             everything = torch.ones(len(encoded.rows), dtype=torch.bool)
             self.cues, self.type_filter = self.lesson.cues(everything), self.lesson.type_filter(everything)
-        self.threshold = self.head and self.head.threshold
+        self.threshold = self.head.threshold if self.head else None
         self.knows_none = examples.none_label is not None or (any(taught) and calibration.reject is not None)
 
     def predict(
@@ -116,10 +116,8 @@ class Predictor:
         evidence = self.lesson.evidence(self.cues, queries, logits, possible)
         if allow_none:
             return head.blend.probabilities(evidence)
-        return pad(
-            head.blend.relation_logits(evidence).exp() * possible.any(dim=1, keepdim=True).double().clamp(min=1e-9),
-            (0, 1),
-        )
+        ruled_out = ~possible.any(dim=1, keepdim=True)
+        return pad(head.blend.relation_logits(evidence).exp() * torch.where(ruled_out, _NEARLY_ZERO, 1.0), (0, 1))
 
     @cached_property
     def _untyped_head(self) -> Head:
@@ -153,7 +151,7 @@ class Predictor:
 
 
 def choose(probabilities: Tensor, threshold: float | None) -> Tensor:
-    """(Q,) the likeliest relation if it scores `threshold`, else N for "none". With no threshold, the likeliest of all."""
+    """(Q,) the likeliest relation if it scores `threshold`, else N for "none". With no threshold, the likeliest."""
     scores, relations = probabilities[:, :-1].max(dim=1)
     enough = scores >= probabilities[:, -1] if threshold is None else scores.round(decimals=DECIMALS) >= threshold
     return relations.where(enough & (scores > 0), probabilities.shape[1] - 1)

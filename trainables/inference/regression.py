@@ -1,17 +1,17 @@
 """Multinomial logistic regression over N relations and "none", on a pair's features and its sentence vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from trainables.inference.lbfgs import minimise
 from trainables.inference.pair_features import SparseRows
 
 PENALTY = 2.0  # on the squared weights, against the summed cross-entropy; scikit-learn's C is its inverse
 VECTOR_LENGTH = 1.5  # of a typical centred sentence vector, where a feature is about 1
-_BIAS_FEATURE = 3.0
-PARTIAL = True
+_BIAS_FEATURE = 3.0  # large, so that the penalty hardly holds the bias back
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +27,38 @@ class Regression:
         return features @ self.features + vectors @ self.vector + self.bias
 
 
-def fit_regression(
-    features: SparseRows, width: int, vectors: Tensor, accepted: Tensor, importance: Tensor
-) -> Regression:
-    """Makes the classes that the (S, N + 1) mask `accepted` gives each example as likely as the penalty allows."""
-    centre, classes = vectors.mean(dim=0), accepted.shape[1]
-    scale = VECTOR_LENGTH / (float((vectors - centre).norm()) / len(vectors) ** 0.5 or 1.0)
-    dense = torch.cat([(vectors - centre) * scale, torch.full((len(vectors), 1), _BIAS_FEATURE)], dim=1)
-    by_feature, barred = features.transposed(width), torch.where(accepted.T, 0.0, -torch.inf).contiguous()
+@dataclass(frozen=True, eq=False)
+class Design:
+    """S examples to fit: their `width` features, (S, H) vectors, and (S,) classes and importance."""
 
-    def objective(flat: Tensor) -> tuple[float, Tensor]:
-        weights = flat.view(-1, classes)
-        # Classes come first, since a softmax over a short last dimension is slow.
-        logs = (weights[width:].T @ dense.T).add_((features @ weights[:width]).T).log_softmax(dim=0)
-        among_accepted = (logs + barred).log_softmax(dim=0)
-        likelihood = (logs + barred).amax(dim=0) - among_accepted.amax(dim=0)
-        errors = (logs.exp() - among_accepted.exp()) * importance
-        gradient = torch.cat([by_feature @ errors.T.contiguous(), (errors @ dense).T]).flatten()
-        loss = PENALTY / 2 * float(flat @ flat) - float(likelihood.double() @ importance.double())
-        return loss, gradient.add_(flat, alpha=PENALTY)
+    features: SparseRows
+    width: int
+    vectors: Tensor
+    classes: Tensor
+    way: int  # the class of "none"
+    importance: Tensor
 
-    weights = minimise(objective, torch.zeros((width + dense.shape[1]) * classes)).view(-1, classes)
-    vector = weights[width:-1] * scale
-    return Regression(weights[:width], vector, _BIAS_FEATURE * weights[-1] - centre @ vector)
+    def only(self, kept: Tensor) -> "Design":
+        """The examples that a mask keeps."""
+        rows = {name: getattr(self, name)[kept] for name in ("vectors", "classes", "importance")}
+        return replace(self, features=self.features.only(kept), **rows)
+
+    def fit(self) -> Regression:
+        width, outputs, size, centre = self.width, self.way + 1, len(self.vectors), self.vectors.mean(dim=0)
+        dense = torch.cat([self.vectors - centre, torch.full((size, 1), _BIAS_FEATURE)], dim=1)
+        scale = VECTOR_LENGTH / (float(dense[:, :-1].norm()) / size**0.5 or 1.0)
+        dense[:, :-1] *= scale
+        by_feature, targets = self.features.transposed(width), one_hot(self.classes, outputs).T.contiguous().float()
+
+        def objective(flat: Tensor) -> tuple[float, Tensor]:
+            weights = flat.view(-1, outputs)
+            # Classes come first, since a softmax over a short last dimension is slow.
+            logs = (weights[width:].T @ dense.T).add_((self.features @ weights[:width]).T).log_softmax(dim=0)
+            likelihood = logs.gather(0, self.classes[None])[0].double() @ self.importance.double()
+            errors = logs.exp_().sub_(targets).mul_(self.importance)
+            gradient = torch.cat([by_feature @ errors.T.contiguous(), (errors @ dense).T]).flatten()
+            return PENALTY / 2 * float(flat @ flat) - float(likelihood), gradient.add_(flat, alpha=PENALTY)
+
+        weights = minimise(objective, torch.zeros((width + dense.shape[1]) * outputs)).view(-1, outputs)
+        vector = weights[width:-1] * scale
+        return Regression(weights[:width], vector, _BIAS_FEATURE * weights[-1] - centre @ vector)

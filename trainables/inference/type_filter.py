@@ -22,7 +22,7 @@ def mostly_typed(pairs: Sequence[Instance]) -> bool:
 
 
 class TypeFilter:
-    """A relation may have the pairs of types of its examples, and those stated for it. With neither, it may have any."""
+    """A relation may have its examples' pairs of types, and those stated for it. With neither, it may have any."""
 
     def __init__(
         self, relations: Sequence[str], examples: Iterable[Example], stated: Mapping[str, Sequence[Types]]
@@ -36,10 +36,6 @@ class TypeFilter:
             if types or mostly_typed(own):
                 types.update(filter(None, map(types_of, own)))
             self.allowed.append(types or {(None, None)})
-
-    @property
-    def is_used(self) -> bool:
-        return any((None, None) not in types for types in self.allowed)
 
     def possible(self, pairs: Sequence[Instance]) -> Tensor:
         """(pairs, relations) whether the pair may have the relation. One that has no types may have any."""

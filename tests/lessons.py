@@ -2,10 +2,12 @@
 
 import csv
 import json
+from dataclasses import replace
 
 from trainables.data.sample import sample_corpus
 from trainables.data.splits import choose_split
 from trainables.formats.readers import parse_given
+from trainables.inference.blend import Blend
 from trainables.inference.examples import Example
 
 CORPUS = sample_corpus()
@@ -42,3 +44,9 @@ def write(path, table):
 
 def parse_instance(row):
     return parse_given(row)[0].instance
+
+
+def prototypes_alone(taught):
+    """Makes a taught model answer with its method's calibrated scores, which the regression has no part in."""
+    taught.predictor.head = replace(taught.predictor.head, blend=Blend(prototype=1, regression=0))
+    return taught

@@ -59,8 +59,8 @@ def test_the_figures_are_those_of_the_models_own_predictions(score, models, mode
     done = score(model, table, *options, "--json")
     result = json.loads(done.stdout)
     assert result["threshold"] == asked.get("threshold", taught.threshold if asked else None)
-    assert "test.csv" not in done.stderr
-    given = taught.predict([row["text"] for row in table], threshold=result["threshold"])
+    assert "test.csv" not in done.stderr and result["forced"] == (not asked)
+    given = taught.predict([row["text"] for row in table], **asked)
     answers = [none if answer.relation in (None, "Other") else answer.relation for answer in given]
     true = [row["relation"] for row in table]
     expected = micro(true, answers, none)
@@ -80,7 +80,7 @@ def test_every_unrelated_pair_of_an_annotated_text_counts_as_none(score, tmp_pat
     result = json.loads(score("open", file, "--json").stdout)
     assert (result["sentences"], result["pairs"], result["unrelated"]) == (12, 72, 60)
     assert [row["true"] for row in result["by_relation"].values()] == [4, 5, 4]
-    assert "It answered none where" in score("closed", file).stdout
+    assert "answered none where" in score("closed", file).stdout
 
 
 def test_what_distorts_the_figures_is_named(score):

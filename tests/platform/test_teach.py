@@ -22,8 +22,8 @@ def test_teach_saves_a_folder_and_reports(command, model_folder, tmp_path):
     done = command("teach", "--model", model_folder, "--examples", file, "--out", "taught", "--json")
     result, report = json.loads(done.stdout), Classifier.load(tmp_path / "taught").report()
     assert (result["relations"], result["accuracy"]) == (RELATIONS[:4], report.accuracy)
-    assert result["interval"][0] < result["accuracy"] < result["interval"][1] and result["macro_f1"] == report.macro_f1
-    assert "4-way 10-shot, leave-one-out on 40 examples" in result["measured_on"]
+    assert result["interval"][0] < result["accuracy"] <= result["interval"][1] and result["macro_f1"] == report.macro_f1
+    assert "4-way 10-shot, 10-fold cross-validation on 40 examples" in result["measured_on"]
 
     twins = write(tmp_path / "more.jsonl", [{"text": t, "label": "twin\u202e"} for t in MARKED[RELATIONS[0]][10:30]])
     done = command("teach", "--model", "taught", "--examples", twins, "--remove", RELATIONS[3], "--out", "taught")

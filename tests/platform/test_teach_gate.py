@@ -168,8 +168,10 @@ def test_all_pairs_adds_nothing_to_a_table_whose_f1_is_its_accuracy(command, mod
 
 
 def test_relations_with_no_examples_are_registered_with_no_figures(at_home, model_folder, tmp_path):
-    file = write(tmp_path / "relations.csv", [{"relation": name, "description": name} for name in ("won", "lost")])
+    file = write(
+        tmp_path / "relations.csv", [{"relation": name, "description": name} for name in ("guards", "founded")]
+    )
     done = at_home("teach", "--model", model_folder, "--relations", file, "--name", "named", "--json")
     result = json.loads(done.stdout)
-    assert (result["relations"], result["f1"], result["f1_interval"]) == (["lost", "won"], None, None)
+    assert (result["relations"], result["f1"], result["f1_interval"]) == (["founded", "guards"], None, None)
     assert "not scored" in at_home("registry", "list", "named").stdout

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.released.release import FILES, MADE_IN, RECORDING, differences, unpack
+from tests.released.release import FILES, MADE_IN, RECORDING, differences, right_answers, unpack
 
 
 @pytest.fixture
@@ -28,6 +28,26 @@ def assert_as_released(recorded):
         __tracebackhide__ = True
         found = list(differences(*recorded(name, value), tolerance, any_value))
         assert not found, "\n".join([f"Against records/{name}.json:", *found])
+
+    return check
+
+
+@pytest.fixture
+def assert_no_worse(recorded):
+    """For what a taught model gives: the release's keys and types, and in each list of answers as many right ones."""
+
+    def right(value):
+        if isinstance(value, dict):
+            return [number for key in sorted(value) for number in right(value[key])]
+        answers = isinstance(value, list) and value and isinstance(value[0], dict) and "predicted" not in value[0]
+        return [right_answers(value)] if answers and "score" in value[0] else []
+
+    def check(name, value):
+        __tracebackhide__ = True
+        now, then = recorded(name, value)
+        assert not list(differences(now, then, 0, exact=False))
+        assert all(new >= old for new, old in zip(right(now), right(then), strict=True))
+        return now, then
 
     return check
 

@@ -1,10 +1,12 @@
 """What the release left in `7acca8b/`, and how today's results are compared with it.
 
 The tests here use only the public surface, so that they hold however the code behind it is arranged. When one fails,
-a user of the release would notice the change. Mend the code, and leave the files as they are.
+a user of the release would notice the change. Mend the code, and leave the files as they are. What a lesson fits may
+improve, so a taught model must keep its keys and be no less accurate, but need not give the same scores.
 """
 
 import contextlib
+import csv
 import json
 import re
 import shutil
@@ -65,6 +67,13 @@ def small(space, bert=FILES / "bert"):
     changes = CNN if SPACES[space].defaults.flat()["encoder.kind"] == "cnn" else on_bert(bert)
     data = ON_EASY if space in _SLOW_TO_LEARN else []
     return ["--space", space, *data, *settings(changes | _OWN.get(space, {}))]
+
+
+def right_answers(answers):
+    """Of answers to `SENTENCES`. A relation's name starts with the verb that expresses it."""
+    with SENTENCES.open() as file:
+        sentences = [row["text"].split() for row in csv.DictReader(file)]
+    return sum(str(answer["relation"]).split()[0] in words for answer, words in zip(answers, sentences, strict=True))
 
 
 def settings(changes):

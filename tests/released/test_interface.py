@@ -65,8 +65,14 @@ def parameters_of(parser, name):
     return found
 
 
+def command_of(key):
+    return key.split(" -")[0].split(" argument ")[0]
+
+
 def broken_options(now, then):
-    yield from (f"{key} is new and required" for key in now.keys() - then.keys() if now[key]["required"])
+    commands = {command_of(key) for key in then}  # a new subcommand may require what it likes
+    new = (key for key in now.keys() - then.keys() if command_of(key) in commands)
+    yield from (f"{key} is new and required" for key in new if now[key]["required"])
     for key, old in then.items():
         if not (new := now.get(key)):
             yield f"{key} is gone"

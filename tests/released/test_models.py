@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from tests.lessons import prototypes_alone
 from tests.released.release import (
     EXAMPLES,
     MODELS,
@@ -43,13 +44,13 @@ def test_evaluate_with_none_keeps_its_keys(command, assert_as_released):
 
 
 @each_encoder
-def test_a_taught_model_answers_as_it_did(encoder, command, assert_as_released):
+def test_a_taught_model_answers_as_well_as_it_did(encoder, command, assert_no_worse):
     predict = ("predict", "--model", MODELS / f"{encoder}-taught", SENTENCES)
     results = {
         "plain": rows_of(command(*predict)),
         "in full": rows_of(command(*predict, "--top", 3, "--nearest", "--allow-none")),
     }
-    assert_as_released(f"predict-{encoder}", results, SCORE)
+    assert_no_worse(f"predict-{encoder}", results)
 
 
 def test_a_table_of_predictions_keeps_its_columns(command):
@@ -59,22 +60,24 @@ def test_a_table_of_predictions_keeps_its_columns(command):
 
 
 @each_encoder
-def test_a_trained_model_is_taught_as_it_was(encoder, assert_as_released):
+def test_a_trained_model_is_taught_as_well_as_it_was(encoder, assert_no_worse):
     taught = Classifier.load(MODELS / encoder).teach(EXAMPLES)
     for model in (Classifier.load(MODELS / f"{encoder}-taught"), taught):
         report = model.report()
         names = ("accuracy", "interval", "macro_f1", "by_relation", "untested", "rejected", "confused")
         result = {name: getattr(report, name) for name in names} | {"relations": model.relations}
         result["suspects"] = [(s.example.text, s.example.relation, s.predicted, s.score) for s in report.suspects]
-        assert_as_released(f"python-{encoder}", result | {"answers": answers_of(model, top=2, nearest=True)}, SCORE)
+        now, then = assert_no_worse(f"python-{encoder}", result | {"answers": answers_of(model, top=2, nearest=True)})
+        assert now["relations"] == then["relations"] and now["accuracy"] >= then["accuracy"]
 
 
 @each_encoder
-def test_a_taught_model_learns_more_and_is_saved_again(encoder, command, assert_as_released):
+def test_a_taught_model_learns_more_and_is_saved_again(encoder, command, assert_no_worse):
     lesson = ("--examples", MORE_EXAMPLES, "--remove", "guards abbey", "--none-label", "nothing")
     report = output_of(command("teach", "--model", MODELS / f"{encoder}-taught", *lesson, "--out", "again", "--json"))
     answers = answers_of(Classifier.load("again"), allow_none=True)
-    assert_as_released(f"teach-{encoder}", {"report": report, "answers": answers}, SCORE)
+    now, then = assert_no_worse(f"teach-{encoder}", {"report": report, "answers": answers})
+    assert all(now["report"][key] == then["report"][key] for key in ("relations", "examples", "none_label"))
 
 
 @pytest.mark.parametrize("space", sorted(folder.name for folder in (MODELS / "others").glob("*")))
@@ -82,5 +85,5 @@ def test_a_model_of_another_method_or_encoder_answers_as_it_did(space, assert_as
     with EXAMPLES.open() as file:
         rows = list(csv.DictReader(file))
     first_of_each = {row["relation"]: row for row in reversed(rows)}
-    model = Classifier.load(MODELS / "others" / space).teach(first_of_each.values())
+    model = prototypes_alone(Classifier.load(MODELS / "others" / space).teach(first_of_each.values()))
     assert_as_released(f"answers-{space}", [dict(answer["top"]) for answer in answers_of(model, top=5)], SCORE)

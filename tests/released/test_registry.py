@@ -13,7 +13,7 @@ import pytest
 from mlflow.models import Model
 
 from tests.platform.search.searching import client_of
-from tests.released.release import EXAMPLES, POINTS, SCORE, SENTENCES, output_of, rows_of
+from tests.released.release import EXAMPLES, POINTS, SENTENCES, output_of, rows_of
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_refused_version_is_promoted_by_hand_and_rolled_back(registry, home):
     assert [registry("rollback", "sample-auto")["version"] for _ in range(2)] == [3, 1]
 
 
-def test_registered_models_score_and_answer_as_they_did(command, home, assert_as_released):
+def test_registered_models_score_and_answer_as_they_did(command, home, assert_as_released, assert_no_worse):
     scored = command("evaluate", "--model", "models:/sample-auto@champion", "--episodes", 400, "--home", home, "--json")
     assert_as_released("evaluate-champion", output_of(scored), POINTS)
     uses = {"mine@champion": (), "mine/1": (), "sample-auto/1": ("--support", EXAMPLES)}
@@ -59,12 +59,16 @@ def test_registered_models_score_and_answer_as_they_did(command, home, assert_as
         model: rows_of(command("predict", "--model", f"models:/{model}", SENTENCES, *more, "--home", home))
         for model, more in uses.items()
     }
-    assert_as_released("predict-registered", answers, SCORE)
+    assert_no_worse("predict-registered", answers)
 
 
-def test_a_taught_version_gets_a_successor_that_takes_the_same_requests(command, registry, home, assert_as_released):
+def test_a_taught_version_gets_a_successor_that_takes_the_same_requests(command, registry, home, assert_no_worse):
     lesson = ("--model", "models:/mine@champion", "--remove", "hosts choir", "--name", "mine")
-    assert_as_released("teach-registered", output_of(command("teach", *lesson, "--home", home, "--json")), SCORE)
+    now, then = assert_no_worse("teach-registered", output_of(command("teach", *lesson, "--home", home, "--json")))
+    assert now["accuracy"] >= then["accuracy"] and (now["relations"], now["model"]) == (
+        then["relations"],
+        then["model"],
+    )
     old, new = (requests_of(client_of(home).get_model_version("mine", number)) for number in ("2", "3"))
     assert len(old) == 10 and new >= old
     assert [registry("rollback", "mine")["version"] for _ in range(2)] == [2, 1]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.lessons import MARKED, RELATIONS, parse_instance, rows, texts, write
+from tests.lessons import MARKED, RELATIONS, parse_instance, prototypes_alone, rows, texts, write
 from tests.released.release import MODELS
 from trainables import Classifier, InputError
 from trainables.data.corpus import Corpus, Instance
@@ -126,7 +126,8 @@ def test_a_saved_model_answers_as_it_did(model, tmp_path):
     taught.save(tmp_path / "model")
     loaded, options = Classifier.load(tmp_path / "model"), {"top": 3, "allow_none": True, "nearest": True}
     assert loaded.predict(texts([3] * 5), **options) == taught.predict(texts([3] * 5), **options)
-    assert loaded.report() == taught.report() and loaded.calibration == model.calibration
+    (then, now), calibration = (each.report() for each in (taught, loaded)), model.calibration
+    assert (now.verdicts, now.scores.pairs, loaded.calibration) == (then.verdicts, then.scores.pairs, calibration)
     model.save(tmp_path / "model")
     assert Classifier.load(tmp_path / "model").relations == []
     assert "NA" not in (tmp_path / "model" / "support.json").read_text()
@@ -196,7 +197,7 @@ class Opaque(Method):
 def test_any_method_can_be_taught(model):
     plain = replace(model, calibration=Calibration())
     opaque, vector = (each.teach(rows([1] * 5)) for each in (replace(plain, method=Opaque(model.method)), plain))
-    assert same(opaque.predict(texts([4] * 5)), vector.predict(texts([4] * 5)))
+    assert same(*(prototypes_alone(each).predict(texts([4] * 5)) for each in (opaque, vector)))
     negatives = {"other": texts([0] * 5 + [4] * 5, start=0)}
     opaque = opaque.teach(rows([8] * 5)).teach(negatives, none_label="other")
     assert opaque.report().accuracy > 40

@@ -93,7 +93,7 @@ def test_two_relations_of_two_sentences_are_enough(model):
     pool = Pool.of("val", CORPUS, {name: found[:2] for name, found in rows_by_relation(CORPUS, RELATIONS[:2]).items()})
     fitted = calibrate(Embedder(model.method), featurize(CORPUS, model.featurizer), pool)
     taught, asked = replace(model, calibration=fitted).teach(rows([1] * 3)), rows([20] * 3, start=30)
-    assert fitted.reject and np.isfinite([fitted.relation, fitted.cosine, fitted.reject]).all()
+    assert fitted.reject and np.isfinite([fitted.relation, fitted.reject]).all()
     assert np.mean([a.relation == row["relation"] for a, row in zip(taught.predict(asked), asked, strict=True)]) > 0.5
 
 

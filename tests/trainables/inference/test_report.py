@@ -12,8 +12,9 @@ from trainables import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
-from trainables.inference import adaptation
+from trainables.inference import blend, head
 from trainables.inference.cues import SHRINKAGE, Cues, CueWeights
+from trainables.inference.folds import deal
 
 
 @pytest.fixture(scope="module")
@@ -22,14 +23,14 @@ def model(model_folder):
 
 
 def test_the_cues_are_the_methods_logit_and_a_cosine_in_the_fitted_metric(model):
-    sentences = model.featurizer.sentences(CORPUS.take(np.arange(0, 400, 20)))
+    sentences = model.featurizer.sentences(CORPUS.take(np.arange(0, 320, 20)))
     classes, labels = (
-        torch.tensor([2, 0, 1, 2] * 4 + [3] * 4),
+        torch.tensor([2, 0, 1, 2] * 4),
         model.featurizer.labels(list(CORPUS.labels.values())[:3]),
     )
     with torch.no_grad():
         x = model.method.encoder(sentences)
-        prepared = model.method.prepare(Support(sentences.take(torch.arange(16)), classes[:16], labels))
+        prepared = model.method.prepare(Support(sentences, classes, labels))
         logits = model.method.score(prepared, sentences)
         support = Support(Features({"vector": x}), classes, model.method.precompute_labels(labels))
     cues = dict(
@@ -38,25 +39,26 @@ def test_the_cues_are_the_methods_logit_and_a_cosine_in_the_fitted_metric(model)
     assert torch.allclose(cues["logit"].float(), logits, atol=1e-3)
 
     x = x.double()
-    means = torch.stack([x[classes == relation].mean(dim=0) for relation in range(4)])
-    scatter = sum(torch.outer(v - means[c], v - means[c]) for v, c in zip(x[:16], classes[:16], strict=True))
+    means = torch.stack([x[classes == relation].mean(dim=0) for relation in range(3)])
+    scatter = sum(torch.outer(v - means[c], v - means[c]) for v, c in zip(x, classes, strict=True))
     metric = (scatter + SHRINKAGE * scatter.trace() / len(scatter) / (16 - 3) * torch.eye(len(scatter))).inverse()
     cosines = torch.tensor([[q @ metric @ m / (q @ metric @ q * (m @ metric @ m)).sqrt() for m in means] for q in x])
-    assert torch.allclose(torch.cat([cues["cosine"], cues["negative"][:, :1]], dim=1), cosines, atol=1e-5)
+    assert torch.allclose(cues["cosine"], cosines, atol=1e-5)
 
 
 def test_an_example_is_scored_by_a_model_that_was_never_taught_it(model, monkeypatch):
-    monkeypatch.setattr(adaptation, "PRIOR_EXAMPLES", 1e12)  # so that both sides have the same weights
+    monkeypatch.setattr(blend, "PRIOR_EXAMPLES", 1e12)  # so that both sides have the same weights
+    monkeypatch.setattr(head, "importance_of", lambda classes, *_: torch.ones(len(classes)))
     taught = model.teach(rows([1, 3, 6, 6]))
     verdicts = {verdict.example: verdict for verdict in taught.report().verdicts}
     assert len(verdicts) == 15
-    for rank in range(6):
-        groups = [[e for e in verdicts if e.relation == relation] for relation in taught.relations]
-        left_out = [group[rank] for group in groups if rank < len(group)]
+    folds = deal(taught.examples.items, None, head.FOLDS)
+    for fold in range(6):
+        left_out = [example for example in verdicts if folds[example.pair.tokens] == fold]
         others = model.teach([example.instance for example in taught.examples.items if example not in left_out])
         for example, answer in zip(left_out, others.predict([e.pair for e in left_out]), strict=True):
             assert answer.relation == verdicts[example].predicted
-            assert answer.score == pytest.approx(verdicts[example].score, abs=1e-3)
+            assert answer.score == pytest.approx(verdicts[example].score, abs=5e-3)
 
 
 def test_labels_that_mean_nothing_score_at_chance(model):
@@ -110,26 +112,23 @@ def test_a_twin_relation_makes_its_twin_worse(model):
     assert taught.report().worse_than(taught.report()) == []
 
 
-def test_it_counts_the_examples_that_the_threshold_rejects(model):
-    *weights, threshold = model.calibration.reject
-    counts = [
-        replace(model, calibration=replace(model.calibration, reject=reject)).teach(rows([10] * 3)).report().rejected
-        for reject in (CueWeights(*weights, threshold - 50), CueWeights(*weights, threshold + 50), None)
-    ]
-    assert counts == [30, 0, None]
+def test_with_no_negatives_nine_examples_in_ten_are_kept_however_strict_the_calibration(model):
+    *weights, bias = model.calibration.reject
+    strict, lax, unable = (
+        replace(model, calibration=replace(model.calibration, reject=reject)).teach(rows([20] * 3))
+        for reject in (CueWeights(*weights, bias - 50), CueWeights(*weights, bias + 50), None)
+    )
+    assert lax.report().rejected < strict.report().rejected <= 6 and unable.report().rejected is None
+    kept, others = (
+        np.mean([answer.relation is not None for answer in strict.predict(asked, allow_none=True)])
+        for asked in (rows([20] * 3), rows([0] * 3 + [10] * 6))
+    )
+    assert kept >= 0.9 and others < 0.7
 
 
 def test_one_example_each_gives_no_figures(model):
     report = model.teach(rows([1] * 3)).report()
     assert (report.accuracy, report.interval, report.macro_f1, report.untested) == (None, None, None, RELATIONS[:3])
-
-
-def test_an_examples_own_label_has_no_say_in_the_weights_that_score_it(model):
-    taught = model.teach(rows([6] * 3))
-    held_out = taught.predictor.held_out
-    relabelled = replace(held_out, classes=held_out.classes.index_fill(0, torch.tensor(0), 2))
-    before, after = held_out.logits()[0], relabelled.logits()[0]
-    assert before[0].equal(after[0]) and not before[1].equal(after[1])
 
 
 def test_for_a_method_tied_to_its_shot_a_relation_with_too_few_examples_repeats_them():

@@ -74,7 +74,7 @@ def interval(model: Classifier, corpus: Corpus) -> None:
         low, high = report.interval or (0, 0)
         rows.append((report.accuracy, accuracy, error, low <= accuracy <= high))
     reported, real, errors, held = zip(*rows, strict=True)
-    show(f"{len(corpus.labels)}-way 20-shot", leave_one_out=reported, other_sentences=real, calibration_error=errors)
+    show(f"{len(corpus.labels)}-way 20-shot", in_the_report=reported, other_sentences=real, calibration_error=errors)
     print(f"  The interval held the accuracy on the other sentences in {sum(held)} of {DRAWS} draws.")
 
 
@@ -104,6 +104,20 @@ def uneven(model: Classifier, corpus: Corpus) -> None:
     ]
     calibrated, plain = np.transpose(pairs)
     show(f"{len(corpus.labels)}-way with 1, 4 or 9 examples", calibrated=calibrated, uncalibrated=plain)
+
+
+def names_alone(model: Classifier, corpus: Corpus) -> None:
+    """All of the relations have only their labels; and then half do, beside 20 examples of each of the others."""
+    random, rows = np.random.default_rng(0), []
+    for examples, others in draws(corpus, [20], most=50):
+        named = set(random.permutation(corpus.relations)[::2])
+        known = tuple(Example.of(row, "") for row in examples if row.relation not in named)
+        alone = model.teach(Examples((), corpus.labels, declared=dict.fromkeys(corpus.relations, ())))
+        mixed = model.teach(Examples(known, corpus.labels, declared=dict.fromkeys(named, ())))
+        halves = (Corpus.of(row for row in others if (row.relation in named) == half) for half in (True, False))
+        rows.append([scored(alone, others)[0], *(scored(mixed, half)[0] for half in halves)])
+    all_named, named_half, taught_half = np.transpose(rows)
+    show("Labels with no examples", all_named=all_named, named_half=named_half, taught_half=taught_half)
 
 
 def mislabelled(model: Classifier, corpus: Corpus) -> None:
@@ -141,7 +155,7 @@ def negatives(model: Classifier, name: str, corpus: Corpus) -> None:
         )
         rows.append([scored(each, asked, allow_none=True)[0] for each in (plain, told)])
     without, with_them = np.transpose(rows)
-    show(f'{name}, 5-way 20-shot, half "none"', validation_threshold=without, with_100_negatives=with_them)
+    show(f'{name}, 5-way 20-shot, half "none"', no_negatives=without, with_100_negatives=with_them)
 
 
 def none_of_these(model: Classifier, corpus: Corpus, episodes: int) -> None:
@@ -188,7 +202,7 @@ def main(
     if only in (None, "none"):
         none_of_these(classifier, val, episodes)
     if only in (None, "report"):
-        for measure in (interval, uneven, mislabelled):
+        for measure in (interval, uneven, names_alone, mislabelled):
             measure(classifier, held_out)
     for name, corpus in corpora.items() if only in (None, "domains") else ():
         for shot in (5, 20):

@@ -20,7 +20,7 @@ class Predictions:
     sentences: Corpus
     predicted: Sequence[str]
     confidence: Sequence[float]
-    measured_on: str  # such as "30-way, leave-one-out on the 600 taught examples"
+    measured_on: str  # such as "30-way, 10-fold cross-validation on the 600 taught examples"
     champion: Sequence[str] | None = None  # what the champion of the day predicted for the same rows
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import permutations
 
 import pytest
 
@@ -49,6 +50,24 @@ def test_csv_has_runners_up_and_no_formulas(command, model_folder, tmp_path):
     assert (done.stdout, header) == ("", ["text", "'@note", "relation", "score", "relation_2", "score_2"])
     assert {row[1] for row in table} == {"'+1+1"} and len(table) == 24
     assert {row[2] for row in table} == {"", *(f"'={relation}" for relation in RELATIONS[:3])}
+
+
+def test_a_model_with_negatives_warns_until_it_may_answer_none(command, model_folder, tmp_path):
+    negatives = [row | {"relation": "NA"} for row in rows([0] * 3 + [4] * 6)]
+    Classifier.load(model_folder).teach(rows([8] * 3) + negatives, none_label="NA").save(tmp_path / "taught")
+    predict = ("predict", "--model", "taught", write(tmp_path / "new.csv", rows([6] * 9, 30)))
+    forced, own, strict = (command(*predict, *more) for more in ([], ["--allow-none"], ["--threshold", 0.9]))
+    assert ["Add --allow-none" in done.stderr for done in (forced, own, strict)] == [True, False, False]
+    nones = [[row["relation"] for row in lines(done.stdout)].count("NA") for done in (forced, own, strict)]
+    assert 0 == nones[0] < nones[1] < nones[2]
+    assert command(*predict, "--threshold", 70).returncode == 2
+
+
+def test_all_pairs_labels_each_ordered_pair_of_a_sentences_entities(command, taught, tmp_path):
+    entities = [{"type": "Firm", "start": start, "end": start + 1} for start in (0, 2, 4)]
+    text = {"tokens": ["belia", "funds", "coron", "and", "falby"], "entities": entities, "relations": []}
+    found = lines(command("predict", "--model", taught, write(tmp_path / "new.jsonl", [text]), "--all-pairs").stdout)
+    assert [(row["head"], row["tail"]) for row in found] == list(permutations(["belia", "coron", "falby"], 2))
 
 
 def test_a_support_file_replaces_what_was_taught(command, taught, tmp_path):

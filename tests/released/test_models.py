@@ -75,7 +75,9 @@ def test_a_trained_model_is_taught_as_well_as_it_was(encoder, assert_no_worse):
 def test_a_taught_model_learns_more_and_is_saved_again(encoder, command, assert_no_worse):
     lesson = ("--examples", MORE_EXAMPLES, "--remove", "guards abbey", "--none-label", "nothing")
     report = output_of(command("teach", "--model", MODELS / f"{encoder}-taught", *lesson, "--out", "again", "--json"))
-    answers = answers_of(Classifier.load("again"), allow_none=True)
+    # The release took a pair for related whichever entity came first. Now direction is learnt, and `SENTENCES` has one
+    # in an order that no example of its relation has. So the relations are compared, without the fitted threshold.
+    answers = answers_of(Classifier.load("again"), threshold=0)
     now, then = assert_no_worse(f"teach-{encoder}", {"report": report, "answers": answers})
     assert all(now["report"][key] == then["report"][key] for key in ("relations", "examples", "none_label"))
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, pad
 
 from trainables.inference.lbfgs import minimise
 from trainables.inference.pair_features import SparseRows
 
 PENALTY = 2.0  # on the squared weights, against the summed cross-entropy; scikit-learn's C is its inverse
 VECTOR_LENGTH = 1.5  # of a typical centred sentence vector, where a feature is about 1
+# Weighing a rare relation's examples up does not widen what they cover, so it would still be answered too seldom.
+# Its logit is therefore raised by this multiple of the log of their importance.
+RARITY_BONUS = 0.5
 _BIAS_FEATURE = 3.0  # large, so that the penalty hardly holds the bias back
 
 
@@ -29,7 +32,7 @@ class Regression:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """S examples to fit: their `width` features, (S, H) vectors, and (S,) classes and importance."""
+    """S examples to fit: their `width` features, (S, H) vectors, and (S,) classes and their importance."""
 
     features: SparseRows
     width: int
@@ -61,4 +64,6 @@ class Design:
 
         weights = minimise(objective, torch.zeros((width + dense.shape[1]) * outputs)).view(-1, outputs)
         vector = weights[width:-1] * scale
-        return Regression(weights[:width], vector, _BIAS_FEATURE * weights[-1] - centre @ vector)
+        importance = torch.ones(outputs).scatter_(0, self.classes, self.importance.float())
+        bonus = pad(RARITY_BONUS * importance[:-1].log(), (0, 1))
+        return Regression(weights[:width], vector, _BIAS_FEATURE * weights[-1] - centre @ vector + bonus)

@@ -12,6 +12,7 @@ from tests.lessons import RELATIONS, rows, texts
 from trainables import Classifier, InputError
 from trainables.data.corpus import Instance
 from trainables.embedder import Embedder
+from trainables.inference import regression
 from trainables.inference.direction import swapped
 from trainables.inference.folds import deal
 from trainables.inference.importance import importance_of
@@ -102,7 +103,8 @@ def test_a_sentences_pairs_share_a_fold_and_folds_take_from_each_relation_alike(
         assert max(map(own.count, range(4))) - min(map(own.count, range(4))) <= 1
 
 
-def test_the_regression_reaches_the_minimum_of_its_loss():
+def test_the_regression_reaches_the_minimum_of_its_loss(monkeypatch):
+    monkeypatch.setattr(regression, "RARITY_BONUS", 0)
     random = torch.Generator().manual_seed(0)
     dense, classes = (torch.rand(60, 5, generator=random) < 0.4).float(), torch.randint(3, (60,), generator=random)
     described = [{str(column): 1.0 for column in row.nonzero().flatten().tolist()} for row in dense]
@@ -113,6 +115,16 @@ def test_the_regression_reaches_the_minimum_of_its_loss():
     (losses @ importance + PENALTY / 2 * weights.square().sum()).backward()
     assert weights.grad.abs().max() < 0.05 < weights.abs().max()
     assert minimise(lambda x: (float((x - 3) @ (x - 3)), 2 * (x - 3)), torch.zeros(2)).tolist() == pytest.approx([3, 3])
+
+
+def test_relations_with_few_examples_get_their_share_of_the_answers(model, monkeypatch):
+    def rare_answers():
+        answers = model.teach(rows([1, 1, 1, 12, 12, 12])).predict(texts([20] * 6))
+        return sum(answer.relation in RELATIONS[:3] for answer in answers)
+
+    with_bonus = rare_answers()
+    monkeypatch.setattr(regression, "RARITY_BONUS", 0)
+    assert abs(with_bonus - 60) < abs(rare_answers() - 60)
 
 
 @pytest.fixture
@@ -144,7 +156,7 @@ def test_stored_vectors_are_not_used_with_another_encoder(model, encoded, tmp_pa
     encoded.clear()
     replace(Classifier.load(tmp_path), method=model.method).report()
     config = json.loads((tmp_path / "config.json").read_text())
-    config["encoder"]["max_length"] -= 1
+    config["settings"]["encoder.distance"] = "first"
     (tmp_path / "config.json").write_text(json.dumps(config))
     Classifier.load(tmp_path).report()
     assert encoded == [36, 36]

@@ -117,6 +117,7 @@ def test_it_answers_as_the_classifier_does_with_or_without_a_support_set(ask, mo
         ),
         ({}, options, model.teach(rows([8] * 4)).predict(sentences, **options)),
         ({}, {}, model.teach(rows([8] * 4)).predict(sentences)),
+        ({}, {"threshold": 0.9}, model.teach(rows([8] * 4)).predict(sentences, threshold=0.9)),
     ):
         answer = ask({"sentences": sentences, **inputs}, **params)
         assert answer.json() == {"predictions": [prediction.as_json() for prediction in expected]}
@@ -138,6 +139,7 @@ def test_it_answers_as_the_classifier_does_with_or_without_a_support_set(ask, mo
         ({"sentences": texts([1]), "support": None}, {}, '"support" must be a list'),
         pytest.param('{"inputs": {"sentences": %s}}' % ("[" * 5000 + "]" * 5000), {}, "nested too deeply", id="deep"),
         ({"sentences": texts([1])}, {"top": 0}, "top must be at least 1"),
+        ({"sentences": texts([1])}, {"threshold": 1.5}, "must be from 0 to 1"),
         ({"sentences": texts([1])}, {"top": "two"}, "'top'"),
         ({"sentences": texts([1])}, {"none_label": "NA"}, "none_label names a label"),
     ],

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: tune test quick models lint docs bench wheel
+.PHONY: tune test quick models lint docs bench starter wheel
 
 tune: .venv  ## a short search on the built-in sample
 	$(BIN)/python -m platform.tune --space apn_lw_jrl --data sample --vectors random --trials 12
@@ -32,6 +32,10 @@ bench: .venv
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.waiting
 
+# Downloads FewRel and Re-DocRED, unless OPTIONS names copies with --fewrel and --redocred.
+starter: .venv  ## train the built-in starter again
+	$(BIN)/python -m platform.workflows.starter $(OPTIONS)
+
 wheel: .venv
 	$(BIN)/python -m build --wheel --no-isolation
 
@@ -40,5 +44,5 @@ wheel: .venv
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,s3,spacy,transformers]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,s3,spacy]"
 	touch $@

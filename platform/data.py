@@ -1,6 +1,7 @@
 """`python -m platform.data`"""
 
 from collections import Counter
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,23 @@ def fetch(
     wanted = [download for download in (downloads.FEWREL, downloads.GLOVE) if what in ("all", download.folder)]
     folders = {download.folder: str(downloads.fetch(download)) for download in wanted}
     show_result(as_json, folders, [f"{name}: {folder}" for name, folder in folders.items()])
+
+
+@app.command()
+def examples(
+    folder: Annotated[Path, Argument(help="Where to write them.")] = Path(), as_json: options.Json = False
+) -> None:
+    """Write made-up files to try: examples.csv to teach, and new.csv to label."""
+    from trainables.files import write_file
+
+    shipped = files("relatune") / "examples"
+    targets = {folder.expanduser() / name: (shipped / name).read_bytes() for name in ("examples.csv", "new.csv")}
+    if taken := [str(file) for file, content in targets.items() if file.exists() and file.read_bytes() != content]:
+        raise InputError(f"{' and '.join(taken)} would be replaced. Name another folder.")
+    folder.expanduser().mkdir(parents=True, exist_ok=True)
+    for file, content in targets.items():
+        write_file(file, content)
+    show_result(as_json, {"files": [*map(str, targets)]}, [f"Wrote {file}" for file in targets])
 
 
 @app.command()

@@ -27,7 +27,14 @@ def predict(
         Literal["jsonl", "csv", "tsv"] | None, Option(help="Default: what the name of --out ends in, else jsonl.")
     ] = None,
     top: Annotated[int, Option(min=1, help="Give this many relations for each sentence, the likeliest first.")] = 1,
-    allow_none: Annotated[bool, Option("--allow-none", help="Let 'none of these' be an answer.")] = False,
+    allow_none: Annotated[
+        bool | None,
+        Option(
+            "--allow-none/--no-allow-none",
+            help="Let 'none of these' be an answer. Default: only if the model was fine-tuned with negative examples.",
+            show_default=False,
+        ),
+    ] = None,
     threshold: Annotated[
         float | None,
         Option(help="Answer none where the likeliest relation scores less, from 0 to 1. Default: the model's own."),
@@ -46,6 +53,8 @@ def predict(
     """Name the relation in each sentence of a file, in order and beside its own columns."""
     if str(file) == "-" and sys.stdin.isatty():
         raise InputError("Name a file of sentences, or pipe one in.")
+    if allow_none is False and threshold is not None:
+        raise InputError("--threshold answers none, which --no-allow-none forbids. Give one of them.")
     if none_label and not support:
         raise InputError("--none-label names a label of --support FILE. For a taught model, give it to `teach`.")
     from platform.reports.predictions import choose_format, destination, write_predictions
@@ -60,7 +69,7 @@ def predict(
     if support:
         examples = Examples.read(support, named, skip_bad_rows)
         classifier = classifier.teach(examples, remove=classifier.examples.names, none_label=none_label)
-    if classifier.examples.none_label and not allow_none and threshold is None:
+    if classifier.examples.none_label and allow_none is None and threshold is None and not classifier.answers_none:
         log.warning(
             "This model was taught pairs with no relation, but every row will be given one. "
             "Add --allow-none to let it answer %s.",

@@ -12,7 +12,7 @@ from trainables.errors import InputError
 
 
 def teach(
-    model: options.Model,
+    model: options.Model = "starter",
     examples: Annotated[Path | None, Option(help="A file of labelled sentences, to add to those it knows.")] = None,
     out: Annotated[Path | None, Option(help="The folder to save the taught model in.")] = None,
     name: Annotated[
@@ -21,13 +21,8 @@ def teach(
     remove: Annotated[
         list[str] | None, Option(metavar="RELATION", help="Forget a relation, before any are added. Repeatable.")
     ] = None,
-    none_label: Annotated[
-        str | None, Option(metavar="LABEL", help="The label of your examples that express no relation.")
-    ] = None,
-    all_pairs: Annotated[
-        bool,
-        Option("--all-pairs", help="In annotated texts, teach every other pair of a sentence's entities as none."),
-    ] = False,
+    none_label: options.NoneLabel = None,
+    all_pairs: options.AllPairs = False,
     relations: Annotated[
         Path | None, Option(help="A table of relations' names and descriptions, which need no examples.")
     ] = None,

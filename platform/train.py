@@ -1,7 +1,9 @@
 """`python -m platform.train`"""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -33,32 +35,55 @@ def train(
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
     start: Annotated[
-        str | None, Option("--from", metavar="MODEL", help="Go on from a saved model's weights: a folder or a URI.")
+        str | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="Go on from a saved model: a folder or a URI. For finetune, also a hub encoder; by default, starter.",
+        ),
     ] = None,
+    val: options.ValFile = None,
+    test: options.TestFile = None,
+    none_label: options.NoneLabel = None,
+    all_pairs: options.AllPairs = False,
 ) -> None:
-    """Train a space's defaults with no search, and save the best validation checkpoint."""
+    """Train a space's defaults with no search, and save the model."""
+    from platform.runs.finetuning import OwnData, plan_finetuning
     from platform.runs.outcome import conclude
     from platform.runs.plan import DataOptions, gpus_by_default, make_plan, parse_changes
-    from platform.tracking.models import load_model
-    from platform.workflows.train import train_once
-    from trainables.config import read_settings
+    from platform.tracking.models import load_model, load_start
+    from platform.workflows.train import Runner, finetune_once, train_once
+    from search_spaces import find_space
+    from trainables.config import Config, read_settings
     from trainables.manifest import check_destination
 
     shape = {"episodes.way": way, "episodes.shot": shot, "episodes.queries": queries, "episodes.batch": batch}
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed, **shape})
     check_destination(out)
-    sources = DataOptions(data, vectors, split, columns, skip_bad_rows)
-    gpus = gpus_by_default(gpus_per_worker)
+    sources, own = DataOptions(data, vectors, split, columns, skip_bad_rows), OwnData(val, test, none_label, all_pairs)
+    runner = Runner(workers, gpus_by_default(gpus_per_worker), threads, home.expanduser().resolve(), storage)
+    settings, found = read_settings(config) if config else {}, find_space(space)
+    result: dict[str, Any]
+    if found.defaults.finetune:
+        given = (Config().set(settings).in_effect() if settings else {}) | given
+        given |= {"finetune.start": options.anchored(start)} if start else {}
+        load = partial(load_start, home=home)
+        tuned = finetune_once(plan_finetuning(replace(found, ranges={}), given, sources, own, load, workers), runner)
+        tuned.classifier.save(out)
+        result = {"val": tuned.result("val"), "test": tuned.result("test"), "out": str(out), **tuned.details()}
+        return show_result(as_json, result, [*map(str.strip, tuned.lines()), f"Saved in {out}"])
+
+    own.refuse(found.name)
     saved = load_model(start, home, Path(space) if space.endswith(".py") else None) if start else None
-    plan = make_plan(space, (read_settings(config) if config else {}) | given, sources, workers, gpus > 0, saved)
-    checkpoint = train_once(plan, workers, gpus, threads, home.expanduser().resolve(), storage)
+    plan = make_plan(space, settings | given, sources, workers, runner.gpus_per_worker > 0, saved)
+    checkpoint = train_once(plan, runner)
     outcome = conclude(plan, plan.space.defaults, checkpoint)
     outcome.classifier.save(out)
 
     last, best_step = checkpoint.history[-1], outcome.classifier.origin["best_step"]
     result = {
-        "val": outcome.accuracies("val"),
-        "test": outcome.accuracies("test"),
+        "val": outcome.result("val"),
+        "test": outcome.result("test"),
         "best_step": best_step,
         "episodes_per_second": last.step * plan.space.defaults.episodes.batch / last.seconds,
         "seconds": last.seconds,

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import Exit, Option
@@ -31,7 +33,7 @@ def tune(
     name: Annotated[str | None, Option(help="The search's name. Default: the space and the time.")] = None,
     resume: Annotated[str | None, Option(metavar="NAME", help="Go on with a search, with the options it had.")] = None,
     model_name: Annotated[
-        str | None, Option(help="The name to register the winner under. Default: DATA-SPLIT.")
+        str | None, Option(help="The name to register the winner under. Default: DATA-SPLIT, or DATA for finetune.")
     ] = None,
     promote: Annotated[
         Literal["auto", "review"] | None, Option(help="review leaves moving champion to you. Default: auto.")
@@ -42,6 +44,18 @@ def tune(
     seed: options.Seed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
+    starts: Annotated[
+        list[str] | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="For finetune: a folder, a URI, a hub encoder or starter. Repeat it to let the search choose.",
+        ),
+    ] = None,
+    val: options.ValFile = None,
+    test: options.TestFile = None,
+    none_label: options.NoneLabel = None,
+    all_pairs: options.AllPairs = False,
 ) -> None:
     """Search a space with Ray Tune and Optuna, and register the winner in MLflow."""
     home = home.expanduser().resolve()
@@ -52,13 +66,16 @@ def tune(
 
     from platform.runs.plan import parse_changes
     from platform.search.definition import Request, prepare
+    from platform.tracking.models import load_start
 
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed})
     sources = (data, vectors, split, columns, skip_bad_rows or None)
     request = Request(
         space, *sources, given, trials, model_name, promote, storage, workers, gpus_per_worker, concurrent
     )
-    search, plan = prepare(request, name, resume, home)
+    named = [*map(options.anchored, starts)] if starts else None
+    request = replace(request, starts=named, val=val, test=test, none_label=none_label, all_pairs=all_pairs or None)
+    search, plan = prepare(request, name, resume, home, partial(load_start, home=home))
 
     from platform.reports.summary import summary_json, summary_lines
     from platform.workflows.search import run_search

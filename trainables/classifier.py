@@ -1,6 +1,5 @@
 """A trained model as one self-contained folder."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -32,9 +31,11 @@ from trainables.inference.held_out import report_on
 from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
 from trainables.inference.support_file import examples_from_json, examples_to_json
+from trainables.inference.tuning import Tuning
 from trainables.manifest import FIRST_WITH_HEAD, MANIFEST, check_destination, read_manifest, write_manifest
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import OutsideMethodError, find_method
+from trainables.progress import Progress
 from trainables.training.dataset import Dataset, featurize
 
 
@@ -50,6 +51,7 @@ class Classifier:
     calibration: Calibration = field(default_factory=Calibration)
     examples: Examples = field(default_factory=Examples)
     device: torch.device = CPU
+    tuning: Tuning | None = None  # if it was fine-tuned on a user's examples
 
     @classmethod
     def from_weights(
@@ -84,11 +86,11 @@ class Classifier:
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])
             examples = examples_from_json((folder / "support.json").read_bytes()) if manifest["taught"] else Examples()
-            loaded = cls(
-                config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples, device
-            )
+            tuning = Tuning.from_json(manifest["tuning"]) if manifest.get("tuning") else None
+            parts = config, method.eval(), pretrained, trained_on, manifest["origin"], calibration, examples
+            loaded = cls(*parts, device, tuning)
             if manifest["format"] >= FIRST_WITH_HEAD:
-                vars(loaded)["_stored"] = read_fitted(folder, examples, json.loads(config.to_json()))
+                vars(loaded)["_stored"] = read_fitted(folder, examples, config)
             return loaded
         except OutsideMethodError:
             raise
@@ -104,13 +106,14 @@ class Classifier:
             "origin": dict(self.origin),
             "calibration": self.calibration.to_json(),
             "taught": bool(self.relations),
+            "tuning": self.tuning and self.tuning.to_json(),
         }
         fitted = None
         with suppress(InputError):  # it has no examples, or cannot answer until it has others
             fitted = Fitted(self.predictor.encoded, self.predictor.head)
         with replacing_folder(folder) as partial:
             if fitted:
-                write_fitted(partial, fitted, json.loads(self.config.to_json()))
+                write_fitted(partial, fitted, self.config)
             (partial / "weights.safetensors").write_bytes(
                 save({name: tensor.cpu().contiguous() for name, tensor in self.method.state_dict().items()})
             )
@@ -161,6 +164,11 @@ class Classifier:
         """
         return self.predictor.threshold
 
+    @property
+    def answers_none(self) -> bool:
+        """The default of `allow_none`."""
+        return bool(self.tuning and self.tuning.has_negatives and self.examples.none_label)
+
     def report(self) -> Report:
         """How well it labels its own examples, each as if that sentence had not been taught."""
         return report_on(self.predictor)
@@ -170,12 +178,13 @@ class Classifier:
         sentences: Iterable[Row],
         *,
         top: int = 1,
-        allow_none: bool = False,
+        allow_none: bool | None = None,
         nearest: bool = False,
         threshold: float | None = None,
     ) -> list[Prediction]:
         """An answer for each marked sentence or row, in order. No answer depends on the other sentences.
 
+        `allow_none` is off by default, unless the model was fine-tuned with negative examples.
         A `threshold` from 0 to 1 takes the place of the model's own, and implies `allow_none`.
         """
         if threshold is not None and not 0 <= threshold <= 1:
@@ -183,11 +192,14 @@ class Classifier:
         if top < 1:
             raise InputError(f"top must be at least 1, not {top}.")
         predictor, instances = self.predictor, as_instances(sentences, "sentence")
-        allow_none = allow_none or threshold is not None
+        allow_none = (self.answers_none if allow_none is None else allow_none) or threshold is not None
         if allow_none and not predictor.knows_none:
             raise InputError(NO_THRESHOLD)
-        batches = (instances[at : at + SENTENCES_AT_ONCE] for at in range(0, len(instances), SENTENCES_AT_ONCE))
-        return [answer for batch in batches for answer in predictor.predict(batch, top, allow_none, nearest, threshold)]
+        answers, progress = list[Prediction](), Progress("pair", len(instances))
+        for at in range(0, len(instances), SENTENCES_AT_ONCE):
+            answers += predictor.predict(instances[at : at + SENTENCES_AT_ONCE], top, allow_none, nearest, threshold)
+            progress.reached(len(answers))
+        return answers
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -196,12 +208,18 @@ class Classifier:
             raise InputError(NOT_TAUGHT)
         embedder, featurizer, examples = Embedder(self.method, self.device), self.featurizer, self.examples
         if stored := vars(self).get("_stored"):
-            return Predictor(embedder, featurizer, self.calibration, examples, *stored)
+            return Predictor(embedder, featurizer, self.calibration, examples, stored.encoded, stored.head, self.tuning)
         check_limits(embedder.limits, examples)
         check_names(featurizer, examples)
         warn_of_unknown_words(featurizer, [example.pair for example in examples.items], "examples")
         encoded = Encoded.of(examples, embedder, featurizer, vars(self).pop("_earlier", None))
-        return Predictor(embedder, featurizer, self.calibration, examples, encoded)
+        return Predictor(embedder, featurizer, self.calibration, examples, encoded, tuning=self.tuning)
+
+    def with_head(self, fitted: Fitted) -> "Classifier":
+        """With a head that fine-tuning has fitted to its examples."""
+        copy = replace(self)
+        vars(copy)["_stored"] = fitted
+        return copy
 
     @property
     def _encoded(self) -> Encoded | None:

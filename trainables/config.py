@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -66,6 +66,21 @@ class EvaluationConfig(Settings):
 
 
 @dataclass(frozen=True)
+class FinetuneConfig(Settings):
+    """Training on a user's own relations. A pass has each related example once, and a sample of the others."""
+
+    section: ClassVar[str] = "finetune"
+    start: str = "starter"  # what `--from` names
+    passes: Annotated[int, Between(0, 1000)] = 8
+    batch: Count = 16  # pairs in a step, over all workers
+    negatives: Annotated[float, Between(0, 100)] = 2.0  # in a pass, for each related example, if there are so many
+    negative_weight: Annotated[float, Between(0.01, 100)] = 1.0  # in the loss, where a related example has 1
+    swapped: Annotated[float, Between(0, 1)] = 0.25  # the share of related examples that a pass also has swapped
+    scale: Annotated[float, Between(1)] = 10.0  # of a cosine
+    rank: Annotated[int, Between(0, 1024)] = 32  # of a transformer's adapters; 0 trains its own weights
+
+
+@dataclass(frozen=True)
 class Config:
     """Every setting of a run, in a section for each component."""
 
@@ -76,10 +91,11 @@ class Config:
     optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
     evaluation: EvaluationConfig = field(default_factory=EvaluationConfig)
+    finetune: FinetuneConfig | None = None  # only in a run on a user's own relations
 
     def flat(self) -> dict[str, Any]:
         """Every setting under its dotted name, as JSON would give it back."""
-        sections = {part.name: asdict(getattr(self, part.name)) for part in fields(self)}
+        sections = {name: asdict(section) for name, section in vars(self).items() if section}
         named = {f"{section}.{name}": value for section, values in sections.items() for name, value in values.items()}
         return json.loads(json.dumps({"method.kind": self.method.kind, "encoder.kind": self.encoder.kind, **named}))
 
@@ -92,6 +108,8 @@ class Config:
                 if kind not in kinds:
                     raise unknown(section, str(kind), kinds)
                 config = replace(config, **{section: kinds[kind]()})
+        if not config.finetune and "finetune.start" in changes:
+            config = replace(config, finetune=FinetuneConfig())
         known = config.flat()
         sections: dict[str, dict[str, Any]] = {}
         for key, value in changes.items():
@@ -101,6 +119,11 @@ class Config:
                 section, name = key.split(".")
                 sections.setdefault(section, {})[name] = value
         return replace(config, **{name: replace(getattr(config, name), **values) for name, values in sections.items()})
+
+    def in_effect(self) -> dict[str, Any]:
+        """`flat`, less the settings of episodes and of the model, which fine-tuning takes from its start."""
+        own = ("finetune.", "optimizer.", "training.seed") if self.finetune else ""
+        return {key: value for key, value in self.flat().items() if key.startswith(own)}
 
     def uses(self, key: str) -> bool:
         """Whether there is such a setting, and the others have not switched it off."""

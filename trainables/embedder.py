@@ -12,6 +12,7 @@ from trainables.data.tensors import Features, Support, Texts
 from trainables.encoders.precision import in_bulk
 from trainables.errors import InputError
 from trainables.methods.base import Method, VectorMethod
+from trainables.progress import Progress
 
 CPU = torch.device("cpu")
 SENTENCES_AT_ONCE = 1024
@@ -39,8 +40,11 @@ class Embedder:
 
     def encode(self, sentences: Features) -> Features:
         """All that can be known of each sentence alone. That is its `vector`, where the method has one."""
+        chunks, progress = [], Progress("encoded", len(sentences))
         with self._running():
-            chunks = [self._method.precompute(chunk.to(self.device)) for chunk in sentences.chunks(SENTENCES_AT_ONCE)]
+            for chunk in sentences.chunks(SENTENCES_AT_ONCE):
+                chunks.append(self._method.precompute(chunk.to(self.device)))
+                progress.reached(len(chunks) * SENTENCES_AT_ONCE)
         return Features({name: torch.cat([c[name] for c in chunks]) for name in chunks[0].arrays}).to(sentences.device)
 
     def encode_labels(self, labels: Features) -> Features:

@@ -6,9 +6,9 @@ from types import ModuleType
 from trainables.errors import InputError
 
 _INSTALL = {
-    "transformers": 'pip install ".[transformers]" in the checkout',
-    "tokenizers": 'pip install ".[transformers]" in the checkout',
-    "spacy": 'pip install ".[transformers,spacy]" in the checkout',
+    "transformers": "pip install transformers",
+    "tokenizers": "pip install transformers",
+    "spacy": 'pip install ".[spacy]" in the checkout',
     "en_core_web_sm": "python -m spacy download en_core_web_sm",
 }
 

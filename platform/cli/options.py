@@ -9,7 +9,7 @@ from typer import BadParameter, Option
 
 DEFAULT_HOME = Path("relatune-runs")
 
-SPACE = Option("--space", help="A space, such as apn_lw_jrl, or a Python file that defines SPACE.")
+SPACE = Option("--space", help="A space, such as apn_lw_jrl or finetune, or a Python file that defines SPACE.")
 DATA = Option(
     envvar="RELATUNE_DATA",
     show_default=False,
@@ -55,7 +55,7 @@ GpusPerWorker = Annotated[
         help="0 for CPUs; a fraction packs one-worker trials onto a GPU. Default: 1 if this machine has a GPU.",
     ),
 ]
-Model = Annotated[str, Option(help="A saved folder, or an MLflow URI such as models:/fewrel-paper@champion.")]
+Model = Annotated[str, Option(help="A saved folder, starter, or an MLflow URI such as models:/fewrel-paper@champion.")]
 MethodFile = Annotated[
     Path | None,
     Option(envvar="RELATUNE_METHOD_FILE", help="For a model of your own method: the Python file that defines it."),
@@ -64,6 +64,14 @@ TestNoneLabel = Annotated[
     str | None,
     Option(metavar="LABEL", help="The file's label for no relation. Default: the model's own, else no_relation."),
 ]
+NoneLabel = Annotated[str | None, Option(metavar="LABEL", help="The label of your examples that express no relation.")]
+AllPairs = Annotated[
+    bool, Option("--all-pairs", help="In annotated texts, take every other pair of a sentence's entities as none.")
+]
+ValFile = Annotated[
+    str | None, Option(metavar="FILE", help="For finetune: examples to validate on. Default: folds of --data.")
+]
+TestFile = Annotated[str | None, Option(metavar="FILE", help="For finetune: examples to score the final model on.")]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
 
@@ -72,6 +80,12 @@ def home_option(home: Path) -> list[str]:
     """The words that a command printed for the user needs in order to find this home."""
     default = Path(os.environ.get("RELATUNE_HOME") or DEFAULT_HOME)
     return [] if home == default else ["--home", str(home)]
+
+
+def anchored(model: str) -> str:
+    """A model's folder by its absolute path, so that it means the same from elsewhere. Other names stay as they are."""
+    folder = Path(model).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else model
 
 
 def seconds(text: str) -> float:

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from platform.cli.output import console
 from platform.runs.records import SearchRecord, Trial
+from trainables.progress import clock
 
 _STYLES = {"running": "", "complete": "green", "stopped": "dim", "failed": "red"}
 
@@ -53,10 +54,10 @@ def table(search: SearchRecord, at_once: int, most_rows: int) -> Table:
     ]
     ended = sum(trial.state != "running" for trial in trials)
     left = _search_left(search, trials, at_once)
-    caption = f"{ended} of {search.budget} trials ended" + (f", about {_clock(left)} left" if left else "")
+    caption = f"{ended} of {search.budget} trials ended" + (f", about {clock(left)} left" if left else "")
     grid = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False)
     settings = [key.rpartition(".")[2] for key in search.space.ranges]
-    for heading in ("trial", *settings, "progress", "best accuracy", "time left"):
+    for heading in ("trial", *settings, "progress", f"best {search.metric}", "time left"):
         grid.add_column(heading, justify="right", no_wrap=True)
     for trial in sorted(shown, key=lambda trial: trial.number):
         left = _trial_left(search, trial)
@@ -65,7 +66,7 @@ def table(search: SearchRecord, at_once: int, most_rows: int) -> Table:
             *(_value(trial.params.get(key, "")) for key in search.space.ranges),
             f"{_progress(search, trial):.0%}",
             f"{trial.best.accuracy:.2f} ± {trial.best.ci95:.2f}" if trial.best else "",
-            trial.state if trial.state != "running" else _clock(left) if trial.history else "starting",
+            trial.state if trial.state != "running" else clock(left) if trial.history else "starting",
         )
         grid.add_row(*map(Text, cells), style=f"{_STYLES[trial.state]} {'bold' if trial is best else ''}")
     return grid
@@ -77,7 +78,7 @@ def _line(search: SearchRecord, trial: Trial) -> str:
         return f"trial {trial.number} {trial.state}{best}" + (f": {trial.note}" if trial.note else "")
     if not trial.history:
         return f"trial {trial.number} started: {describe_params(trial.params)}"
-    return f"trial {trial.number} at {_progress(search, trial):.0%}{best}, {_clock(_trial_left(search, trial))} left"
+    return f"trial {trial.number} at {_progress(search, trial):.0%}{best}, {clock(_trial_left(search, trial))} left"
 
 
 def _progress(search: SearchRecord, trial: Trial) -> float:
@@ -103,7 +104,3 @@ def _search_left(search: SearchRecord, trials: list[Trial], at_once: int) -> flo
 
 def _value(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-
-def _clock(seconds: float) -> str:
-    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"

@@ -89,6 +89,7 @@ def _search(search: SearchRecord, importances: Mapping[str, float] | None) -> di
     ranked = [trial for _, trial in sorted(scored, key=lambda pair: (pair[1] is not winner, -pair[0]))]
     return {
         "states": Counter(trial.state for trial in trials),
+        "metric": search.metric,
         "winner": winner,
         "keys": list(search.space.ranges),
         "listed": [trial for place, trial in enumerate(ranked) if place < TRIALS_LISTED or trial.number == 0],

@@ -16,7 +16,7 @@ _COLOURS = {"winner": "#0b62c4", "complete": "#56616e", "stopped": "#b4bcc6", "f
 
 def learning_curves(search: SearchRecord) -> bytes:
     """An SVG of every trial's validations, with the winner's interval."""
-    axes = _axes("Training sentences seen")
+    axes = _axes("Training sentences seen", search.metric)
     for kind, trials in _by_kind(search).items():
         for count, trial in enumerate(trial for trial in trials if trial.history):
             seen, accuracy = [p.sentences for p in trial.history], [p.accuracy for p in trial.history]
@@ -33,7 +33,7 @@ def learning_curves(search: SearchRecord) -> bytes:
 
 def history(search: SearchRecord) -> bytes:
     """An SVG of each trial's best accuracy. A failed trial has none, and is marked on the axis."""
-    axes = _axes("Trial")
+    axes = _axes("Trial", search.metric)
     for kind, trials in _by_kind(search).items():
         numbers, colour = [trial.number for trial in trials], _COLOURS[kind]
         if kind == "failed":
@@ -60,9 +60,9 @@ def _by_kind(search: SearchRecord) -> dict[str, list[Trial]]:
     return {kind: trials for kind, trials in kinds.items() if trials}
 
 
-def _axes(across: str) -> Axes:
+def _axes(across: str, metric: str) -> Axes:
     axes = Figure(figsize=(5.6, 3.3)).add_axes((0.11, 0.14, 0.87, 0.76))
-    axes.set(xlabel=across, ylabel="Validation accuracy (%)", axisbelow=True)
+    axes.set(xlabel=across, ylabel=f"Validation {metric} (%)", axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6e9ed")
     return axes

@@ -18,11 +18,11 @@ def summary_json(done: Finished) -> dict[str, Any]:
         "best": {
             "trial": done.winner.number,
             "params": done.winner.params,
-            "val": done.outcome.accuracies("val"),
+            "val": done.outcome.result("val"),
             "objective": best_validation(done.winner.history).accuracy,
             "config": str(done.config_file),
         },
-        "test": done.outcome.accuracies("test"),
+        "test": done.outcome.result("test"),
         "model": {
             "name": promotion.name,
             "version": promotion.version,

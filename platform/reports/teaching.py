@@ -29,6 +29,8 @@ def headline(model: Classifier, report: Report) -> str:
     if report.scores:
         return f"F1: {report.scores.summary()} ({measured_on(model, report)})"
     if report.interval is None:
+        if model.tuning and model.tuning.sentences:
+            return "Accuracy is unknown: it was fine-tuned on every example that could be tested. Use --test FILE."
         return "Accuracy is unknown: no relation has a second example to test with."
     low, high = report.interval
     return f"Accuracy: {report.accuracy:.1f}% (95% interval {low:.1f} to {high:.1f}; {measured_on(model, report)})"
@@ -109,7 +111,8 @@ def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> 
     else:
         yield f"Macro F1: {report.macro_f1:.1f}"
     if report.untested:
-        yield f"Not tested, for want of a second example: {some(report.untested)}"
+        wanting = "sentences that it was not fine-tuned on" if model.tuning else "a second example"
+        yield f"Not tested, for want of {wanting}: {some(report.untested)}"
     if report.rejected is not None:
         tested = sum(answer.example.relation != model.examples.none_label for answer in report.verdicts)
         yield f'--allow-none answers "none" for {report.rejected:,} of the {tested:,} examples that have a relation.'
@@ -130,7 +133,7 @@ def _lines(model: Classifier, report: Report, losses: Sequence[Loss] | None) -> 
             for name, size, before, now, taker in losses
         ]
         yield from _section("Got worse", worse, most=len(worse))
-    elif losses is not None:
+    elif losses is not None and not model.tuning:  # its earlier examples can no longer be held out
         yield from ("", "No earlier relation got worse.")
 
 

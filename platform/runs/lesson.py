@@ -1,6 +1,5 @@
 """What `teach` was asked to teach, and to test on."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +7,19 @@ from pathlib import Path
 from trainables.classifier import Classifier
 from trainables.data.pairs import NONE_LABEL
 from trainables.evaluation.labelled_pairs import LabelledPairs
-from trainables.formats.readers import checked_none_label, read_pairs
+from trainables.formats.readers import checked_none_label
 from trainables.formats.readers.columns import Columns
 from trainables.inference.examples import Examples
 
-log = logging.getLogger(__name__)
+
+def read_examples(
+    file: Path, columns: Columns, skip_bad_rows: bool, none_label: str | None, all_pairs: bool, usual: str | None = None
+) -> tuple[Examples, str | None]:
+    """With their none label: the one that was named, or else the one that `all_pairs` has given to any pairs."""
+    none_label = checked_none_label(none_label)
+    negatives = (none_label or usual or NONE_LABEL) if all_pairs else None
+    examples = Examples.read(file, columns, skip_bad_rows, negatives)
+    return examples, negatives if negatives in examples.counts else none_label
 
 
 @dataclass(frozen=True)
@@ -31,21 +38,9 @@ class Lesson:
     def teach(self, model: Classifier) -> Classifier:
         added, none_label = Examples(), checked_none_label(self.none_label)
         if self.examples:
-            negatives = (none_label or model.examples.none_label or NONE_LABEL) if self.all_pairs else None
-            added = Examples.read(self.examples, Columns.parse(self.columns), self.skip_bad_rows, negatives)
-            if negatives in added.counts:
-                none_label = negatives
-            if negatives and self._is_table(self.examples):
-                log.warning(
-                    "--all-pairs adds nothing: %s is a table of pairs, which lists no other entities. "
-                    "It takes annotated texts to find the pairs that have no relation.",
-                    self.examples.name,
-                )
+            reading = Columns.parse(self.columns), self.skip_bad_rows, none_label, self.all_pairs
+            added, none_label = read_examples(self.examples, *reading, model.examples.none_label)
         return model.teach(added, remove=self.remove, none_label=none_label, relations=self.relations)
-
-    def _is_table(self, file: Path) -> bool:
-        """A pipe cannot be read again, and gets the benefit of the doubt."""
-        return file.is_file() and not read_pairs(file, Columns.parse(self.columns), self.skip_bad_rows).annotated
 
     def read_test(self, taught: Classifier) -> LabelledPairs | None:
         if not self.test:

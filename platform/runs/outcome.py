@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from platform.runs.finetuning import FinetuneOutcome
 from platform.runs.plan import Plan
 from platform.runs.records import Trial
 from platform.runs.registry import Promotion
@@ -26,7 +27,7 @@ class Outcome:
     scores: dict[str, list[Score]]  # of `val`, and of `test` if the split has one
     split: str
 
-    def accuracies(self, part: str) -> dict[str, float] | None:
+    def result(self, part: str) -> dict[str, float] | None:
         return {score.key: score.accuracy for score in self.scores[part]} if part in self.scores else None
 
     def details(self) -> dict[str, Any]:
@@ -69,7 +70,7 @@ class Finished:
     name: str
     trials: list[Trial]
     winner: Trial
-    outcome: Outcome
+    outcome: Outcome | FinetuneOutcome
     promotion: Promotion
     config_file: Path
     ui_command: str

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -22,6 +22,7 @@ from trainables.errors import InputError
 from trainables.features.backbones import Backbone
 from trainables.formats.readers.columns import Columns
 from trainables.formats.sources import load_corpus
+from trainables.launch.jobs import Training
 from trainables.training.dataset import Dataset
 from trainables.training.loop import check_workers
 from trainables.training.tasks import EpisodicTask
@@ -65,10 +66,21 @@ class DataOptions:
 class Plan:
     """A space fitted to a dataset, and the task that its runs train on."""
 
+    job: ClassVar = Training
+
     space: Space
     dataset: Dataset
     task: EpisodicTask
     start: Classifier | None = None  # the saved model that training goes on from
+
+    @property
+    def model_name(self) -> str:
+        """What a search's winner is registered under by default."""
+        return "-".join(filter(None, (self.dataset.name, self.dataset.split.name, self.space.defaults.limits.setting)))
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return hashes_of(self.dataset)
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -81,8 +93,7 @@ class Plan:
             "vectors_hash": dataset.pretrained.hash,
             "split": dataset.split.name,
             "objective": self.objective,
-            "version.python": sys.version.split()[0],
-            **{f"version.{name}": version(name) for name in ("relatune", "torch", "ray", "optuna", "mlflow", "numba")},
+            **library_versions(),
         }
 
     @property
@@ -91,6 +102,18 @@ class Plan:
         evaluation = self.space.defaults.evaluation
         settings = "/".join(f"{way}w{shot}s" for way, shot in evaluation.settings)
         return f"mean of {settings}, {self.dataset.split.name} split, val-select, {evaluation.episodes:,} episodes each"
+
+
+def hashes_of(dataset: Dataset) -> dict[str, str]:
+    """Of all that decides what a trial learns, besides its settings."""
+    parts = {"data's": dataset.corpus.hash, "split's": dataset.split.hash, "vectors'": dataset.pretrained.hash}
+    return {f"the {name} hash": digest for name, digest in parts.items()}
+
+
+def library_versions() -> dict[str, str]:
+    """As tags."""
+    libraries = {name: version(name) for name in ("relatune", "torch", "ray", "optuna", "mlflow", "numba")}
+    return {f"version.{name}": number for name, number in {"python": sys.version.split()[0], **libraries}.items()}
 
 
 def parse_changes(pairs: Sequence[str] | None, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -119,6 +142,8 @@ def make_plan(
     changes = {**_inherited(start, space_name), **changes} if start else changes
     space = starting_space(space_name, changes, gpu)
     config = tied_together(space.defaults.set(changes), changes)
+    if config.finetune:
+        raise InputError(f"The space {space.name} trains on episodes. The finetune settings need --space finetune.")
     config.check()
     check_workers(config, workers)
     dataset = sources.load(config, start)

@@ -50,6 +50,11 @@ class SearchRecord:
         return min(self.space.defaults.training.validations, self.space.defaults.training.steps)
 
     @property
+    def metric(self) -> str:
+        """What trials compete on."""
+        return "F1" if self.space.defaults.finetune else "accuracy"
+
+    @property
     def winner(self) -> Trial | None:
         """The most accurate complete trial; of equals, the first."""
         complete = (trial for trial in self.trials.values() if trial.state == "complete")

@@ -12,15 +12,20 @@ def commands(search: Search, trials: int, config_file: Path) -> dict[str, list[s
     The data and the vectors are always named, since `RELATUNE_DATA` and `RELATUNE_VECTORS` may differ next time.
     """
     request = search.request
-    data = request.data or "sample"
+    data, finetune = request.data or "sample", "finetune.start" in search.definition
     sources = _options(
         space=request.space,
         data=data,
-        vectors=request.vectors or ("random" if data == "sample" else "glove"),
+        vectors=None if finetune else request.vectors or ("random" if data == "sample" else "glove"),
         split=request.split,
         columns=request.columns,
-    ) + (["--skip-bad-rows"] if request.skip_bad_rows else [])
+        val=request.val,
+        test=request.test,
+        none_label=request.none_label,
+    )
+    sources += ["--all-pairs"] * bool(request.all_pairs) + ["--skip-bad-rows"] * bool(request.skip_bad_rows)
     searched = _options(trials=trials, concurrent=request.concurrent, model_name=request.model_name)
+    searched += [word for start in request.starts or () for word in ("--from", start)]
     for key, value in (request.changes or {}).items():
         searched += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     return {

@@ -12,18 +12,19 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from platform.runs.plan import DataOptions, Plan, gpus_by_default, make_plan
+from platform.runs.finetuning import FinetunePlan, LoadStart, OwnData, load_plan, plan_finetuning
+from platform.runs.plan import DataOptions, Plan, gpus_by_default, hashes_of, make_plan
 from search_spaces import find_space
 from search_spaces.space import Choice, Range, Space
+from trainables.classifier import Classifier
 from trainables.config import Config
 from trainables.errors import InputError, unknown
 from trainables.features.backbones import Backbone
 from trainables.files import read_versioned, reading, write_file
 from trainables.training.checkpoints import check_storage
-from trainables.training.dataset import Dataset
 from trainables.training.loop import check_workers
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks the options of fine-tuning
 DEFAULT_TRIALS = 16
 _RANGE = "the range of "
 
@@ -46,6 +47,11 @@ class Request:
     workers: int | None = None
     gpus_per_worker: float | None = None
     concurrent: int | None = None
+    starts: list[str] | None = None
+    val: str | None = None
+    test: str | None = None
+    none_label: str | None = None
+    all_pairs: bool | None = None
 
     def over(self, earlier: "Request") -> "Request":
         given: dict[str, Any] = {name: value for name, value in asdict(self).items() if value is not None}
@@ -58,6 +64,8 @@ class Request:
             "data": ("sample", "fewrel"),
             "vectors": ("glove", "random"),
             "split": ("paper", "official", "dev", "auto"),
+            "val": (),
+            "test": (),
         }
         paths: dict[str, Any] = {
             name: value for name, known in words.items() if (value := getattr(self, name)) and value not in known
@@ -80,11 +88,11 @@ class Search:
     definition: dict[str, Any]
 
     @classmethod
-    def new(cls, name: str | None, request: Request, plan: Plan) -> "Search":
+    def new(cls, name: str | None, request: Request, plan: Plan | FinetunePlan) -> "Search":
         identity = uuid.uuid4().hex
         stem = re.sub(r"[^\w.-]+", "-", plan.space.name, flags=re.ASCII)
         name = name or f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{identity[:4]}"
-        return cls(name, identity, request.anchored(), _definition(request, plan.space, plan.dataset))
+        return cls(name, identity, request.anchored(), _definition(request, plan.space, plan.hashes))
 
     @classmethod
     def read(cls, home: Path, name: str) -> "Search":
@@ -110,8 +118,8 @@ class Search:
             space, defaults=defaults.set(changes), ranges={k: s for k, s in ranges.items() if k not in changes}
         )
 
-    def check_same(self, request: Request, space: Space, dataset: Dataset) -> None:
-        now = _definition(replace(request, trials=request.trials or self.trials), space, dataset)
+    def check_same(self, request: Request, space: Space, hashes: Mapping[str, str]) -> None:
+        now = _definition(replace(request, trials=request.trials or self.trials), space, hashes)
         if differences := [
             f"{key} was {self.definition.get(key)}, and is now {now.get(key)}"
             for key in self.definition
@@ -134,7 +142,9 @@ class Search:
             yield folder
 
 
-def prepare(request: Request, name: str | None, resume: str | None, home: Path) -> tuple[Search, Plan]:
+def prepare(
+    request: Request, name: str | None, resume: str | None, home: Path, load: LoadStart = Classifier.load
+) -> tuple[Search, Plan | FinetunePlan]:
     """A new search, or an earlier one under the options given now. Nothing is written yet."""
     if resume and name not in (None, resume):
         raise InputError(f"--resume {resume} and --name {name} name different searches.")
@@ -144,24 +154,38 @@ def prepare(request: Request, name: str | None, resume: str | None, home: Path) 
     request = request.over(earlier.request) if earlier else request
     if not request.space:
         raise InputError("Name a space with --space, such as apn_lw_jrl, or a search with --resume.")
+    if earlier and request.starts != earlier.request.starts:
+        raise InputError(f"Cannot resume {earlier.name} with another --from.")
+    plan = _plan(request, earlier, load)
+    if request.storage:
+        check_storage(request.storage)
+    return replace(earlier, request=request.anchored()) if earlier else Search.new(name, request, plan), plan
+
+
+def _plan(request: Request, earlier: Search | None, load: LoadStart) -> Plan | FinetunePlan:
+    assert request.space
     sources = DataOptions(
         request.data or "sample", request.vectors, request.split, request.columns, bool(request.skip_bad_rows)
     )
-    changes, workers = request.changes or {}, request.workers or 1
-    if earlier:
-        space = earlier.stored_space(find_space(request.space), changes)
-        check_workers(space.defaults, workers)
-        dataset = sources.load(space.defaults)
-        earlier.check_same(request, space, dataset)
-        search, plan = replace(earlier, request=request.anchored()), Plan(space, dataset, dataset.task(space.defaults))
-    else:
-        plan = _pinned(
-            make_plan(request.space, changes, sources, workers, gpus_by_default(request.gpus_per_worker) > 0)
-        )
-        search = Search.new(name, request, plan)
-    if request.storage:
-        check_storage(request.storage)
-    return search, plan
+    own = OwnData(request.val, request.test, request.none_label, request.all_pairs)
+    changes, workers, space = request.changes or {}, request.workers or 1, find_space(request.space)
+    space = earlier.stored_space(space, changes) if earlier else space
+    if space.defaults.finetune and not earlier:
+        return plan_finetuning(space, changes, sources, own, load, workers, request.starts or ())
+    if space.defaults.finetune and earlier:
+        plan = load_plan(space, sources, own, load, workers)
+        earlier.check_same(request, plan.space, plan.hashes)
+        return plan
+    own.refuse(space.name)
+    if request.starts:
+        raise InputError(f"A search of {space.name} takes no --from. That is for --space finetune.")
+    if not earlier:
+        gpu = gpus_by_default(request.gpus_per_worker) > 0
+        return _pinned(make_plan(request.space, changes, sources, workers, gpu))
+    check_workers(space.defaults, workers)
+    dataset = sources.load(space.defaults)
+    earlier.check_same(request, space, hashes_of(dataset))
+    return Plan(space, dataset, dataset.task(space.defaults))
 
 
 def _pinned(plan: Plan) -> Plan:
@@ -179,13 +203,11 @@ def search_folder(home: Path, name: str) -> Path:
     return home / "searches" / name
 
 
-def _definition(request: Request, space: Space, dataset: Dataset) -> dict[str, Any]:
+def _definition(request: Request, space: Space, hashes: Mapping[str, str]) -> dict[str, Any]:
     ranges: Mapping[str, Any] = {_RANGE + key: asdict(span) for key, span in space.ranges.items()}
     facts = {
         "the space": space.name,
-        "the data's hash": dataset.corpus.hash[:16],
-        "the split's hash": dataset.split.hash[:16],
-        "the vectors' hash": dataset.pretrained.hash[:16],
+        **{name: digest[:16] for name, digest in hashes.items()},
         "the space file's hash": space.source and space.source.hash,
         "--trials": request.trials or DEFAULT_TRIALS,
         "--storage": request.anchored().storage,

@@ -9,10 +9,9 @@ from platform.execution.cluster import Placement
 from platform.execution.executor import Executor, Submission
 from platform.search.journal import Journal
 from trainables.errors import RunError, StorageError
-from trainables.launch.jobs import Training
+from trainables.launch.jobs import CrossValidation, Data, Training
 from trainables.training.checkpoints import Checkpoints, inside
 from trainables.training.history import Validation
-from trainables.training.tasks import Task
 
 
 def checkpoints_of(storage: str, number: int) -> Checkpoints:
@@ -21,14 +20,26 @@ def checkpoints_of(storage: str, number: int) -> Checkpoints:
 
 
 def run_trials(
-    journal: Journal, task: Task, placement: Placement, at_once: int, storage: str, seconds: float = math.inf
+    journal: Journal,
+    task: Data,
+    placement: Placement,
+    at_once: int,
+    storage: str,
+    seconds: float = math.inf,
+    kind: type[Training | CrossValidation] = Training,
 ) -> None:
-    """After `seconds`, no trial starts and each running one ends at its next validation."""
+    """After `seconds`, no trial starts and each running one ends at its next validation.
+
+    A result on some of the folds cannot win. So such a trial is stopped, but trial 0 runs to its end.
+    """
     deadline, kept = time.monotonic() + seconds, set(journal.trials)
 
     def on_history(number: int, history: list[Validation]) -> bool:
         if journal.record(number, history).state == "running" and time.monotonic() > deadline:
-            journal.finish(number, "complete", "cut short by --time")
+            if not history[-1].pooled:
+                journal.finish(number, "complete", "cut short by --time")
+            elif number > 0:
+                journal.finish(number, "stopped", "cut short by --time")
         winner = journal.winner
         for other in [n for n in kept if journal.trials[n].state != "running" and journal.trials[n] is not winner]:
             checkpoints_of(storage, other).delete()
@@ -44,7 +55,7 @@ def run_trials(
         while not journal.trials or journal.interrupted or time.monotonic() <= deadline:
             trial, space = journal.start_next(), journal.space
             kept.add(number := trial.number)
-            job = Training(space.trial(trial.params).flat(), space.source, checkpoints_of(storage, number).location)
+            job = kind(space.trial(trial.params).flat(), space.source, checkpoints_of(storage, number).location)
             yield Submission(
                 f"trial-{number}", job, task, partial(on_history, number), on_failure=partial(on_failure, number)
             )

@@ -11,13 +11,14 @@ from trainables.training.history import Validation, best_validation
 
 def curve(history: list[Validation], known: int) -> list[Metric]:
     """The metrics of the validations after the first `known`."""
+    objective = "f1" if history and history[0].pooled else "accuracy"
     return [
         _metric(name, value, int(point.time * 1000), point.sentences)
         for count, point in enumerate(history[known:], start=known + 1)
         for name, value in {
-            "accuracy": point.accuracy,
-            "accuracy_ci95": point.ci95,
-            "best_accuracy": best_validation(history[:count]).accuracy,
+            objective: point.accuracy,
+            f"{objective}_ci95": point.ci95,
+            f"best_{objective}": best_validation(history[:count]).accuracy,
             **point.metrics,
         }.items()
     ]

@@ -8,19 +8,34 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from relatune.starters.weights import STARTER, load_starter, untrained
 from trainables.classifier import Classifier
 from trainables.data.cache import cache_folder
+from trainables.files import current
+from trainables.manifest import MANIFEST
 
 _URI = re.compile(r"(models|runs):/")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 
 def load_model(model: str, home: Path, method_file: Path | None = None) -> Classifier:
-    """A saved folder, or the folder inside an MLflow model. The model's own code is never run."""
+    """A saved folder, `starter`, or the folder inside an MLflow model. The model's own code is never run."""
+    if model == STARTER and not Path(model).is_dir():
+        return load_starter()
     if not _URI.match(model):
         return Classifier.load(model, method_file)
     from platform.tracking.store import Store
 
     return Store.open(home, create=False).load(model, method_file)
+
+
+def load_start(name: str, home: Path) -> Classifier:
+    """What fine-tuning may start from: those, or an encoder on the Hugging Face hub or in a folder of its layout."""
+    folder = Path(name).expanduser()
+    is_encoder = not (current(folder) / MANIFEST).exists() and (folder / "config.json").exists()
+    if is_encoder or (_HUB_NAME.fullmatch(name) and name != STARTER and not folder.exists()):
+        return untrained(str(folder) if is_encoder else name)
+    return load_model(name, home)
 
 
 @contextmanager

@@ -35,6 +35,6 @@ def save_model(classifier: Classifier, folder: Path) -> None:
             python_model=model.__file__,
             artifacts={"classifier": str(saved)},
             code_paths=[*trainables.__path__, *search_spaces.__path__],  # the file of an outside method imports both
-            signature=model.SIGNATURE,
+            signature=model.signature_of(classifier),
             pip_requirements=requirements(classifier),
         )

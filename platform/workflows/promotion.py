@@ -4,6 +4,7 @@ import json
 import logging
 import re
 
+from platform.runs.finetuning import FinetunePlan
 from platform.runs.outcome import Outcome
 from platform.runs.plan import Plan
 from platform.runs.registry import Contest, Promotion
@@ -18,11 +19,9 @@ from platform.workflows.review import review_winner
 log = logging.getLogger(__name__)
 
 
-def registered_name(chosen: str | None, plan: Plan) -> str:
-    """What `--model-name` says, or else the data's and the split's names."""
-    parts = plan.dataset.name, plan.dataset.split.name, plan.space.defaults.limits.setting
-    default = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, parts))).lstrip(".-")
-    return check_name(chosen or default)
+def registered_name(chosen: str | None, plan: Plan | FinetunePlan) -> str:
+    """What `--model-name` says, or else the plan's own."""
+    return check_name(chosen or re.sub(r"[^\w.-]+", "-", plan.model_name).lstrip(".-"))
 
 
 def promote_winner(

@@ -50,11 +50,12 @@ def review_winner(
         gate,
         journal,
         plan.objective,
-        _importances(journal),
+        importances_or_none(journal),
     )
 
 
-def _importances(journal: Journal) -> dict[str, float] | None:
+def importances_or_none(journal: Journal) -> dict[str, float] | None:
+    """None, with a warning, if they cannot be worked out."""
     try:
         return importances(journal)
     except Exception as error:  # the rest of the page is worth having

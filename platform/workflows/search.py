@@ -15,7 +15,9 @@ from mlflow.exceptions import MlflowException
 from platform.cli.output import others_to
 from platform.execution.cluster import Placement, ray_session, trials_at_once
 from platform.reports.progress import watching
-from platform.runs.outcome import Finished, conclude
+from platform.reports.teaching import run_metrics
+from platform.runs.finetuning import FinetuneOutcome, FinetunePlan
+from platform.runs.outcome import Finished, Outcome, conclude
 from platform.runs.plan import Plan, gpus_by_default
 from platform.runs.records import RunRecord, Trial
 from platform.search.definition import Search, search_folder
@@ -23,7 +25,10 @@ from platform.search.journal import Journal
 from platform.search.trials import checkpoints_of, run_trials
 from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
+from platform.workflows.finetuning import promote_finetuned
 from platform.workflows.promotion import promote_winner, registered_name
+from platform.workflows.teach import check_lessons
+from platform.workflows.train import Runner
 from trainables.errors import InputError, RunError
 from trainables.files import write_file
 from trainables.training.checkpoints import inside
@@ -31,7 +36,7 @@ from trainables.training.checkpoints import inside
 log = logging.getLogger(__name__)
 
 
-def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) -> Finished:
+def run_search(search: Search, plan: Plan | FinetunePlan, home: Path, seconds: float | None) -> Finished:
     """Run the remaining trials for at most `seconds`. Then score, register and gate the winner."""
     request = search.request
     model_name = registered_name(request.model_name, plan)
@@ -50,6 +55,8 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
         folder = stack.enter_context(search.held(home))
         stack.enter_context(_resumable(search, home))
         store = Store.open(home)
+        if isinstance(plan, FinetunePlan):
+            check_lessons(store, model_name)
         journal = Journal(folder / "journal.log", plan.space, search.trials)
         run_log = stack.enter_context(_logged(store, search, plan, journal))
         storage = inside(request.storage, f"{search.name}-{search.id[:8]}") if request.storage else str(folder)
@@ -57,10 +64,10 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
         if journal.remaining:
             at_once = start_ray()
             log.info(f"Search {search.name}: {journal.budget} trials, {min(at_once, journal.budget)} at a time")
-            log.info(f"Accuracy is the {plan.objective}")
+            log.info(f"The objective is {journal.metric}: {plan.objective}")
             with watching(journal, at_once) as listener:
                 journal.listeners.append(listener)
-                run_trials(journal, plan.task, placement, at_once, storage, seconds or math.inf)
+                run_trials(journal, plan.task, placement, at_once, storage, seconds or math.inf, plan.job)
         ray_stack.close()
         winner = _winner(journal)
         run_log.flush()
@@ -72,15 +79,24 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
         config, checkpoint = plan.space.trial(winner.params), checkpoints_of(storage, winner.number).load()
         if checkpoint is None:
             raise RunError(f"The checkpoints of the winner, trial {winner.number}, are missing from {storage}.")
-        outcome = conclude(plan, config, checkpoint)
         write_file(folder / "best.json", config.to_json())
-        scored = replace(winner, scores=[score for scores in outcome.scores.values() for score in scores])
-        for key in (PARENT, str(winner.number)):
-            run_log.add_result(key, scored, {"winner": str(winner.number)}, folder / "best.json")
-        review = request.promote == "review"
-        promotion = promote_winner(
-            store, model_name, search, plan, journal, outcome, run_log.run_ids[str(winner.number)], review
-        )
+        run_id, review = run_log.run_ids[str(winner.number)], request.promote == "review"
+        outcome: Outcome | FinetuneOutcome
+
+        def record(scored: Trial) -> None:
+            for key in (PARENT, str(winner.number)):
+                run_log.add_result(key, scored, {"winner": str(winner.number)}, folder / "best.json")
+
+        if isinstance(plan, FinetunePlan):
+            gpus = placement.gpus_per_worker
+            runner = Runner(placement.workers, gpus, None, home, request.storage, always_on_ray=gpus > 0)
+            outcome = plan.conclude(config, checkpoint, runner.weights)
+            promotion, outcome = promote_finetuned(store, model_name, search, plan, journal, outcome, run_id, review)
+            record(replace(winner, metrics=run_metrics(outcome.classifier, outcome.classifier.report(), outcome.test)))
+        else:
+            outcome = conclude(plan, config, checkpoint)
+            record(replace(winner, scores=[score for scores in outcome.scores.values() for score in scores]))
+            promotion = promote_winner(store, model_name, search, plan, journal, outcome, run_id, review)
         log.info("Registered %s: %s", promotion.uri, promotion.verdict)
     return Finished(
         search.name, list(journal.trials.values()), winner, outcome, promotion, folder / "best.json", store.ui_command()
@@ -88,15 +104,15 @@ def run_search(search: Search, plan: Plan, home: Path, seconds: float | None) ->
 
 
 @contextlib.contextmanager
-def _logged(store: Store, search: Search, plan: Plan, journal: Journal) -> Iterator[RunLog]:
+def _logged(store: Store, search: Search, plan: Plan | FinetunePlan, journal: Journal) -> Iterator[RunLog]:
     """MLflow as a copy of the journal."""
     space, tags = plan.space, {"search": search.name, "search_id": search.id, **plan.provenance}
     settings = {"trials": journal.budget} | {f"range.{key}": asdict(span) for key, span in space.ranges.items()}
-    settings |= {key: value for key, value in space.defaults.flat().items() if key not in space.ranges}
+    settings |= {key: value for key, value in space.defaults.in_effect().items() if key not in space.ranges}
 
     def copy(trial: Trial) -> None:
         if set(trial.params) == set(space.ranges):  # or it was cut off while it was being proposed
-            whole = replace(trial, settings=space.trial(trial.params).flat())
+            whole = replace(trial, settings=space.trial(trial.params).in_effect())
             run_log.add(str(trial.number), f"trial-{trial.number}", whole)
 
     with RunLog(store, search.name, tags, RunRecord(settings=settings), "search_id", "trial") as run_log:

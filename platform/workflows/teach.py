@@ -2,8 +2,8 @@
 
 import logging
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from platform.cli.options import home_option
@@ -39,6 +39,18 @@ class Taught:
     report: Report
 
 
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A version to be: its scores on the test set, if there is one, and the run that will hold it."""
+
+    taught: Taught
+    tested: PairScores | None
+    review: Review
+    run_id: str
+    tags: Mapping[str, str] = field(default_factory=dict)
+    for_review: bool = False  # moving `champion` is left to a person
+
+
 def register_taught(
     home: Path,
     name: str,
@@ -55,38 +67,63 @@ def register_taught(
     check_name(name)
     store, model, report = Store.open(home), taught.model, taught.report
     with store.lock():
-        if any("search" in version.tags for version in store.client.search_model_versions(f"name = '{name}'")):
-            raise InputError(
-                f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
-            )
-        tested = None
-        if test := test or load_test_set(store, name):
-            test = test.with_none(model.examples.none_label)
-            warn_of_unfair_test(model, test)
-            tested = score_model(model, test)
-        tags = {"taught": measured_on(model, report)}
+        check_lessons(store, name)
+        tested = score_for_gate(store, name, model, test)
         sizes = {"relations": len(model.relations), "examples": len(model.examples.items)}
         record = RunRecord(settings=sizes, metrics=run_metrics(model, report, tested))
-        with RunLog(store, f"teach-{name}", tags | {"command": shlex.join(command)}, record) as run_log:
-            run_id, previous = run_log.run_ids[PARENT], aliased(store, name, "champion")
-            version = int(register(store, name, model, run_id, tags).version)
-            review, verdict = _review(taught, tested, command), None
-            if tested:
-                store_test_set(store, name, run_id, tested.test)
-                contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
-                attach_review(store, name, version, model, review.after(contest, theirs.scores if theirs else None))
-                verdict = settle(store, name, version, contest)
-            else:
-                attach_review(store, name, version, model, review)
-                set_champion(store, name, version, "teach", f"taught. {headline(model, report)}")
-        aliases = sorted(store.client.get_model_version(name, str(version)).aliases)
-    if previous and not tested:
-        rollback = shlex.join(["relatune", "registry", "rollback", name, *home_option(home)])
-        _warn_if_worse(taught, champion or _load(store, name, previous, method_file), previous, rollback)
-    return Promotion(name, version, aliases, verdict), tested
+        tags = {"taught": measured_on(model, report), "command": shlex.join(command)}
+        with RunLog(store, f"teach-{name}", tags, record) as run_log:
+            review = replace(review_of(taught, tested), commands={"Teach it again": command})
+            entry = Entry(taught, tested, review, run_log.run_ids[PARENT])
+            return admit(store, name, entry, home, method_file, champion), tested
 
 
-def _review(taught: Taught, tested: PairScores | None, command: Sequence[str]) -> Review:
+def check_lessons(store: Store, name: str) -> None:
+    """Refuse a name whose versions compete on episodes."""
+    if any("split_hash" in version.tags for version in store.client.search_model_versions(f"name = '{name}'")):
+        raise InputError(
+            f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
+        )
+
+
+def score_for_gate(store: Store, name: str, model: Classifier, test: LabelledPairs | None) -> PairScores | None:
+    """On `test`, or else on the name's stored test set."""
+    if not (test := test or load_test_set(store, name)):
+        return None
+    test = test.with_none(model.examples.none_label)
+    warn_of_unfair_test(model, test)
+    return score_model(model, test)
+
+
+def admit(
+    store: Store, name: str, entry: Entry, home: Path, method_file: Path | None = None, champion: Taught | None = None
+) -> Promotion:
+    """Register it, review it and settle who is champion. Hold the store's lock. Safe to repeat."""
+    model, report, tested = entry.taught.model, entry.taught.report, entry.tested
+    previous, tags = aliased(store, name, "champion"), {"taught": measured_on(model, report), **entry.tags}
+    registered = register(store, name, model, entry.run_id, tags)
+    version, verdict = int(registered.version), registered.tags.get("verdict")
+    if tested and not verdict:
+        store_test_set(store, name, entry.run_id, tested.test)
+        contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
+        attach_review(store, name, version, model, entry.review.after(contest, theirs.scores if theirs else None))
+        verdict = settle(store, name, version, contest, entry.for_review)
+    elif not verdict:
+        attach_review(store, name, version, model, entry.review)
+        if not entry.for_review:
+            set_champion(store, name, version, "teach", f"taught. {headline(model, report)}")
+        if "search" in tags:  # which may be resumed, and must then leave `champion` alone
+            verdict = f"{'left for review' if entry.for_review else 'made champion'}: there is no test set"
+            store.client.set_registered_model_alias(name, "challenger", str(version))
+            store.client.set_model_version_tag(name, str(version), "verdict", verdict)
+        if previous and previous != version and not entry.for_review:
+            rollback = shlex.join(["relatune", "registry", "rollback", name, *home_option(home)])
+            _warn_if_worse(entry.taught, champion or _load(store, name, previous, method_file), previous, rollback)
+    return Promotion(name, version, sorted(store.client.get_model_version(name, str(version)).aliases), verdict)
+
+
+def review_of(taught: Taught, tested: PairScores | None) -> Review:
+    """From its held-out examples, and from the test set."""
     model, report = taught.model, taught.report
     predictions = Predictions(
         Corpus.of((answer.example.instance for answer in report.verdicts), model.examples.labels),
@@ -96,7 +133,6 @@ def _review(taught: Taught, tested: PairScores | None, command: Sequence[str]) -
     )
     return Review(
         predictions,
-        commands={"Teach it again": command},
         f1_scores=f1_scores(model, report, tested),
         scores=tested.scores if tested else report.scores,
     )

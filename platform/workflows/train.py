@@ -3,64 +3,112 @@
 import logging
 import tempfile
 import uuid
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from platform.cli.output import others_to
+from platform.runs.finetuning import FinetuneOutcome, FinetunePlan
 from platform.runs.plan import Plan
+from platform.runs.testing import score_model, warn_of_unfair_test
+from trainables.config import Config
 from trainables.errors import InputError
-from trainables.launch.jobs import Training
+from trainables.launch.jobs import CrossValidation, Data, Training, Worker
+from trainables.methods.base import Weights
+from trainables.methods.outside import PythonFile
+from trainables.progress import clock
 from trainables.training.checkpoints import Checkpoint, Checkpoints, inside
 from trainables.training.history import Validation
-from trainables.training.loop import OnValidation, train
+from trainables.training.loop import OnValidation
+from trainables.training.tasks import Task
 
 log = logging.getLogger(__name__)
 
 
-def train_once(
-    plan: Plan, workers: int, gpus_per_worker: float, threads: int | None, home: Path, storage: str | None
-) -> Checkpoint:
+@dataclass(frozen=True)
+class Runner:
+    """Where runs take place. One worker is this process, unless `always_on_ray`: a cluster's head may have no GPU."""
+
+    workers: int
+    gpus_per_worker: float
+    threads: int | None
+    home: Path
+    storage: str | None
+    always_on_ray: bool = False
+
+    def run(
+        self,
+        kind: type[Training | CrossValidation],
+        config: Config,
+        task: Data,
+        report: OnValidation,
+        source: PythonFile | None = None,
+    ) -> Checkpoint:
+        """Gives the last checkpoint."""
+        if self.workers > 1 or self.always_on_ray:
+            return self._on_ray(kind(config.flat(), source, ""), task, report)
+        if self.gpus_per_worker and not torch.cuda.is_available():
+            raise InputError("--gpus-per-worker asks for a GPU, and PyTorch finds none on this machine.")
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        return kind.fit(config, task, Worker(report, torch.device("cuda" if self.gpus_per_worker else "cpu")), None)
+
+    def weights(self, config: Config, task: Task) -> Weights:
+        """What a run has learned by its last step."""
+        return self.run(Training, config, task, lambda history: None).latest
+
+    def _on_ray(self, job: Training | CrossValidation, task: Data, report: OnValidation) -> Checkpoint:
+        from platform.execution.cluster import Placement, ray_session, trials_at_once  # one process trains without Ray
+        from platform.execution.executor import Executor, Submission
+
+        def on_history(history: list[Validation]) -> bool:
+            report(history)
+            return True
+
+        placement, storage = Placement(self.workers, self.gpus_per_worker, self.threads or 1), self.storage
+        if storage and "://" not in storage:
+            storage = str(Path(storage).expanduser().resolve())
+        self.home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="train-", dir=self.home) as folder:
+            checkpoints = Checkpoints(inside(storage or folder, f"train-{uuid.uuid4().hex[:8]}"))
+            submission = Submission("train", replace(job, checkpoints=checkpoints.location), task, on_history)
+            with others_to(self.home / "ray.log"), ray_session(storage):
+                executor = Executor(placement, trials_at_once(placement, 1), inside(checkpoints.location, "ray"))
+                executor.run([task], [submission], 1)
+            checkpoint = checkpoints.load()
+            checkpoints.delete()
+        assert checkpoint
+        return checkpoint
+
+
+def train_once(plan: Plan, runner: Runner) -> Checkpoint:
     """Train the plan's defaults, logging each validation, and give the last checkpoint."""
     config = plan.space.defaults
 
     def report(history: list[Validation]) -> None:
-        point = history[-1]
+        point, steps = history[-1], config.training.steps
+        left = f", about {clock(point.seconds * (steps / point.step - 1))} left" if point.step < steps else ""
         log.info(
-            f"step {point.step}/{config.training.steps}  {point.seconds:.0f} s  loss {point.metrics['loss']:.3f}  "
-            f"{point.accuracy:.2f} ± {point.ci95:.2f}% ({plan.objective})"
+            f"step {point.step}/{steps}  {point.seconds:.0f} s  loss {point.metrics['loss']:.3f}  "
+            f"{point.accuracy:.2f} ± {point.ci95:.2f}% ({plan.objective}){left}"
         )
 
-    if workers > 1:
-        return _on_workers(plan, workers, gpus_per_worker, threads or 1, home, storage, report)
-    if gpus_per_worker and not torch.cuda.is_available():
-        raise InputError("--gpus-per-worker asks for a GPU, and PyTorch finds none on this machine.")
-    if threads:
-        torch.set_num_threads(threads)
-    return train(config, plan.task, report, device=torch.device("cuda" if gpus_per_worker else "cpu"))
+    return runner.run(Training, config, plan.task, report, plan.space.source)
 
 
-def _on_workers(
-    plan: Plan, workers: int, gpus: float, threads: int, home: Path, storage: str | None, report: OnValidation
-) -> Checkpoint:
-    from platform.execution.cluster import Placement, ray_session, trials_at_once  # one process trains without Ray
-    from platform.execution.executor import Executor, Submission
+def finetune_once(plan: FinetunePlan, runner: Runner) -> FinetuneOutcome:
+    """Validate the plan's defaults, train them on all examples, and only then score the test set."""
+    config, folds = plan.space.defaults, len(plan.task.folds)
 
-    def on_history(history: list[Validation]) -> bool:
-        report(history)
-        return True
+    def report(history: list[Validation]) -> None:
+        point = history[-1]
+        left = point.seconds / point.step * (folds - point.step + 1.5)  # the final run sees more than a fold does
+        log.info(f"fold {point.step} of {folds}: F1 {point.accuracy:.1f} so far, about {clock(left)} left in all")
 
-    placement = Placement(workers, gpus, threads)
-    if storage and "://" not in storage:
-        storage = str(Path(storage).expanduser().resolve())
-    home.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="train-", dir=home) as folder:
-        checkpoints = Checkpoints(inside(storage or folder, f"train-{uuid.uuid4().hex[:8]}"))
-        job = Training(plan.space.defaults.flat(), plan.space.source, checkpoints.location)
-        with others_to(home / "ray.log"), ray_session(storage):
-            executor = Executor(placement, trials_at_once(placement, 1), inside(checkpoints.location, "ray"))
-            executor.run([plan.task], [Submission("train", job, plan.task, on_history)], 1)
-        checkpoint = checkpoints.load()
-        checkpoints.delete()
-    assert checkpoint
-    return checkpoint
+    log.info("Fine-tuning, with %s", plan.objective)
+    outcome = plan.conclude(config, runner.run(CrossValidation, config, plan.task, report), runner.weights)
+    if not plan.test:
+        return outcome
+    warn_of_unfair_test(outcome.classifier, plan.test)
+    return replace(outcome, test=score_model(outcome.classifier, plan.test))

@@ -1,4 +1,4 @@
-"""FewRel and GloVe from their makers: fetched once, checksummed, and safe to fetch from two processes."""
+"""FewRel, Re-DocRED and GloVe from their makers: fetched once, checksummed, and safe to fetch from two processes."""
 
 import logging
 from dataclasses import dataclass
@@ -30,6 +30,14 @@ FEWREL = Download(
         "val_pubmed.json": "fc0f13b534f6664fe0d8aec231d7590313bc6510d00dbc1b6746147f6a2b46e6",
         "val_semeval.json": "fd79cf35481f6596c23b92cd3ded3265481f3027a4b78d99921104f8fe632eb5",
         "pid2name.json": "eeedd25512a8e4c2bc06b78009836d27de81807bcba6ed929debd5cd713c07ea",
+    },
+)
+REDOCRED = Download(
+    "redocred",
+    "https://raw.githubusercontent.com/tonytan48/Re-DocRED/ccfb54f5ddf5836027c87badda10f6dfc56efaac/data/",
+    {
+        "dev_revised.json": "051ee1d057204a5d08ef5502beacdadf191245b5eaf0e29ec2c607cf002c016f",
+        "test_revised.json": "ea673b7ef91e16510d7eb88863d3903e47318dc5653ef361266f27ae3b84723c",
     },
 )
 GLOVE_ZIP = "glove.6B.zip"

@@ -82,6 +82,12 @@ class Examples:
     ) -> "Examples":
         """In annotated texts, `negatives` is the label for each ordered pair of entities that has no relation."""
         pairs = read_pairs(path, columns, skip_bad_rows, negatives)
+        if negatives and not pairs.annotated:
+            log.warning(
+                "--all-pairs adds nothing: %s is a table of pairs, which lists no other entities. "
+                "It takes annotated texts to find the pairs that have no relation.",
+                path.name,
+            )
         if pairs.unrelated and not negatives:
             log.warning(
                 "%s has %s of entities with no relation. Add --all-pairs to teach them too: "

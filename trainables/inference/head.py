@@ -8,7 +8,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from trainables.data.corpus import Instance
 from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
 from trainables.errors import InputError
@@ -23,7 +22,8 @@ from trainables.inference.importance import importance_of
 from trainables.inference.pair_features import SparseRows, commonest, describe
 from trainables.inference.regression import Design, Regression
 from trainables.inference.threshold import best_threshold
-from trainables.inference.type_filter import TypeFilter
+from trainables.inference.tuning import Tuning
+from trainables.inference.type_filter import TypeFilter, mostly_typed
 
 FOLDS, FOLDS_IF_LARGE, LARGE = 10, 4, 200_000  # a lesson's size is its examples × its relations
 MOST_WEIGHTS = 2_000_000  # of the regression's features
@@ -35,6 +35,18 @@ class HeldOut(NamedTuple):
     rows: Tensor  # (T,) among the examples
     probabilities: Tensor  # (T, N + 1)
     forced: Tensor  # (T, N) given that it has a relation
+
+
+class Validated(NamedTuple):
+    """Rows that were held out, and what a model that was fitted without their sentences says of each."""
+
+    rows: Tensor
+    evidence: Evidence
+
+    @classmethod
+    def join(cls, parts: Sequence["Validated"], way: int) -> "Validated":
+        rows, evidence = zip(cls(torch.zeros(0, dtype=torch.long), Evidence.empty(way)), *parts, strict=True)
+        return cls(torch.cat(rows), Evidence(*map(torch.cat, zip(*evidence, strict=True))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +66,19 @@ class Head:
 
 
 class Lesson:
-    """The N relations that have examples, and a class for each encoded row. Class N is "none"."""
+    """The N relations that have examples, and a class for each encoded row. Class N is "none".
 
-    def __init__(self, examples: Examples, encoded: Encoded, embedder: Embedder, calibration: Calibration) -> None:
+    Types are used if the examples have them, unless `with_types` is off.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        encoded: Encoded,
+        embedder: Embedder,
+        calibration: Calibration,
+        with_types: bool = True,
+    ) -> None:
         self.examples, self.encoded, self.embedder, self.calibration = examples, encoded, embedder, calibration
         self.relations = [relation for relation in examples.relations if relation in examples.counts]
         self.way, number = len(self.relations), {relation: at for at, relation in enumerate(self.relations)}
@@ -65,6 +87,11 @@ class Lesson:
         self.given = torch.arange(len(encoded.rows)) < len(examples.items)  # the rest are reversals
         symmetric = torch.tensor([number[name] for name in symmetric_relations(examples)], dtype=torch.long)
         self.classes = self.labelled.where(self.given | torch.isin(self.labelled, symmetric), self.way)
+        self.importance = importance_of(self.labelled, self.given, self.way)
+        self.typed = with_types and mostly_typed([example.pair for example in examples.items])
+        self.pairs = [
+            row.pair if self.typed else row.pair._replace(head_type=None, tail_type=None) for row in encoded.rows
+        ]
 
     def cues(self, used: Tensor) -> Cues:
         """Of the user's examples of relations, among the rows that a mask keeps."""
@@ -82,37 +109,54 @@ class Lesson:
         familiarity = related_odds(found @ (calibration.reject or calibration.relation).tensor)
         return Evidence(found @ calibration.relation.tensor, familiarity, regression_logits.double(), possible)
 
-    def fit(self, typed: bool) -> Head:
-        """Cross-validates, fits the blend and the threshold to the held-out answers, and then fits all examples."""
-        pairs = [row.pair if typed else row.pair._replace(head_type=None, tail_type=None) for row in self.encoded.rows]
-        names, features = self._features(pairs, typed)
-        importance = importance_of(self.labelled, self.given, self.way)
-        design = Design(features, len(names), vectors_of(self.encoded.sentences), self.classes, self.way, importance)
-        folds = FOLDS if len(pairs) * (self.way + 1) <= LARGE else FOLDS_IF_LARGE
-        rows, evidence = self._cross_validate(pairs, design, folds)
-        classes, has_negatives = self.classes[rows], self.examples.none_label is not None
-        blend = fit_blend(evidence, classes, importance[rows], has_negatives)
+    def fit(self, tuning: Tuning | None = None) -> Head:
+        """Cross-validates, fits the blend and the threshold to the held-out answers, and then fits all examples.
+
+        An encoder knows the sentences that it was fine-tuned on, so those cannot be held out. Its `tuning` then stands
+        in for that fit.
+        """
+        folds = FOLDS if len(self.pairs) * (self.way + 1) <= LARGE else FOLDS_IF_LARGE
+        unseen = tuning.unseen(self.pairs) if tuning else torch.ones_like(self.given)
+        if tuning and (unseen.all() or tuning.has_negatives != (self.examples.none_label is not None)):
+            tuning = None
+        validated = Validated.join([self.validate(out) for out in self.folds(folds, unseen)], self.way)
+        return self.head(validated, folds, tuning)
+
+    def folds(self, count: int, among: Tensor) -> list[Tensor]:
+        """Masks of the rows to hold out in turn. A fold that would be empty is left out."""
+        dealt = deal(self.examples.items, self.examples.none_label, count)
+        fold_of = torch.tensor([dealt[pair.tokens] for pair in self.pairs])
+        masks = (spared((fold_of == fold) & among, self.labelled, self.way) for fold in range(count))
+        return [mask for mask in masks if mask.any()]
+
+    def validate(self, out: Tensor) -> Validated:
+        """What the other rows say of those that a mask holds out."""
+        rows, design = out.nonzero().flatten(), self._design[1]
+        logits = design.only(~out).fit().logits(design.features.only(out), design.vectors[out])
+        possible = self.type_filter(~out).possible([self.pairs[row] for row in rows.tolist()])
+        return Validated(rows, self.evidence(self.cues(~out), self.encoded.sentences.take(rows), logits, possible))
+
+    def weigh(self, validated: Validated, tuning: Tuning | None = None) -> tuple[Blend, float | None, HeldOut]:
+        """The blend and the threshold, and the answers that they give the user's own held-out examples."""
+        (rows, evidence), has_negatives = validated, self.examples.none_label is not None
+        classes, importance = self.classes[rows], self.importance[rows]
+        blend = tuning.blend if tuning else fit_blend(evidence, classes, importance, has_negatives)
         probabilities, forced = blend.probabilities(evidence), blend.relation_logits(evidence).exp()
-        tested = has_negatives and bool((classes < self.way).any())
-        threshold = best_threshold(probabilities, classes, importance[rows]) if tested else None
+        threshold = tuning.threshold if tuning else None
+        if not tuning and has_negatives and (classes < self.way).any():
+            threshold = best_threshold(probabilities, classes, importance)
         own = rows.argsort()[: int(self.given[rows].sum())]
-        held_out = HeldOut(rows[own], probabilities[own].float(), forced[own].float())
+        return blend, threshold, HeldOut(rows[own], probabilities[own].float(), forced[own].float())
+
+    def head(self, validated: Validated, folds: int, tuning: Tuning | None = None) -> Head:
+        (names, design), (blend, threshold, held_out) = self._design, self.weigh(validated, tuning)
         return Head(names, design.fit(), blend, threshold, folds, held_out)
 
-    def _features(self, pairs: Sequence[Instance], typed: bool) -> tuple[list[str], SparseRows]:
-        described = [describe(pair, typed) for pair in pairs]
+    @cached_property
+    def _design(self) -> tuple[list[str], Design]:
+        """With the names of its features."""
+        described = [describe(pair, self.typed) for pair in self.pairs]
         names = commonest(described, MOST_WEIGHTS // (self.way + 1))
-        return names, SparseRows.of(described, {name: column for column, name in enumerate(names)})
-
-    def _cross_validate(self, pairs: Sequence[Instance], design: Design, folds: int) -> tuple[Tensor, Evidence]:
-        """The rows that could be held out, and what the other folds say of each."""
-        dealt = deal(self.examples.items, self.examples.none_label, folds)
-        fold_of = torch.tensor([dealt[pair.tokens] for pair in pairs])
-        held, parts = [torch.zeros(0, dtype=torch.long)], [Evidence.empty(self.way)]
-        for fold in range(folds):
-            if (out := spared(fold_of == fold, self.labelled, self.way)).any():
-                held.append(rows := out.nonzero().flatten())
-                logits = design.only(~out).fit().logits(design.features.only(out), design.vectors[out])
-                possible = self.type_filter(~out).possible([pairs[row] for row in rows.tolist()])
-                parts.append(self.evidence(self.cues(~out), self.encoded.sentences.take(rows), logits, possible))
-        return torch.cat(held), Evidence(*map(torch.cat, zip(*parts, strict=True)))
+        features = SparseRows.of(described, {name: column for column, name in enumerate(names)})
+        vectors = vectors_of(self.encoded.sentences)
+        return names, Design(features, len(names), vectors, self.classes, self.way, self.importance)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from safetensors.torch import load_file, save
 
+from trainables.config import Config
 from trainables.data.tensors import Features
 from trainables.inference.blend import Blend
 from trainables.inference.encoded import Encoded, rows_of
@@ -24,7 +25,7 @@ class Fitted(NamedTuple):
     head: Head | None
 
 
-def write_fitted(folder: Path, fitted: Fitted, config: dict[str, object]) -> None:
+def write_fitted(folder: Path, fitted: Fitted, config: Config) -> None:
     """`config` holds the settings that the examples were encoded with."""
     encoded, head = fitted
     groups = {
@@ -38,15 +39,15 @@ def write_fitted(folder: Path, fitted: Fitted, config: dict[str, object]) -> Non
         about["features"] = head.features
     tensors = {f"{group}.{key}": tensor for group, own in groups.items() for key, tensor in own.items()}
     (folder / _TENSORS).write_bytes(save({name: tensor.contiguous().clone() for name, tensor in tensors.items()}))
-    (folder / _ABOUT).write_text(json.dumps({"config": config, "head": about}, indent=1))
+    (folder / _ABOUT).write_text(json.dumps({"settings": config.flat(), "head": about}, indent=1))
 
 
-def read_fitted(folder: Path, examples: Examples, config: dict[str, object]) -> Fitted | None:
+def read_fitted(folder: Path, examples: Examples, config: Config) -> Fitted | None:
     """None for a model that was saved without them, or whose `config.json` has been edited since."""
     if not (folder / _ABOUT).is_file():
         return None
     saved = json.loads((folder / _ABOUT).read_bytes())
-    if saved["config"] != config:
+    if Config().set(saved["settings"]) != config:
         return None
     tensors = load_file(folder / _TENSORS)
     sentences, labels, regression, held_out = (

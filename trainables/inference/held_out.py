@@ -1,12 +1,14 @@
 """Turns a head's cross-validated probabilities into the report on a lesson."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
-from torch import Tensor
 
-from trainables.evaluation.f1 import RelationScores, ScoredPair
-from trainables.inference.examples import Example, Place
+from trainables.data.corpus import Instance
+from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.evaluation.pair_scores import PairScores
+from trainables.inference.examples import Place
+from trainables.inference.head import HeldOut, Lesson
 from trainables.inference.predictor import DECIMALS, Predictor, choose
 from trainables.inference.report import HeldOutAnswer, Report
 
@@ -30,21 +32,29 @@ def report_on(predictor: Predictor) -> Report:
         verdicts,
         [name for name in examples.names if name not in relations],
         int((open_set[related] == lesson.way).sum()) if predictor.knows_none else None,
-        None if head.threshold is None else _scores(tested, related, probabilities, answers, head.threshold),
-        f"{head.folds}-fold cross-validation",
+        None if head.threshold is None else held_out_scores(lesson, head.held_out, head.threshold).scores,
+        validation_name(head.folds),
     )
 
 
-def _scores(
-    tested: Sequence[Example], related: Tensor, probabilities: Tensor, relations: Sequence[str], threshold: float
-) -> RelationScores:
-    """A pair that was taught with several relations counts once."""
-    scores, likeliest = probabilities[:, :-1].double().max(dim=1)
-    columns = related, likeliest, torch.round(scores, decimals=DECIMALS)
-    pairs: dict[Place, ScoredPair] = {}
-    for example, has_relation, relation, score in zip(tested, *(c.tolist() for c in columns), strict=True):
-        new = ScoredPair(example.pair.tokens, frozenset(), relations[relation] if score else None, score)
-        pair = pairs.setdefault(example.place, new)
-        if has_relation:
-            pairs[example.place] = pair._replace(true=pair.true | {example.relation})
-    return RelationScores(list(pairs.values()), threshold)
+def validation_name(folds: int) -> str:
+    """How examples were held out, in words."""
+    return f"{folds}-fold cross-validation" if folds > 1 else "hold-out validation"
+
+
+def held_out_scores(lesson: Lesson, held_out: HeldOut, threshold: float | None) -> PairScores:
+    """With no threshold, a relation is forced. A pair that was taught with several relations counts once."""
+    chances = held_out.forced if threshold is None else held_out.probabilities[:, :-1]
+    scores, likeliest = chances.double().max(dim=1)
+    answers: dict[Place, tuple[str | None, float]] = {}
+    labels: dict[Place, set[str]] = {}
+    columns = held_out.rows, likeliest, torch.round(scores, decimals=DECIMALS)
+    for row, relation, score in zip(*(column.tolist() for column in columns), strict=True):
+        example = lesson.examples.items[row]
+        answers.setdefault(example.place, (lesson.relations[relation] if score else None, score))
+        labels.setdefault(example.place, set()).add(example.relation)
+    pairs = LabelledPairs(
+        "the examples", [Instance(None, *place) for place in labels], [*map(frozenset, labels.values())]
+    )
+    scored = PairScores.of(pairs.with_none(lesson.examples.none_label), answers.values(), threshold)
+    return replace(scored, forced=threshold is None)

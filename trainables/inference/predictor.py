@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ from trainables.inference.examples import Examples
 from trainables.inference.head import Head, Lesson
 from trainables.inference.label_only import LabelOnly
 from trainables.inference.pair_features import SparseRows, describe
+from trainables.inference.tuning import Tuning
 from trainables.inference.type_filter import mostly_typed, types_of
 
 DECIMALS = 4  # of a score
@@ -57,19 +59,21 @@ class Predictor:
         examples: Examples,
         encoded: Encoded,
         head: Head | None = None,
+        tuning: Tuning | None = None,
     ) -> None:
         self.embedder, self.featurizer, self.examples, self.encoded = embedder, featurizer, examples, encoded
         self.answers = [*examples.relations, examples.none_label]
         taught = [relation in examples.counts for relation in examples.relations]
         pairs = [example.pair for example in examples.items]
-        self.typed, self.head = mostly_typed(pairs), None
+        self.typed, self.head, self.tuning = mostly_typed(pairs), None, tuning
         stated = (name for types in examples.declared.values() for kind in types for name in kind if name)
         taught_types = {name for kind in set(map(types_of, pairs)) for name in kind or ()}
         self.types = taught_types.union(map(str.casefold, stated))
         self.label_only = None if all(taught) else LabelOnly(examples, encoded, embedder)
         if any(taught):
+            # The lesson that fits a head holds every example's features, and is let go.
+            self.head = head or Lesson(examples, encoded, embedder, calibration).fit(tuning)
             self.lesson = Lesson(examples, encoded, embedder, calibration)
-            self.head = head or self.lesson.fit(self.typed)
             everything = torch.ones(len(encoded.rows), dtype=torch.bool)
             self.cues, self.type_filter = self.lesson.cues(everything), self.lesson.type_filter(everything)
         self.threshold = self.head.threshold if self.head else None
@@ -81,8 +85,14 @@ class Predictor:
         warn_of_unknown_words(self.featurizer, instances, "sentences")
         if self.types:
             warn_of_types(self.types, instances)
-        queries = encode(instances, self.embedder, self.featurizer)
-        probabilities = self._probabilities(queries, instances, allow_none)
+        # A pair whose types allow no relation is none whatever its words, so it need not be encoded.
+        open_pairs = torch.ones(len(instances), dtype=torch.bool)
+        if allow_none and not (nearest or self.label_only):
+            open_pairs = self.type_filter.possible(instances).any(dim=1)
+        probabilities = pad(torch.ones(len(instances), 1, dtype=torch.float64), (len(self.answers) - 1, 0))
+        if asked := list(compress(instances, open_pairs.tolist())):
+            queries = encode(asked, self.embedder, self.featurizer)
+            probabilities[open_pairs] = self._probabilities(queries, asked, allow_none)
         if allow_none:
             chosen = choose(probabilities, self.threshold if threshold is None else threshold)
         else:
@@ -122,7 +132,7 @@ class Predictor:
     @cached_property
     def _untyped_head(self) -> Head:
         """A head that has learnt from types leans on them, so rows without any get one of their own."""
-        return self.lesson.fit(typed=False)
+        return Lesson(self.examples, self.encoded, self.embedder, self.lesson.calibration, False).fit(self.tuning)
 
     @property
     def size(self) -> int:

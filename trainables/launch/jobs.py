@@ -15,11 +15,15 @@ from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.metrics import Score
+from trainables.finetuning.cross_validation import cross_validate
+from trainables.finetuning.data import FinetuneData
 from trainables.methods.outside import PythonFile
-from trainables.training.checkpoints import Checkpoints
+from trainables.training.checkpoints import Checkpoint, Checkpoints
 from trainables.training.loop import OnValidation, train
 from trainables.training.step import Step
 from trainables.training.tasks import Task
+
+Data = Task | FinetuneData  # what a job works on; it is handed to each worker once
 
 _TIMED_FOR = 0.5  # seconds
 _TIMED_SENTENCES = 32  # of each relation, at most
@@ -48,7 +52,7 @@ class Job(ABC):
         return Config().set(self.settings)
 
     @abstractmethod
-    def run(self, task: Task, worker: Worker) -> Any:
+    def run(self, task: Any, worker: Worker) -> Any:
         """Gives a small result. Running it again after a kill does no harm."""
 
 
@@ -60,13 +64,31 @@ class Training(Job):
     pool: Pool | None = None
     shapes: Sequence[tuple[int, int]] = ()
 
+    @staticmethod
+    def fit(config: Config, task: Any, worker: Worker, checkpoints: Checkpoints | None) -> Checkpoint:
+        return train(config, task, worker.report, checkpoints, worker.group, worker.device)
+
     def run(self, task: Task, worker: Worker) -> list[Score]:
-        run = train(self.config, task, worker.report, Checkpoints(self.checkpoints), worker.group, worker.device)
+        run = self.fit(self.config, task, worker, Checkpoints(self.checkpoints))
         if not self.pool:
             return []
         embedder, evaluation = Embedder(task.build(self.config, run.best), worker.device, True), self.config.evaluation
         evaluator = Evaluator(embedder, task.texts, self.pool, worker.group)
         return [evaluator.score(*shape, evaluation.queries, evaluation.final_episodes) for shape in self.shapes]
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation(Job):
+    """Fine-tunes and scores each fold that its checkpoints lack."""
+
+    checkpoints: str
+
+    @staticmethod
+    def fit(config: Config, task: Any, worker: Worker, checkpoints: Checkpoints | None) -> Checkpoint:
+        return cross_validate(config, task, worker.report, checkpoints, worker.group, worker.device)
+
+    def run(self, task: FinetuneData, worker: Worker) -> None:
+        self.fit(self.config, task, worker, Checkpoints(self.checkpoints))
 
 
 @dataclass(frozen=True)

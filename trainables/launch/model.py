@@ -23,26 +23,27 @@ OWN_THRESHOLD = -1.0  # stands for the model's own, since MLflow allows no param
 _LEAST_SIZE = 2**22  # bytes that a support set counts for besides its examples: its metric and prototypes
 MOST_REMEMBERED = 200 * 2**20  # bytes, of the support sets of earlier requests
 # One array column makes MLflow keep a request as one row. `sentences` is none, or MLflow would pad each to the longest.
-SIGNATURE = ModelSignature(
-    inputs=Schema([ColSpec(AnyType(), "sentences"), ColSpec(Array(AnyType()), "support", required=False)]),
-    outputs=Schema(
-        [
-            ColSpec("string", "relation", required=False),
-            ColSpec("double", "score"),
-            ColSpec(AnyType(), "top", required=False),
-            ColSpec("string", "nearest", required=False),
-        ]
-    ),
-    params=ParamSchema(
-        [
-            ParamSpec("top", "long", 1),
-            ParamSpec("allow_none", "boolean", False),
-            ParamSpec("nearest", "boolean", False),
-            ParamSpec("none_label", "string", ""),
-            ParamSpec("threshold", "double", OWN_THRESHOLD),
-        ]
-    ),
+_INPUTS = Schema([ColSpec(AnyType(), "sentences"), ColSpec(Array(AnyType()), "support", required=False)])
+_OUTPUTS = Schema(
+    [
+        ColSpec("string", "relation", required=False),
+        ColSpec("double", "score"),
+        ColSpec(AnyType(), "top", required=False),
+        ColSpec("string", "nearest", required=False),
+    ]
 )
+
+
+def signature_of(classifier: Classifier) -> ModelSignature:
+    """What a request and a response hold. The default of `allow_none` is the model's own."""
+    params = [
+        ParamSpec("top", "long", 1),
+        ParamSpec("allow_none", "boolean", classifier.answers_none),
+        ParamSpec("nearest", "boolean", False),
+        ParamSpec("none_label", "string", ""),
+        ParamSpec("threshold", "double", OWN_THRESHOLD),
+    ]
+    return ModelSignature(_INPUTS, _OUTPUTS, ParamSchema(params))
 
 
 def _naming_causes(answer: Callable[..., Any], body: Any, *request: Any) -> Any:
@@ -68,7 +69,7 @@ def _has_support_that_is_no_list(body: Any) -> bool:
 class ServedClassifier(PythonModel):
     """What `mlflow models serve` runs."""
 
-    _skip_type_hint_validation = True  # `SIGNATURE` says what a request holds
+    _skip_type_hint_validation = True  # the signature says what a request holds
 
     def load_context(self, context: PythonModelContext) -> None:
         self.classifier = Classifier.load(context.artifacts["classifier"])

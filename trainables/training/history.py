@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+FOLDS = "folds"  # the metric that counts them
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -15,7 +17,12 @@ class Validation:
     ci95: float
     metrics: dict[str, float]
 
+    @property
+    def pooled(self) -> bool:
+        """In cross-validation, `accuracy` is the F1 of this fold and the earlier ones together."""
+        return FOLDS in self.metrics
+
 
 def best_validation(history: list[Validation]) -> Validation:
-    """The earliest of the most accurate."""
-    return max(history, key=lambda point: point.accuracy)
+    """The earliest of the most accurate. Of folds, the last, which includes the others."""
+    return history[-1] if history[-1].pooled else max(history, key=lambda point: point.accuracy)

@@ -11,6 +11,7 @@ from trainables.config import Config
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.embedder import CPU, Embedder
 from trainables.errors import DivergedError, InputError
+from trainables.progress import Progress
 from trainables.training.checkpoints import Checkpoint, Checkpoints
 from trainables.training.history import Validation, best_validation
 from trainables.training.step import Step
@@ -61,11 +62,14 @@ def train(
     for name, saved in state.moments.items() if state else ():
         step.optimizer.state[name].copy_(saved)
     take_step = step.captured() if device.type == "cuda" and method.fixed_shapes else step
+    progress = Progress("step", config.training.steps, done)
 
     for stop in (stop for stop in validation_steps(config) if stop > done):
         method.train()
-        for _ in range(stop - done):
+        for number in range(done, stop):
             take_step()
+            if group.rank == 0:
+                progress.reached(number + 1)
         means, done = step.take_means(stop - done), stop
         measured = task.validate(Embedder(method, device, bulk=True), config, group)
         clock = done, done * config.episodes.sentences, time.perf_counter() - started, time.time()

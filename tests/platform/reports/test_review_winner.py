@@ -101,7 +101,7 @@ def test_the_command_on_the_page_trains_the_same_model(store, finish, outcome, c
     shown = re.search("<pre>(relatune train .*?)</pre>", artifact(store, "again", 1, "review.html", tmp_path))[1]
     ended = command(*shlex.split(html.unescape(shown))[1:], "--json")
     assert ended.returncode == 0, ended.stderr
-    assert json.loads(ended.stdout)["val"] == outcome.accuracies("val")
+    assert json.loads(ended.stdout)["val"] == outcome.result("val")
     assert Classifier.load(tmp_path / "retrained").config == outcome.classifier.config
 
 

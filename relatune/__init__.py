@@ -1,0 +1,1 @@
+"""What ships with Relatune for a first run: the starter, and made-up examples."""

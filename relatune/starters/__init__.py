@@ -1,0 +1,1 @@
+"""The built-in starter: its weights, how they are loaded, and how they are trained."""

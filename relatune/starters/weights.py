@@ -1,0 +1,63 @@
+"""A starter's folder: `config.json`, which names a hub encoder's commit, an adapter for it, and `starter.json`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save
+
+from trainables.classifier import Classifier
+from trainables.config import Config, read_settings
+from trainables.data.corpus import Corpus, Label
+from trainables.encoders.adapters import add_adapters, merge_adapters
+from trainables.features.backbones import load_backbone
+from trainables.files import write_file
+from trainables.inference.calibration import Calibration
+from trainables.methods.base import Weights
+
+STARTER = "starter"  # its name, wherever a model is named
+CLASSIFIER = Path(__file__).with_name("classifier")
+_CONFIG, _ADAPTER, _ABOUT = "config.json", "adapter.safetensors", "starter.json"
+
+
+def load_starter(folder: Path | None = None) -> Classifier:
+    """Downloads the encoder on first use. The adapter is folded in, so the model is saved like any other."""
+    folder = folder or CLASSIFIER
+    config, about = Config().set(read_settings(folder / _CONFIG)), json.loads((folder / _ABOUT).read_bytes())
+    backbone = config.encoder.fetch("", Corpus.of(()))
+    method, adapter = config.build(backbone), load_file(folder / _ADAPTER)
+    rank = next(len(tensor) for name, tensor in adapter.items() if name.endswith(".down"))
+    add_adapters(method.get_submodule("encoder.backbone"), rank, seed=0)
+    method.restore(adapter)
+    merge_adapters(method)
+    trained_on = {relation: Label(*texts) for relation, texts in about["trained_on"].items()}
+    calibration = Calibration.from_json(about["calibration"])
+    return Classifier(config, method.eval(), backbone, trained_on, about["origin"], calibration)
+
+
+def untrained(encoder: str) -> Classifier:
+    """The starter's method over an encoder as it comes. That has not learnt to read labels, so they are not used."""
+    kinds = {"method.kind": "contrastive", "encoder.kind": "transformer", "encoder.pooling": "entities"}
+    config = Config().set(kinds | {"encoder.model": encoder, "method.label_weight": 0})
+    backbone = load_backbone(encoder)
+    longest = min(config.flat()["encoder.max_length"], backbone.architecture.get("max_position_embeddings", 512))
+    config = config.set({"encoder.revision": backbone.revision, "encoder.max_length": longest})
+    return Classifier(config, config.build(backbone).eval(), backbone, {}, {})
+
+
+def write_starter(
+    folder: Path,
+    config: Config,
+    adapter: Weights,
+    trained_on: Mapping[str, Label],
+    origin: Mapping[str, Any],
+    calibration: Calibration,
+) -> None:
+    """The adapter is kept in half precision."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {relation: [label.name] for relation, label in trained_on.items()}
+    about = {"origin": origin, "calibration": calibration.to_json(), "trained_on": names}
+    write_file(folder / _ADAPTER, save({name: tensor.half() for name, tensor in adapter.items()}))
+    write_file(folder / _CONFIG, f"{config.to_json()}\n")
+    write_file(folder / _ABOUT, f"{json.dumps(about, indent=1)}\n")

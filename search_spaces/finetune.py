@@ -1,0 +1,28 @@
+"""Training on a user's own relations. The method and the encoder are those of the model that it starts from."""
+
+from search_spaces.pretrained import FINE_TUNING
+from search_spaces.space import Choice, Range, Space
+from trainables.config import Config
+from trainables.encoders.transformer import WIDE
+
+_OPTIMIZER = {key: value for key, value in FINE_TUNING.items() if key.startswith("optimizer.")}
+_DEFAULTS = {
+    "finetune.start": "starter",
+    "optimizer.lr": 2e-3,
+    "optimizer.backbone_factor": 0.3,
+    "optimizer.warmup": 0.1,
+}
+
+SPACES = (
+    Space(
+        "finetune",
+        Config().set(_OPTIMIZER | _DEFAULTS),
+        {
+            "optimizer.lr": Range(5e-4, 8e-3, log=True),
+            "finetune.passes": Range(2, 16, log=True),
+            "finetune.negatives": Range(0.5, 6.0, log=True),
+            "finetune.negative_weight": Range(0.3, 3.0, log=True),
+            "finetune.start": Choice(("starter", WIDE)),  # the starter's own encoder, as it comes from the hub
+        },
+    ),
+)

@@ -1,0 +1,141 @@
+"""A user's examples and the models that may be fine-tuned on them, as plain data for the workers."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, one_hot
+
+from trainables.classifier import Classifier
+from trainables.config import Config
+from trainables.data.corpus import Corpus
+from trainables.data.tensors import Texts
+from trainables.embedder import CPU, Embedder
+from trainables.encoders.precision import in_bulk
+from trainables.errors import InputError
+from trainables.features.backbones import Backbone
+from trainables.features.base import Pretrained
+from trainables.finetuning.task import PairTask, training_order
+from trainables.inference.calibration import Calibration
+from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
+from trainables.inference.encoded import Encoded, rows_of
+from trainables.inference.examples import Examples
+from trainables.inference.folds import spared
+from trainables.inference.head import Lesson
+from trainables.methods.base import Method, VectorMethod, Weights
+
+FOLDS = 3
+MANY, HELD_OUT_OF_MANY = 1500, 5  # from so many related examples on, one part in five is validation enough
+FEWEST, FEWEST_GIVEN = 30, 10  # held-out related examples that can show a gain: in folds, and in a validation file
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A model to fine-tune, with the examples and their reversals as its features and its vectors."""
+
+    config: Config
+    pretrained: Pretrained
+    weights: Weights
+    calibration: Calibration
+    texts: Texts
+    encoded: Encoded
+
+    @classmethod
+    def of(cls, model: Classifier, examples: Examples) -> "Start":
+        if not isinstance(model.method, VectorMethod):
+            raise InputError(f"A {model.config.method.kind} model has no sentence vector, so it cannot be fine-tuned.")
+        featurizer, rows, pretrained = model.featurizer, rows_of(examples), model.pretrained
+        check_limits(model.method.limits, examples)
+        check_names(featurizer, examples)
+        warn_of_unknown_words(featurizer, [example.pair for example in examples.items], "examples")
+        with in_bulk():
+            sentences = featurizer.sentences(Corpus.of(row.pair for row in rows))
+        texts = Texts(sentences, featurizer.labels(examples.labels[name] for name in examples.relations))
+        if isinstance(pretrained, Backbone) and not pretrained.frozen:
+            pretrained = replace(pretrained, weights={})  # the method's own take their place
+        embedder = Embedder(model.method, model.device, bulk=True)
+        encoded = Encoded(rows, embedder.encode(texts.sentences), embedder.encode_labels(texts.labels))
+        weights = {name: tensor.cpu() for name, tensor in model.method.state_dict().items()}
+        return cls(model.config, pretrained, weights, model.calibration, texts, encoded)
+
+    def build(self) -> Method:
+        method = self.config.build(self.pretrained)
+        method.load_state_dict(self.weights)
+        return method
+
+    def lesson(self, examples: Examples, method: Method | None = None, device: torch.device = CPU) -> Lesson:
+        """Over a trained method, or else over this one."""
+        embedder, encoded = Embedder(method or self.build(), device, bulk=True), self.encoded
+        if method:
+            encoded = Encoded(
+                encoded.rows, embedder.encode(self.texts.sentences), embedder.encode_labels(self.texts.labels)
+            )
+        return Lesson(examples, encoded, embedder, self.calibration)
+
+
+@dataclass(frozen=True, eq=False)
+class FinetuneData:
+    """Masks and classes have a row for each example, and then for each reversal. Class `way` is "none"."""
+
+    examples: Examples
+    starts: Mapping[str, Start]
+    folds: Sequence[Tensor]  # masks of the rows that each fold holds out
+    classes: Tensor
+    way: int
+    trainable: Tensor  # a mask without the negatives that their types alone rule out
+
+    @classmethod
+    def of(
+        cls, examples: Examples, models: Mapping[str, Classifier], validation: Collection[Sequence[str]] = ()
+    ) -> "FinetuneData":
+        """`validation` has the sentences to hold out. With none, every sentence takes its turn."""
+        _check_size(
+            sum(examples.counts.get(name, 0) for name in examples.relations), FEWEST_GIVEN if validation else FEWEST
+        )
+        starts = {name: Start.of(model, examples) for name, model in models.items()}
+        (name, first), *_ = starts.items()
+        lesson = Lesson(examples, first.encoded, Embedder(models[name].method, models[name].device), first.calibration)
+        everything, related = torch.ones_like(lesson.given), lesson.given & (lesson.classes < lesson.way)
+        unseen = torch.stack([everything, *(m.tuning.unseen(lesson.pairs) for m in models.values() if m.tuning)]).all(0)
+        if validation:
+            held = torch.tensor([pair.tokens in validation for pair in lesson.pairs])
+            folds = [spared(held & unseen, lesson.labelled, lesson.way)]
+        else:
+            folds = lesson.folds(HELD_OUT_OF_MANY, unseen)[:1] if related.sum() >= MANY else lesson.folds(FOLDS, unseen)
+        folds = [fold for fold in folds if (fold & related).any()]
+        _check_size(sum(int((fold & related).sum()) for fold in folds), FEWEST_GIVEN if validation else FEWEST)
+        trainable = lesson.type_filter(everything).possible(lesson.pairs).any(dim=1)
+        return cls(examples, starts, folds, lesson.classes, lesson.way, trainable)
+
+    def start_of(self, config: Config) -> Start:
+        assert config.finetune
+        return self.starts[config.finetune.start]
+
+    def run(self, config: Config, held_out: Tensor | None = None) -> tuple[Config, PairTask]:
+        """The loop's config and task for one run, on all rows but those that a mask holds out."""
+        start, settings, seed = self.start_of(config), config.finetune, config.training.seed
+        assert settings
+        used = self.trainable if held_out is None else self.trainable & ~held_out
+        given, related = torch.arange(len(used)) < len(self.examples.items), self.classes < self.way
+        kinds = ((used & kind).nonzero().flatten() for kind in (given & related, given & ~related, ~given))
+        order = training_order(next(kinds), next(kinds), next(kinds), settings, seed)
+        members = one_hot(self.classes[used], self.way + 1).float()
+        means = (members / members.sum(dim=0).clamp(min=1)).T @ normalize(start.encoded.sentences["vector"][used])
+        centre = means[members.any(dim=0)].mean(dim=0)
+        task = PairTask(
+            start.pretrained, start.texts, order, self.classes, centre, means - centre, initial=start.weights
+        )
+        shape = {"episodes.batch": settings.batch, "episodes.at_once": 0, "training.validations": 1}
+        shape |= {"training.steps": max(1, math.ceil(len(order) / settings.batch)), "training.seed": seed}
+        return replace(start.config, optimizer=config.optimizer, finetune=settings).set(shape), task
+
+
+def _check_size(related: int, fewest: int) -> None:
+    if related < fewest:
+        raise InputError(
+            f"There is too little data to validate fine-tuning: at most {related} examples of a relation can be held "
+            f"out, and it takes {fewest}. A relation's only sentence cannot, nor one that the starting model was "
+            "fine-tuned on. Use `relatune teach`, which works from one example of each relation."
+        )

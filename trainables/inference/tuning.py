@@ -1,0 +1,38 @@
+"""What a fine-tuned model remembers of its training, for the lessons that follow."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from trainables.data.corpus import Instance
+from trainables.inference.blend import Blend
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The blend and the threshold were fitted to answers of encoders that had not seen the sentence in question."""
+
+    sentences: frozenset[str]  # the `fingerprint` of each one that the encoder was trained on
+    has_negatives: bool
+    blend: Blend
+    threshold: float | None
+
+    def unseen(self, pairs: Sequence[Instance]) -> Tensor:
+        """(pairs,) whether the encoder was not trained on the pair's sentence."""
+        return torch.tensor([fingerprint(pair) not in self.sentences for pair in pairs], dtype=torch.bool)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"sentences": sorted(self.sentences)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Tuning":
+        return cls(frozenset(saved["sentences"]), saved["has_negatives"], Blend(**saved["blend"]), saved["threshold"])
+
+
+def fingerprint(pair: Instance) -> str:
+    """Of its sentence."""
+    return hashlib.sha256(ascii(tuple(pair.tokens)).encode()).hexdigest()[:16]

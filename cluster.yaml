@@ -81,7 +81,7 @@ initialization_commands:
   - sudo chown 1000 /mnt/relatune  # the image's user
 
 setup_commands:
-  - cd ~/relatune && pip install -c constraints.txt ".[s3,spacy,transformers]" && pip install --force-reinstall --no-deps .
+  - cd ~/relatune && pip install -c constraints.txt ".[s3,spacy]" && pip install --force-reinstall --no-deps .
 head_setup_commands: []
 worker_setup_commands: []
 

@@ -40,7 +40,7 @@ setup_commands:
   - test -d ~/relatune-venv || python3.11 -m venv ~/relatune-venv
   # `ray exec` and `ray down` find Ray and these settings through ~/.bashrc.
   - grep -qF relatune.env ~/.bashrc || echo 'source ~/relatune.env' >> ~/.bashrc
-  - cd ~/relatune && pip install -c constraints.txt ".[spacy,transformers]" && pip install --force-reinstall --no-deps .
+  - cd ~/relatune && pip install -c constraints.txt ".[spacy]" && pip install --force-reinstall --no-deps .
 head_setup_commands: []
 worker_setup_commands: []
 

@@ -10,7 +10,11 @@ import pytest
 import platform
 
 ROOT = Path(__file__).resolve().parents[1]
-SOURCES = [path for package in ("platform", "search_spaces", "trainables") for path in (ROOT / package).rglob("*.py")]
+SOURCES = [
+    path
+    for package in ("platform", "relatune", "search_spaces", "trainables")
+    for path in (ROOT / package).rglob("*.py")
+]
 
 
 def name_of(path):

@@ -31,8 +31,8 @@ RECIPE = SPACES["accurate"].defaults.set(
         "encoder.revision": "12040accade4e8a0f71eabdb258fecc2e7e948be",
         "episodes.way": 16,
         "optimizer.lr": 2.5e-3,
-        "optimizer.backbone_factor": 0.3,
-        "training.steps": 1000,
+        "optimizer.backbone_factor": 0.25,
+        "training.steps": 500,
         "training.validations": 2,
         "evaluation.sentences": 50,
     }

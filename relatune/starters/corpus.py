@@ -17,6 +17,17 @@ from trainables.inference.direction import swapped
 # They validate and calibrate the starter. Few users need them, and several are easily taken for each other.
 HELD_OUT = ("P177", "P2094", "P206", "P364", "P410", "P412", "P413", "P59", "P641", "P921")
 SYMMETRIC = frozenset(("P26", "P3373", "P460", "P190"))  # spouse, sibling, said to be the same as, twinned with
+# Re-DocRED's relations to dates, which FewRel's list of names lacks.
+DATES = {
+    "P569": Label("date of birth", "the day or year in which the person was born"),
+    "P570": Label("date of death", "the day or year in which the person died"),
+    "P571": Label("inception", "when it was founded or created"),
+    "P576": Label("dissolved", "when it was closed, abolished or pulled down"),
+    "P577": Label("publication date", "when the work was first published or released"),
+    "P580": Label("start time", "when the event or the period began"),
+    "P582": Label("end time", "when the event or the period ended"),
+    "P585": Label("point in time", "when the event took place"),
+}
 FROM_FEWREL, FROM_REDOCRED, FEWEST = 400, 250, 20  # pairs of one relation
 UNRELATED = 16_000
 _MOST_TOKENS = 50  # of a Re-DocRED sentence; longer ones cost more than they teach
@@ -52,7 +63,7 @@ class StarterCorpus:
         return cls.of(
             [pair for pair in related if sizes[pair.relation] >= FEWEST],
             draw.sample(unrelated, min(UNRELATED, len(unrelated))),
-            {relation: Label(*texts) for relation, texts in names.items()},
+            DATES | {relation: Label(*texts) for relation, texts in names.items()},
         )
 
 

@@ -26,7 +26,7 @@ SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 WIDE = "distilbert/distilbert-base-uncased"  # six layers like SMALL, and twice its width
 BASE = "google-bert/bert-base-uncased"
 INPUTS = ("pieces", "roles", "length", "word", "parent", "arc")  # only gates read the last three
-_STATES_AT_ONCE = {"cpu": 2**9 * 384, "cuda": 2**14 * 768}  # pieces × width
+_STATES_AT_ONCE = {"cpu": 2**10 * 384, "cuda": 2**14 * 768}  # pieces × width
 
 
 @dataclass(frozen=True)

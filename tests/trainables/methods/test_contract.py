@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from platform.runs.plan import make_plan
 from search_spaces import SPACES
 from tests.lessons import RELATIONS, rows, texts
-from tests.spaces import SAMPLE, small, small_plan
+from tests.spaces import EPISODIC, SAMPLE, small, small_plan
 from trainables.classifier import Classifier
 from trainables.data.episodes import Episodes
 from trainables.data.rng import EpisodeRng
@@ -22,7 +22,7 @@ WITH_LABEL_SLOTS = ("gnn", "snail", "metanet")
 CLOSE = {"rtol": 1e-4, "atol": 1e-3}
 
 
-@pytest.fixture(scope="module", params=SPACES)
+@pytest.fixture(scope="module", params=EPISODIC)
 def trained(request):
     plan = small_plan(request.param, steps=STEPS.get(request.param, 30))
     method = plan.space.defaults.build(plan.task.pretrained)
@@ -91,7 +91,7 @@ def test_swapped_relations_swap_their_answers(trained):
         assert_close(after[:, swap], before, **CLOSE)
 
 
-@pytest.mark.parametrize("name", SPACES)
+@pytest.mark.parametrize("name", EPISODIC)
 @pytest.mark.parametrize("shot", [1, 2, 5])
 def test_when_trained_10_way_and_evaluated_5_way_it_runs_or_is_refused_first(name, shot):
     changes = small(name) | {"episodes.way": 10, "episodes.shot": 2, "evaluation.shots": [shot]}

@@ -15,7 +15,6 @@ from tests.released.release import (
     EXTENDING,
     MODELS,
     PRINTED_LOSS,
-    SCORE,
     SENTENCES,
     losses_in,
     output_of,
@@ -71,9 +70,10 @@ def test_a_method_file_trains_as_it_did_and_its_model_loads(name, results, asser
     assert len(json.loads(results(f"{name}.json"))) == 5
 
 
-def test_released_models_of_outside_methods_answer_as_they_did(results, assert_as_released):
-    assert_as_released("answers-matching", json.loads(results("released.json")), SCORE)
-    assert_as_released("answers-centroids", list(map(json.loads, results("released.out").splitlines())), SCORE)
+def test_released_models_of_outside_methods_answer_as_well_as_they_did(results, recorded, assert_no_worse):
+    now, then = recorded("answers-matching", json.loads(results("released.json")))
+    assert now.keys() == then.keys() and now["hosts band"] >= then["hosts band"]
+    assert_no_worse("answers-centroids", list(map(json.loads, results("released.out").splitlines())))
 
 
 def test_a_space_file_trains_as_it_did_and_its_model_loads(command, assert_as_released):

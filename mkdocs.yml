@@ -45,6 +45,7 @@ nav:
       - how-to/train.md
       - how-to/search.md
       - how-to/teach.md
+      - how-to/finetune.md
       - how-to/score.md
       - how-to/predict.md
       - how-to/review.md

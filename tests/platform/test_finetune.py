@@ -54,7 +54,7 @@ def finetune(command, files, model_folder):
 
 def result_of(done):
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return json.loads(done.stdout.splitlines()[-1])  # in this process, Ray's messages are captured too
 
 
 def test_a_hub_encoder_learns_the_relations_and_the_result_is_an_ordinary_model(finetune, command, files, tmp_path):

@@ -5,10 +5,13 @@ of sentences, but a user's prediction must not depend on its neighbours. So floa
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import torch
+from torch.nn.functional import linear
+from torch.overrides import TorchFunctionMode
 
 _IN_BULK = ContextVar("in_bulk", default=False)
 
@@ -35,7 +38,18 @@ def has_bf16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def fast_arithmetic(device: torch.device, precision: str) -> torch.autocast:
+class _ThroughOneDnn(TorchFunctionMode):
+    """Gives linear layers to oneDNN. PyTorch's default library for float32 is half as fast on AMD's processors."""
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), named: Any = None) -> Any:
+        if function is linear:
+            return linear(arguments[0].to_mkldnn(), *arguments[1:], **(named or {})).to_dense()
+        return function(*arguments, **(named or {}))
+
+
+def fast_arithmetic(device: torch.device, precision: str) -> AbstractContextManager[Any]:
     """A context that uses bf16 if the setting and the device allow it, and the work is in bulk."""
-    wanted = precision == "bf16" or (precision == "auto" and has_bf16(device))
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and is_bulk())
+    rounded = is_bulk() and (precision == "bf16" or (precision == "auto" and has_bf16(device)))
+    if not (rounded or torch.is_grad_enabled()) and device.type == "cpu" and torch.backends.mkldnn.is_available():
+        return _ThroughOneDnn()
+    return torch.autocast(device.type, torch.bfloat16, enabled=rounded)

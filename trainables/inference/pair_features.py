@@ -1,5 +1,6 @@
 """What can be said of a pair without an encoder: its types, order and distance, and the words in and around it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from trainables.inference.type_filter import types_of
 
 NAME, NUMBER = "<name>", "<number>"
 _MOST_BETWEEN = 60  # words; of more, those nearest to either entity count
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # Chinese and Japanese, where each character counts as a word
 _FILLERS = frozenset((NAME, NUMBER, ",", "and", "or", "(", ")"))  # of lists and appositions
 
 Described = dict[str, float]  # each feature's value. A larger one is regularised less
@@ -26,6 +28,8 @@ def describe(pair: Instance, typed: bool) -> Described:
     tokens, head, tail = pair.tokens, pair.head, pair.tail
     order, (first, second) = (">", (head, tail)) if head < tail else ("<", (tail, head))
     span = tokens[first[1] : second[0]]
+    if not (text := " ".join(span)).isascii() and _UNSPACED.search(text):
+        span = _UNSPACED.sub(r" \g<0> ", text).split()
     if len(span) > _MOST_BETWEEN:
         span = [*span[: _MOST_BETWEEN // 2], *span[-_MOST_BETWEEN // 2 :]]
     between = [word for before, word in pairwise(["", *map(_shape, span)]) if not word == before == NAME]

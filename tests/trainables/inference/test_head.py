@@ -8,7 +8,7 @@ import torch
 
 from benchmarks import protocol, real_text
 from platform.runs.testing import score_model
-from tests.lessons import RELATIONS, rows, texts
+from tests.lessons import RELATIONS, parse_instance, rows, texts
 from trainables import Classifier, InputError
 from trainables.data.corpus import Instance
 from trainables.embedder import Embedder
@@ -17,7 +17,7 @@ from trainables.inference.direction import swapped
 from trainables.inference.folds import deal
 from trainables.inference.importance import importance_of
 from trainables.inference.lbfgs import minimise
-from trainables.inference.pair_features import SparseRows
+from trainables.inference.pair_features import SparseRows, describe
 from trainables.inference.regression import PENALTY, Design
 from trainables.inference.threshold import best_threshold
 
@@ -64,6 +64,11 @@ def test_a_swapped_pair_has_no_relation_unless_the_examples_show_it_to_be_symmet
     assert answers(typed, turned) == {"NA"}
     both_ways = [swapped(pair)._replace(relation="meets") for pair in pairs("meets", 12)[:2]]
     assert answers(typed.teach(both_ways), turned) == {"meets"}
+
+
+def test_raw_chinese_is_read_character_by_character():
+    raw = describe(parse_instance("<e1>李明</e1>出生于<e2>南京</e2>"), typed=False)
+    assert {"between > 出", "bigram > 生 于"} <= raw.keys()
 
 
 def test_a_higher_threshold_keeps_fewer_of_the_same_answers(model):

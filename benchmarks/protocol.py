@@ -19,6 +19,8 @@ SEEDS = (0, 1, 2)
 FILES = {
     "CoNLL04": "conll04/{}.json",
     "music": "crossre/en/music-{}.json",
+    "music-de": "crossre/de/music-{}.json",
+    "music-zh": "crossre/zh/music-{}.json",
     "ai": "crossre/en/ai-{}.json",
     "SemEval": "semeval2010/{}.jsonl",
 }

@@ -8,6 +8,7 @@ Choose recipes with `--part dev`, and only then score the test files.
 import logging
 import random
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Literal
@@ -19,14 +20,17 @@ from sklearn.pipeline import make_pipeline
 from typer import Option
 
 from benchmarks.protocol import SEEDS, as_examples, file_of, first_of_each, first_sentences, test_set
+from platform.cli import options
 from platform.cli.run import run
 from platform.runs.testing import score_model
+from platform.tracking.models import load_model
 from trainables.classifier import Classifier
 from trainables.data.corpus import Instance
 from trainables.data.pairs import NONE_LABEL
 from trainables.evaluation.f1 import RelationScores
 from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.pair_scores import PairScores
+from trainables.formats.readers import read_corpus
 from trainables.inference.direction import swapped
 
 
@@ -54,10 +58,10 @@ def show(title: str, **figures: Iterable[float]) -> None:
     print(f"{title}: {'; '.join(cells)}", flush=True)
 
 
-def all_pairs(model: Classifier, data: Path, part: str, name: str) -> None:
+def all_pairs(model: Classifier, data: Path, part: str, name: str, seeds: Sequence[int]) -> None:
     test, lessons = test_set(file_of(data, name, part)), []
     # CrossRE's training files have exactly 100 sentences, so every seed would give the same lesson.
-    for seed in SEEDS if name == "CoNLL04" else SEEDS[:1]:
+    for seed in seeds if name == "CoNLL04" else seeds[:1]:
         examples = first_sentences(file_of(data, name, "train"), seed, 100)
         taught = model.teach(as_examples(examples), none_label=NONE_LABEL)
         lessons.append((taught, score_model(taught, test).scores, plain_baseline(examples, test)))
@@ -68,7 +72,7 @@ def all_pairs(model: Classifier, data: Path, part: str, name: str) -> None:
         reported_by_teach=(own.micro.f1 for taught, _, _ in lessons if (own := taught.report().scores)),
     )
     if name == "CoNLL04":
-        for seed, (_, scores, _) in zip(SEEDS, lessons, strict=True):
+        for seed, (_, scores, _) in zip(seeds, lessons, strict=True):
             print(f"  Seed {seed}, answers, mean score and share right: {'; '.join(bands(scores))}")
         show("  Right Kill answers that stay when swapped", percent=(kept_if_swapped(t, test) for t, _, _ in lessons))
 
@@ -131,20 +135,36 @@ def semeval(model: Classifier, data: Path, part: str) -> None:
     )
 
 
+def pubmed(model: Classifier, file: Path) -> None:
+    """20 examples of each of the ten relations. The other 80 are the test, so F1 is the accuracy."""
+    results = []
+    for seed in SEEDS:
+        random.Random(seed).shuffle(pairs := list(read_corpus(file)))
+        examples = first_of_each(pairs, 20)
+        test = LabelledPairs.of(file.name, (pair for pair in pairs if not any(pair is own for own in examples)))
+        results.append((score_model(model.teach(as_examples(examples)), test), plain_baseline(examples, test)))
+    show("PubMed", accuracy=(ours.scores.accuracy for ours, _ in results), plain_baseline=(r for _, r in results))
+
+
 def main(
-    model: Annotated[Path, Option()],
+    model: options.Model,
     data: Annotated[Path, Option(help="Holds conll04/, crossre/ and semeval2010/.")],
     part: Literal["dev", "test"] = "test",
-    only: Literal["pairs", "negatives", "semeval"] | None = None,
+    only: Annotated[list[str] | None, Option(help="CoNLL04, music, ai, negatives, SemEval or PubMed.")] = None,
+    seeds: Annotated[int, Option(min=1, max=len(SEEDS), help="For all pairs of CoNLL04.")] = len(SEEDS),
+    fewrel: Annotated[Path | None, Option(help="Holds val_pubmed.json.")] = None,
 ) -> None:
     logging.disable(logging.WARNING)  # of repeated rows in the files
-    classifier = Classifier.load(model)
-    for name in ("CoNLL04", "music", "ai") if only in (None, "pairs") else ():
-        all_pairs(classifier, data, part, name)
-    if only in (None, "negatives"):
-        more_negatives(classifier, data, part)
-    if only in (None, "semeval"):
-        semeval(classifier, data, part)
+    classifier = load_model(model, options.DEFAULT_HOME)
+    measures = {
+        name: partial(all_pairs, classifier, data, part, name, SEEDS[:seeds]) for name in ("CoNLL04", "music", "ai")
+    }
+    measures["negatives"] = partial(more_negatives, classifier, data, part)
+    measures["SemEval"] = partial(semeval, classifier, data, part)
+    if fewrel:
+        measures["PubMed"] = partial(pubmed, classifier, fewrel / "val_pubmed.json")
+    for name in only or measures:
+        measures[name]()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ from safetensors.torch import load_file, save
 from trainables.config import Config, read_settings
 from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.data.pairs import NONE_LABEL
 from trainables.embedder import CPU, SENTENCES_AT_ONCE, Embedder, find_device
 from trainables.encoders.rows import table_names
 from trainables.errors import InputError
@@ -22,10 +21,11 @@ from trainables.evaluation.episodic import Evaluator
 from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
 from trainables.files import current, replacing_folder
+from trainables.formats.readers.columns import USUAL_COLUMNS
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
 from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
 from trainables.inference.encoded import Encoded
-from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances
+from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances, read_examples
 from trainables.inference.head_file import Fitted, read_fitted, write_fitted
 from trainables.inference.held_out import report_on
 from trainables.inference.predictor import Prediction, Predictor
@@ -143,9 +143,8 @@ class Classifier:
         and descriptions: a file, its rows, or a mapping from name to description.
         """
         if isinstance(examples, str | Path):
-            negatives = (none_label or self.examples.none_label or NONE_LABEL) if all_pairs else None
-            examples = Examples.read(Path(examples).expanduser(), negatives=negatives)
-            none_label = negatives if negatives in examples.counts else none_label
+            reading = USUAL_COLUMNS, False, none_label, all_pairs, self.examples.none_label
+            examples, none_label = read_examples(Path(examples).expanduser(), *reading)
         elif all_pairs:
             raise InputError("all_pairs needs a file of annotated texts: rows of pairs list no other entities.")
         added = examples if isinstance(examples, Examples) else Examples.parse(examples)

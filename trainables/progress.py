@@ -1,7 +1,10 @@
 """Tells a person how a long piece of work is getting on, in plain lines that suit a pipe too."""
 
 import logging
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 
@@ -26,3 +29,19 @@ class Progress:
 def clock(seconds: float) -> str:
     """As minutes and seconds."""
     return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+@contextmanager
+def heartbeat(tell: Callable[[], None]) -> Iterator[None]:
+    """Calls `tell` now and then, while this thread waits for workers that report only when they validate."""
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(2 * EVERY):
+            tell()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

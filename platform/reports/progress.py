@@ -12,7 +12,7 @@ from rich.text import Text
 
 from platform.cli.output import console
 from platform.runs.records import SearchRecord, Trial
-from trainables.progress import clock
+from trainables.progress import clock, heartbeat
 
 _STYLES = {"running": "", "complete": "green", "stopped": "dim", "failed": "red"}
 
@@ -21,7 +21,8 @@ _STYLES = {"running": "", "complete": "green", "stopped": "dim", "failed": "red"
 def watching(search: SearchRecord, at_once: int) -> Iterator[Callable[[Trial], None]]:
     """Gives the function to call whenever a trial changes."""
     if not console.is_terminal:
-        yield lambda trial: console.print(_line(search, trial))
+        with heartbeat(lambda: console.print(_caption(search, list(search.trials.values()), at_once))):
+            yield lambda trial: console.print(_line(search, trial))
         return
 
     def tell_failure(trial: Trial) -> None:
@@ -52,9 +53,7 @@ def table(search: SearchRecord, at_once: int, most_rows: int) -> Table:
     shown = sorted(trials, key=lambda trial: (trial.state != "running", trial is not best, -trial.number))[
         : max(1, most_rows)
     ]
-    ended = sum(trial.state != "running" for trial in trials)
-    left = _search_left(search, trials, at_once)
-    caption = f"{ended} of {search.budget} trials ended" + (f", about {clock(left)} left" if left else "")
+    caption = _caption(search, trials, at_once)
     grid = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False)
     settings = [key.rpartition(".")[2] for key in search.space.ranges]
     for heading in ("trial", *settings, "progress", f"best {search.metric}", "time left"):
@@ -70,6 +69,11 @@ def table(search: SearchRecord, at_once: int, most_rows: int) -> Table:
         )
         grid.add_row(*map(Text, cells), style=f"{_STYLES[trial.state]} {'bold' if trial is best else ''}")
     return grid
+
+
+def _caption(search: SearchRecord, trials: list[Trial], at_once: int) -> str:
+    ended, left = sum(trial.state != "running" for trial in trials), _search_left(search, trials, at_once)
+    return f"{ended} of {search.budget} trials ended" + (f", about {clock(left)} left" if left else "")
 
 
 def _line(search: SearchRecord, trial: Trial) -> str:
@@ -94,8 +98,9 @@ def _trial_left(search: SearchRecord, trial: Trial) -> float:
 
 
 def _search_left(search: SearchRecord, trials: list[Trial], at_once: int) -> float:
-    """Seconds, supposing that the trials to come cost what those that have ended did."""
+    """Seconds, supposing that the trials to come cost what those that have ended did, or else the running ones."""
     costs = [trial.history[-1].seconds for trial in trials if trial.history and trial.state != "running"]
+    costs = costs or [trial.history[-1].seconds / _progress(search, trial) for trial in trials if trial.history]
     if not costs:
         return 0
     running = [_trial_left(search, trial) for trial in trials]

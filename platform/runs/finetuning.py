@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
-from platform.runs.lesson import read_examples
 from platform.runs.plan import DataOptions, library_versions
 from search_spaces import Choice, Space
 from trainables.classifier import Classifier
@@ -20,7 +19,7 @@ from trainables.evaluation.pair_scores import PairScores
 from trainables.finetuning.cross_validation import answers_in, cross_validate, final_model, scores_of
 from trainables.finetuning.data import FinetuneData
 from trainables.formats.readers.columns import Columns
-from trainables.inference.examples import Examples
+from trainables.inference.examples import Examples, read_examples
 from trainables.inference.head import Validated
 from trainables.inference.held_out import validation_name
 from trainables.inference.support_file import examples_to_json

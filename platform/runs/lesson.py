@@ -5,21 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trainables.classifier import Classifier
-from trainables.data.pairs import NONE_LABEL
 from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.formats.readers import checked_none_label
 from trainables.formats.readers.columns import Columns
-from trainables.inference.examples import Examples
-
-
-def read_examples(
-    file: Path, columns: Columns, skip_bad_rows: bool, none_label: str | None, all_pairs: bool, usual: str | None = None
-) -> tuple[Examples, str | None]:
-    """With their none label: the one that was named, or else the one that `all_pairs` has given to any pairs."""
-    none_label = checked_none_label(none_label)
-    negatives = (none_label or usual or NONE_LABEL) if all_pairs else None
-    examples = Examples.read(file, columns, skip_bad_rows, negatives)
-    return examples, negatives if negatives in examples.counts else none_label
+from trainables.inference.examples import Examples, read_examples
 
 
 @dataclass(frozen=True)

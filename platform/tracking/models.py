@@ -34,7 +34,10 @@ def load_start(name: str, home: Path) -> Classifier:
     folder = Path(name).expanduser()
     is_encoder = not (current(folder) / MANIFEST).exists() and (folder / "config.json").exists()
     if is_encoder or (_HUB_NAME.fullmatch(name) and name != STARTER and not folder.exists()):
-        return untrained(str(folder) if is_encoder else name)
+        try:
+            return untrained(str(folder) if is_encoder else name)
+        except InputError as error:
+            raise InputError(f"There is no saved model at {name}. {error}") from None
     return load_model(name, home)
 
 

@@ -17,7 +17,7 @@ from trainables.errors import InputError
 from trainables.launch.jobs import CrossValidation, Data, Training, Worker
 from trainables.methods.base import Weights
 from trainables.methods.outside import PythonFile
-from trainables.progress import clock
+from trainables.progress import clock, heartbeat
 from trainables.training.checkpoints import Checkpoint, Checkpoints, inside
 from trainables.training.history import Validation
 from trainables.training.loop import OnValidation
@@ -75,7 +75,8 @@ class Runner:
             submission = Submission("train", replace(job, checkpoints=checkpoints.location), task, on_history)
             with others_to(self.home / "ray.log"), ray_session(storage):
                 executor = Executor(placement, trials_at_once(placement, 1), inside(checkpoints.location, "ray"))
-                executor.run([task], [submission], 1)
+                with heartbeat(lambda: log.info("The workers are training.")):
+                    executor.run([task], [submission], 1)
             checkpoint = checkpoints.load()
             checkpoints.delete()
         assert checkpoint

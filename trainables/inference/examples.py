@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trainables.data.corpus import Corpus, Instance, Label, Span
+from trainables.data.pairs import NONE_LABEL
 from trainables.errors import InputError, some, unknown
-from trainables.formats.readers import parse_given, parse_relation_specs, read_pairs, read_relations
+from trainables.formats.readers import checked_none_label, parse_given, parse_relation_specs, read_pairs, read_relations
 from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.problems import count, quote
 from trainables.formats.readers.rows import Parsed
@@ -178,6 +179,16 @@ class Examples:
             if size > most:
                 raise InputError(f"A model can be taught {most:,} {what}, not {size:,}.")
         return self
+
+
+def read_examples(
+    file: Path, columns: Columns, skip_bad_rows: bool, none_label: str | None, all_pairs: bool, usual: str | None = None
+) -> tuple[Examples, str | None]:
+    """With their none label: the one that was named, or else the one that `all_pairs` has given to any pairs."""
+    none_label = checked_none_label(none_label)
+    negatives = (none_label or usual or NONE_LABEL) if all_pairs else None
+    examples = Examples.read(file, columns, skip_bad_rows, negatives)
+    return examples, negatives if negatives in examples.counts else none_label
 
 
 def as_instances(rows: Iterable[Row], what: str) -> list[Instance]:

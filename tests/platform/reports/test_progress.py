@@ -5,9 +5,10 @@ from dataclasses import replace
 from optuna.pruners import NopPruner
 from rich.console import Console
 
-from platform.reports.progress import table
+from platform.reports.progress import table, watching
 from platform.search.journal import Journal
 from search_spaces import SPACES
+from trainables import progress
 from trainables.training.history import Validation
 
 
@@ -28,3 +29,13 @@ def test_a_long_search_shows_its_best_running_and_newest_trials_in_80_columns(tm
     assert " ".join(header) == "trial margin alpha lr way progress best accuracy time left"
     assert [row[0] for row in rows] == ["1", "3", "8"] and rows[0][5:] == ["33%", "90.00", "±", "0.50", "stopped"]
     assert rows[1][-1].startswith("1:") and " ".join(caption).startswith("8 of 40 trials ended, about 12:")
+
+
+def test_a_pipe_hears_of_a_search_between_its_validations(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(progress, "EVERY", 0.005)
+    journal, heard = Journal(tmp_path / "journal.log", SPACES["apn_lw_jrl"], 2), ""
+    journal.record(journal.start_next().number, [Validation(20, 8000, 10, time.time(), 60, 0.5, {})])
+    with watching(journal, at_once=1):
+        while "left" not in heard:
+            heard += capfd.readouterr().err
+    assert heard.startswith("0 of 2 trials ended, about 3:")

@@ -73,6 +73,7 @@ def test_a_mapping_of_descriptions_states_no_types(saved):
         ("a.txt", "owns\nborn in\n", "needs the columns relation and description"),
         ("a.csv", "relation,description\n", "holds no relations"),
         ("a.csv", "relation,description\n,has\n", "row 2: it names no relation"),
+        ("a.csv", "relation,description\nowns,has\n```\n", "row 3: '```' has no words"),
         ("a.csv", "relation,description\nowns,has\nowns,holds\n", "row 3: 'owns' has another description"),
         ("a.csv", "relation,description\nowns,has, holds\n", "row 2: it has 3 cells"),
     ],

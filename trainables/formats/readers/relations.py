@@ -108,6 +108,8 @@ def _parse(row: Any) -> tuple[str, str, list[TypePair]]:
     if not (relation := as_relation(cell(row, layout, "relation"))):
         raise InputError("it names no relation")
     description = " ".join(as_text(cell(row, layout, "description"), "description").split())
+    if not any(map(str.isalnum, relation + description)):
+        raise InputError(f"{quote(relation)} has no words to go by; remove the row, or describe it")
     heads, tails = (_types(cell(row, layout, role)) for role in ("head_type", "tail_type"))
     return relation, description, [pair for pair in product(heads, tails) if any(pair)]
 

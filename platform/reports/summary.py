@@ -22,6 +22,7 @@ def summary_json(done: Finished) -> dict[str, Any]:
             "objective": best_validation(done.winner.history).accuracy,
             "config": str(done.config_file),
         },
+        "val": done.outcome.result("val"),
         "test": done.outcome.result("test"),
         "model": {
             "name": promotion.name,

@@ -11,6 +11,7 @@ from filelock import FileLock
 from relatune.starters.weights import STARTER, load_starter, untrained
 from trainables.classifier import Classifier
 from trainables.data.cache import cache_folder
+from trainables.errors import InputError
 from trainables.files import current
 from trainables.manifest import MANIFEST
 

@@ -8,7 +8,7 @@ from trainables.encoders.transformer import WIDE
 _OPTIMIZER = {key: value for key, value in FINE_TUNING.items() if key.startswith("optimizer.")}
 _DEFAULTS = {
     "finetune.start": "starter",
-    "optimizer.lr": 2e-3,
+    "optimizer.lr": 5e-3,
     "optimizer.backbone_factor": 0.3,
     "optimizer.warmup": 0.1,
 }
@@ -18,8 +18,8 @@ SPACES = (
         "finetune",
         Config().set(_OPTIMIZER | _DEFAULTS),
         {
-            "optimizer.lr": Range(5e-4, 8e-3, log=True),
-            "finetune.passes": Range(2, 16, log=True),
+            "optimizer.lr": Range(1e-3, 1e-2, log=True),
+            "finetune.passes": Range(2, 12, log=True),
             "finetune.negatives": Range(0.5, 6.0, log=True),
             "finetune.negative_weight": Range(0.3, 3.0, log=True),
             "finetune.start": Choice(("starter", WIDE)),  # the starter's own encoder, as it comes from the hub

@@ -71,12 +71,12 @@ class FinetuneConfig(Settings):
 
     section: ClassVar[str] = "finetune"
     start: str = "starter"  # what `--from` names
-    passes: Annotated[int, Between(0, 1000)] = 8
-    batch: Count = 16  # pairs in a step, over all workers
+    passes: Annotated[int, Between(0, 1000)] = 5
+    batch: Count = 8  # pairs in a step, over all workers
     negatives: Annotated[float, Between(0, 100)] = 2.0  # in a pass, for each related example, if there are so many
     negative_weight: Annotated[float, Between(0.01, 100)] = 1.0  # in the loss, where a related example has 1
-    swapped: Annotated[float, Between(0, 1)] = 0.25  # the share of related examples that a pass also has swapped
-    scale: Annotated[float, Between(1)] = 10.0  # of a cosine
+    swapped: Annotated[float, Between(0, 1)] = 0.1  # the share of related examples that a pass also has swapped
+    scale: Annotated[float, Between(1)] = 5.0  # of a cosine
     rank: Annotated[int, Between(0, 1024)] = 32  # of a transformer's adapters; 0 trains its own weights
 
 

@@ -31,7 +31,7 @@ from trainables.training.tasks import Task
 log = logging.getLogger(__name__)
 
 MOST_PAIRS = 40_000  # that a run sees at the defaults, unless two passes are more
-FULL_RATE = 0.03  # `optimizer.backbone_factor` for a transformer's own weights, which need smaller steps than adapters
+FULL_RATE = 0.02  # `optimizer.backbone_factor` for a transformer's own weights, which need smaller steps than adapters
 
 LoadStart = Callable[[str], Classifier]
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from dataclasses import replace
 
 import pytest
@@ -115,7 +116,7 @@ def test_a_pass_has_each_related_example_and_goes_on_through_the_negatives():
 
 @pytest.mark.parametrize(
     "change",
-    [{"passes": 3}, {"batch": 8}, {"negatives": 0.2}, {"negative_weight": 2}, {"swapped": 1}, {"scale": 20}],
+    [{"passes": 3}, {"batch": 4}, {"negatives": 0.2}, {"negative_weight": 2}, {"swapped": 1}, {"scale": 20}],
     ids=lambda change: next(iter(change)),
 )
 def test_every_setting_changes_what_is_learned(own_plan, change):
@@ -146,7 +147,7 @@ def test_long_training_says_how_much_time_is_left(own_plan, monkeypatch, caplog)
     monkeypatch.setattr(progress, "EVERY", 0)
     with caplog.at_level(logging.INFO):
         train(*own_plan.task.run(own_plan.space.defaults), lambda history: None)
-    assert "step 1 of 16, about 0:" in caplog.text
+    assert re.search(r"step 1 of \d+, about \d+:\d\d left", caplog.text)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_long_training_says_how_much_time_is_left(own_plan, monkeypatch, caplog)
     [
         (["--steps", 10], "does not use training.steps"),
         (["--split", "dev"], "takes no --split"),
-        (["--workers", 3], "cannot share batches of 16"),
+        (["--workers", 3], "cannot share batches of 8"),
         (["--none-label", "nothing"], "none label"),
         (["--test", "missing.csv"], "missing.csv"),
         (["--data", "fewrel"], "Name their file with --data FILE"),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from search_spaces import baselines, finetune, pretrained, prototypical, wide
+from search_spaces import baselines, extractor, finetune, pretrained, prototypical, wide
 from search_spaces.space import Choice, Range, Space
 from trainables.errors import InputError, unknown
 from trainables.methods.outside import PythonFile
@@ -10,7 +10,7 @@ from trainables.methods.outside import PythonFile
 __all__ = ["SPACES", "Choice", "Range", "Space"]
 
 SPACES: dict[str, Space] = {
-    space.name: space for family in (prototypical, wide, baselines, pretrained, finetune) for space in family.SPACES
+    space.name: space for family in (prototypical, wide, baselines, pretrained, finetune, extractor) for space in family.SPACES
 }
 
 

@@ -32,7 +32,7 @@ from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
 from trainables.inference.support_file import examples_from_json, examples_to_json
 from trainables.inference.tuning import Tuning
-from trainables.manifest import FIRST_WITH_HEAD, MANIFEST, check_destination, read_manifest, write_manifest
+from trainables.manifest import FIRST_WITH_HEAD, MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import OutsideMethodError, find_method
 from trainables.progress import Progress
@@ -73,6 +73,8 @@ class Classifier:
     ) -> "Classifier":
         """A model of a method that is not built in needs the Python file that defines it, which is then run."""
         folder, device = current(Path(folder).expanduser()), find_device(device)
+        if holds_extractor(folder):
+            raise InputError("That model is an extractor, and this takes a classifier. Use it with `relatune extract`.")
         if not (folder / MANIFEST).is_file():
             raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
         try:

@@ -18,7 +18,7 @@ from trainables.methods import METHODS
 from trainables.methods.base import LossConfig, Method, MethodConfig, Parts
 from trainables.methods.limits import Limits
 from trainables.methods.prototypical import PrototypicalConfig
-from trainables.settings import Between, Count, Settings
+from trainables.settings import Between, Count, Probability, Settings
 
 FORMAT = 1
 _KINDS: dict[str, Mapping[str, Any]] = {"method": METHODS, "encoder": ENCODERS}
@@ -81,6 +81,23 @@ class FinetuneConfig(Settings):
 
 
 @dataclass(frozen=True)
+class ExtractorConfig(Settings):
+    """Training an extractor on annotated texts. A pass has each sentence once."""
+
+    section: ClassVar[str] = "extractor"
+    start: str = "starter"  # what `--from` names
+    passes: Annotated[int, Between(0, 1000)] = 30
+    batch: Count = 8  # sentences in a step, over all workers
+    replaced: Annotated[float, Between(0, 1)] = 0.3  # the share of entities that give way to another of their type
+    masked: Probability = 0.05  # the share of words that are hidden from the encoder
+    dropout: Probability = 0.1  # of the encoder's states
+    rank: Annotated[int, Between(0, 1024)] = 32  # of the encoder's adapters; 0 trains its own weights
+
+
+_OWN_DATA: dict[str, Any] = {"finetune": FinetuneConfig, "extractor": ExtractorConfig}
+
+
+@dataclass(frozen=True)
 class Config:
     """Every setting of a run, in a section for each component."""
 
@@ -92,6 +109,12 @@ class Config:
     training: TrainingConfig = field(default_factory=TrainingConfig)
     evaluation: EvaluationConfig = field(default_factory=EvaluationConfig)
     finetune: FinetuneConfig | None = None  # only in a run on a user's own relations
+    extractor: ExtractorConfig | None = None  # only in a run on annotated texts
+
+    @property
+    def own(self) -> FinetuneConfig | ExtractorConfig | None:
+        """The section of a run on a user's own data, which is validated by F1 and not on episodes."""
+        return self.finetune or self.extractor
 
     def flat(self) -> dict[str, Any]:
         """Every setting under its dotted name, as JSON would give it back."""
@@ -108,8 +131,9 @@ class Config:
                 if kind not in kinds:
                     raise unknown(section, str(kind), kinds)
                 config = replace(config, **{section: kinds[kind]()})
-        if not config.finetune and "finetune.start" in changes:
-            config = replace(config, finetune=FinetuneConfig())
+        for section, settings in _OWN_DATA.items():
+            if not config.own and f"{section}.start" in changes:
+                config = replace(config, **{section: settings()})
         known = config.flat()
         sections: dict[str, dict[str, Any]] = {}
         for key, value in changes.items():
@@ -121,8 +145,8 @@ class Config:
         return replace(config, **{name: replace(getattr(config, name), **values) for name, values in sections.items()})
 
     def in_effect(self) -> dict[str, Any]:
-        """`flat`, less the settings of episodes and of the model, which fine-tuning takes from its start."""
-        own = ("finetune.", "optimizer.", "training.seed") if self.finetune else ""
+        """`flat`, less the settings of episodes and of the model, which a run on a user's data does not use."""
+        own = (f"{self.own.section}.", "optimizer.", "training.seed") if self.own else ""
         return {key: value for key, value in self.flat().items() if key.startswith(own)}
 
     def uses(self, key: str) -> bool:

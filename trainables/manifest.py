@@ -1,4 +1,4 @@
-"""`classifier.json`: what a saved model's folder holds, with the checksums that prove it whole."""
+"""`classifier.json` or `extractor.json`: what a saved model's folder holds, with the checksums that prove it whole."""
 
 import hashlib
 import json
@@ -11,41 +11,48 @@ from trainables.files import UNFINISHED, current
 
 FORMAT = 3
 FIRST_WITH_HEAD = 3  # the head of a taught model in an earlier format is fitted when it is first used
-MANIFEST = "classifier.json"
+MANIFEST, EXTRACTOR_MANIFEST = "classifier.json", "extractor.json"
+_FORMATS = {MANIFEST: FORMAT, EXTRACTOR_MANIFEST: 1}
+_KEYS = {MANIFEST: {"trained_on", "calibration", "taught"}, EXTRACTOR_MANIFEST: {"schema", "threshold"}}
 _EDITABLE = "config.json"
 # Format 1 has no checksums, and its calibration is unnamed lists under other keys.
 _FORMAT_1_KEYS = {"which": "relation", "whether": "reject"}
 _FORMAT_1_CUES = ("logit", "logit_per_shot", "cosine", "cosine_per_shot", "per_shot", "negative", "bias")
 
 
-def write_manifest(folder: Path, content: dict[str, Any]) -> None:
+def write_manifest(folder: Path, content: dict[str, Any], manifest: str = MANIFEST) -> None:
     """Write it once the folder's other files are there."""
     checksums = {file.name: file_checksum(file) for file in sorted(folder.iterdir()) if file.name != _EDITABLE}
-    content = json.loads(json.dumps({"format": FORMAT, **content, "checksums": checksums}))
-    (folder / MANIFEST).write_text(json.dumps(content | {"checksum": _own_checksum(content)}, indent=2))
+    content = json.loads(json.dumps({"format": _FORMATS[manifest], **content, "checksums": checksums}))
+    (folder / manifest).write_text(json.dumps(content | {"checksum": _own_checksum(content)}, indent=2))
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path, manifest: str = MANIFEST) -> dict[str, Any]:
     """The manifest in the newest format. Raises `ValueError` unless every file is as it was saved."""
-    content = json.loads((folder / MANIFEST).read_bytes())
+    content = json.loads((folder / manifest).read_bytes())
     if content["format"] == 1 and "checksum" not in content:
         saved = {new: content["calibration"][old] for old, new in _FORMAT_1_KEYS.items()}
         named = {key: values and dict(zip(_FORMAT_1_CUES, values, strict=True)) for key, values in saved.items()}
         return content | {"calibration": named}
-    if content["format"] > FORMAT:
-        raise ValueError(f"its format is {content['format']}, and this release reads {FORMAT}. Upgrade Relatune.")
+    if content["format"] > (newest := _FORMATS[manifest]):
+        raise ValueError(f"its format is {content['format']}, and this release reads {newest}. Upgrade Relatune.")
     if content.pop("checksum") != _own_checksum(content):
-        raise ValueError(f"{MANIFEST} fails its checksum, so it was damaged or changed after it was saved.")
+        raise ValueError(f"{manifest} fails its checksum, so it was damaged or changed after it was saved.")
     for name, checksum in content["checksums"].items():
         if file_checksum(folder / Path(name).name) != checksum:
             raise ValueError(f"{name} fails its checksum, so it was damaged or changed after it was saved.")
     return content
 
 
-def check_destination(folder: Path) -> None:
+def holds_extractor(folder: Path) -> bool:
+    """Whether the saved model there is an extractor."""
+    return (current(folder) / EXTRACTOR_MANIFEST).is_file()
+
+
+def check_destination(folder: Path, manifest: str = MANIFEST) -> None:
     """Refuse a place where saving a model would mix it with other files, or could not succeed."""
     occupied = folder.is_dir() and any(not file.name.startswith(UNFINISHED) for file in folder.iterdir())
-    if occupied and not _is_ours(current(folder) / MANIFEST):
+    if occupied and not _is_ours(current(folder) / manifest):
         raise InputError(f"{folder} holds other files. Name a new or empty folder, or a saved model to replace.")
     nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not nearest.is_dir():
@@ -54,7 +61,7 @@ def check_destination(folder: Path) -> None:
 
 def _is_ours(manifest: Path) -> bool:
     try:
-        return {"format", "trained_on", "calibration", "taught"} <= json.loads(manifest.read_bytes()).keys()
+        return {"format", *_KEYS[manifest.name]} <= json.loads(manifest.read_bytes()).keys()
     except (OSError, ValueError, AttributeError):
         return False
 

@@ -46,3 +46,20 @@ class Document(NamedTuple):
         edges = pairwise(accumulate(map(len, sentences), initial=0))
         own = tuple((spans[first][0], spans[after - 1][1]) for first, after in edges if first < after)
         return cls(" ".join(tokens), sentences=own, tokens=spans)
+
+    def at(self, threshold: float) -> "Document":
+        """With only the triples that score this much, and with their ends among its mentions."""
+        triples = tuple(triple for triple in self.triples if triple.score >= threshold)
+        ends = (mention for triple in triples for mention in (triple.head, triple.tail))
+        mentions = sorted({*self.mentions, *ends}, key=lambda mention: mention[:2])
+        return self._replace(mentions=tuple(mentions), triples=triples)
+
+    def words(self, mention: Mention) -> str:
+        """The mention as it is written."""
+        return self.text[mention.start : mention.end]
+
+    def part(self, span: Span, mentions: Sequence[Mention], triples: Sequence[Triple]) -> "Document":
+        """One sentence as a document of its own, with these of its mentions and triples."""
+        moved = {m: Mention(m.start - span[0], m.end - span[0], m.type) for m in mentions}
+        own = tuple(triple._replace(head=moved[triple.head], tail=moved[triple.tail]) for triple in triples)
+        return Document(self.text[slice(*span)], self.source, tuple(moved.values()), own, ((0, span[1] - span[0]),))

@@ -1,11 +1,12 @@
 """Where a document's sentences start and end."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
 from trainables.data.corpus import Span
-from trainables.data.documents import Document
+from trainables.data.documents import Document, Mention, Triple
 
 _SURE_END = re.compile(r"\n\s*\n|[。！？]+[”」』]*")  # a blank line, or a full stop of Chinese or Japanese
 _SPACE = re.compile(r"\s")
@@ -25,6 +26,25 @@ def sentence_spans(document: Document) -> list[Span]:
             starts.append(start)
     spans = (trimmed(text, span) for span in pairwise([*starts, len(text)]))
     return [(start, end) for start, end in spans if start < end]
+
+
+def each_sentence(document: Document) -> Iterator[tuple[Span, list[Mention], list[Triple]]]:
+    """Each sentence, with the mentions and the triples that lie wholly in it."""
+    spans = sentence_spans(document)
+    mentions: list[list[Mention]] = [[] for _ in spans]
+    triples: list[list[Triple]] = [[] for _ in spans]
+
+    def place(mention: Mention) -> int | None:
+        number = bisect_right(spans, mention.start, key=lambda span: span[0]) - 1
+        return number if number >= 0 and mention.end <= spans[number][1] else None
+
+    for mention in document.mentions:
+        if (number := place(mention)) is not None:
+            mentions[number].append(mention)
+    for triple in document.triples:
+        if (number := place(triple.head)) is not None and number == place(triple.tail):
+            triples[number].append(triple)
+    return zip(spans, mentions, triples, strict=True)
 
 
 def trimmed(text: str, span: Span) -> Span:

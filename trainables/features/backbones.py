@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -56,6 +56,10 @@ class Backbone:
     @property
     def summary(self) -> str:
         return "a {} transformer of {} layers, {} wide".format(self.architecture["model_type"], *self.shape)
+
+    def without_weights(self) -> "Backbone":
+        """For a model that has its own copy of them."""
+        return replace(self, weights={})
 
     def needed_for(self, corpus: "Corpus") -> "Backbone":
         return self

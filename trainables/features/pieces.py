@@ -56,9 +56,15 @@ class PieceFeaturizer:
         splitter.encode_special_tokens = True  # so that "[SEP]" in a user's text is only text
         return splitter
 
+    @cached_property
+    def mask(self) -> int:
+        """The piece that stands for a hidden one, or else a question mark."""
+        found = (self.splitter.token_to_id(token) for token in ("[MASK]", "<mask>"))
+        return next((piece for piece in found if piece is not None), self.split(["?"])[0][-1])
+
     def sentences(self, corpus: "Corpus") -> Features:
         words = list({token for instance in corpus for token in instance.tokens} | set(MARKS))
-        known = dict(zip(words, self._split(words), strict=True))
+        known = dict(zip(words, self.split(words), strict=True))
         trees = parses(corpus) if self.parsed else repeat(None)
         return Features.from_numpy(
             self._arrays([self._rows(*pair, known) for pair in zip(corpus, trees, strict=False)])
@@ -67,11 +73,11 @@ class PieceFeaturizer:
     def labels(self, labels: Iterable["Label"]) -> Features:
         """Each as "name [SEP] description" with no entity, and `name`: the pieces of the name alone."""
         labels, separator = list(labels), self.splitter.encode("").ids[1]
-        names = [self._split([" ".join(words)])[0] if (words := name_words(label.name)) else [] for label in labels]
+        names = [self.split([" ".join(words)])[0] if (words := name_words(label.name)) else [] for label in labels]
         if wordless := [label.name for label, name in zip(labels, names, strict=True) if not name]:
             log.warning("These relations' names have no words, so the names are not used: %s.", some(wordless))
         texts = [
-            name + ([separator, *self._split([label.description])[0]] if label.description else [])
+            name + ([separator, *self.split([label.description])[0]] if label.description else [])
             for label, name in zip(labels, names, strict=True)
         ]
         rows = [[(piece, 0, NO_WORD, NO_WORD, 0) for piece in text[: self.max_length - 2]] for text in texts]
@@ -84,9 +90,9 @@ class PieceFeaturizer:
     def unknown(self, words: Sequence[str]) -> int:
         """Those with a part that the tokenizer has no piece for."""
         unknown = self.splitter.token_to_id(getattr(self.splitter.model, "unk_token", None) or "<unk>")
-        return sum(unknown in pieces for pieces in self._split(words))
+        return sum(unknown in pieces for pieces in self.split(words))
 
-    def _split(self, texts: Sequence[str]) -> list[list[int]]:
+    def split(self, texts: Sequence[str]) -> list[list[int]]:
         """Each as it would be split after a space. One with no pieces, such as a control character, reads as "?"."""
         found = [self.splitter.encode(f" {text}", add_special_tokens=False).ids for text in (*texts, "?")]
         return [pieces[: self.max_length] or found[-1] for pieces in found[:-1]]

@@ -1,6 +1,5 @@
 """Fine-tunes once for each fold, and scores the held-out pairs of all folds together. Then makes the final model."""
 
-import time
 from dataclasses import replace
 
 import torch
@@ -19,7 +18,7 @@ from trainables.inference.held_out import held_out_scores
 from trainables.inference.tuning import Tuning, fingerprint
 from trainables.methods.base import Weights
 from trainables.training.checkpoints import Checkpoint, Checkpoints
-from trainables.training.history import FOLDS, Validation
+from trainables.training.folds import Fold, run_folds
 from trainables.training.loop import OnValidation, train
 
 
@@ -31,33 +30,20 @@ def cross_validate(
     group: ProcessGroup = SINGLE_PROCESS,
     device: torch.device = CPU,
 ) -> Checkpoint:
-    """Each fold is one validation. A checkpoint holds the answers so far in place of weights."""
-    start, state = data.start_of(config), checkpoints.load() if checkpoints else None
-    if state:
-        report(state.history)
-    history, parts = (state.history, [answers_in(state)]) if state else ([], [])
-    started, seen = (
-        (time.perf_counter() - history[-1].seconds, history[-1].sentences) if history else (time.perf_counter(), 0)
-    )
-    for held_out in data.folds[len(history) :]:
-        (run, task), method, metrics = data.run(config, held_out), None, {FOLDS: len(history) + 1.0}
+    """A checkpoint holds the answers so far in place of weights."""
+
+    def run_fold(number: int, earlier: Checkpoint | None) -> Fold:
+        held_out = data.folds[number]
+        (run, task), method, metrics = data.run(config, held_out), None, {}
         if len(task.order):
             trained = train(run, task, lambda history: None, None, group, device)
-            method, metrics = task.trained(run, trained.latest), metrics | trained.history[-1].metrics
-        lesson = start.lesson(data.examples, method, device)
-        parts.append(lesson.validate(held_out))
-        validated, seen = Validated.join(parts, data.way), seen + len(task.order)
-        f1 = scores_of(lesson, validated).summary
-        clock = len(history) + 1, seen, time.perf_counter() - started, time.time()
-        metrics |= {"precision": f1.precision, "recall": f1.recall}
-        history = [*history, Validation(*clock, f1.f1, (f1.high - f1.low) / 2, metrics)]
+            method, metrics = task.trained(run, trained.latest), trained.history[-1].metrics
+        lesson = data.start_of(config).lesson(data.examples, method, device)
+        validated = Validated.join([*([answers_in(earlier)] if earlier else []), lesson.validate(held_out)], data.way)
         answers = {"rows": validated.rows, **validated.evidence._asdict()}
-        state = Checkpoint(history, answers, answers)
-        if checkpoints and group.rank == 0:
-            checkpoints.save(state)
-        report(history)
-    assert state is not None
-    return state
+        return Fold(answers, scores_of(lesson, validated).summary, len(task.order), metrics)
+
+    return run_folds(len(data.folds), run_fold, report, checkpoints, group)
 
 
 def answers_in(checkpoint: Checkpoint) -> Validated:

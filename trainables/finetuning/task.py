@@ -16,7 +16,7 @@ from trainables.encoders.adapters import add_adapters, merge_adapters
 from trainables.encoders.transformer import TransformerEncoder
 from trainables.errors import InputError
 from trainables.methods.base import Method, VectorMethod, Weights
-from trainables.training.tasks import Measurement, Task
+from trainables.training.tasks import Measurement, MethodTask
 
 _CHECKED = 48  # training pairs, on which a run is checked for having gone wrong
 
@@ -58,7 +58,7 @@ class CosineClassifier(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class PairTask(Task):
+class PairTask(MethodTask):
     """Each of the loop's "episodes" is one pair, so any number of workers share the same batches."""
 
     order: Tensor  # the rows to train on, pass after pass
@@ -96,11 +96,12 @@ class PairTask(Task):
         rows = self.order[rng.episodes % len(self.order)]
         return Pairs(rows, self.classes[rows])
 
-    def validate(self, embedder: Embedder, config: Config, group: ProcessGroup) -> Measurement:
+    def validate(self, network: Method, config: Config, group: ProcessGroup) -> Measurement:
         """On a few training pairs of each class. What is held out is scored after the run, by the model's head."""
         present = self.classes[self.order].unique()
         each = [self.order[self.classes[self.order] == own][: max(1, _CHECKED // len(present))] for own in present]
-        logits = embedder.encode(self.texts.sentences.take(rows := torch.cat(each)))["logits"]
+        rows = torch.cat(each)
+        logits = Embedder(network, self.device, bulk=True).encode(self.texts.sentences.take(rows))["logits"]
         right = (logits.argmax(dim=1) == self.classes[rows]).float().split([len(own) for own in each])
         sameness = float(logits.argmax(dim=1).bincount().max() / len(rows)) if logits.isfinite().all() else torch.nan
         recall = 100 * sum(float(own.mean()) for own in right) / len(right)

@@ -15,7 +15,9 @@ from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.metrics import Score
-from trainables.finetuning.cross_validation import cross_validate
+from trainables.extraction import cross_validation as extraction
+from trainables.extraction.cross_validation import ExtractorData
+from trainables.finetuning import cross_validation as finetuning
 from trainables.finetuning.data import FinetuneData
 from trainables.methods.outside import PythonFile
 from trainables.training.checkpoints import Checkpoint, Checkpoints
@@ -23,7 +25,7 @@ from trainables.training.loop import OnValidation, train
 from trainables.training.step import Step
 from trainables.training.tasks import Task
 
-Data = Task | FinetuneData  # what a job works on; it is handed to each worker once
+Data = Task | FinetuneData | ExtractorData  # what a job works on; it is handed to each worker once
 
 _TIMED_FOR = 0.5  # seconds
 _TIMED_SENTENCES = 32  # of each relation, at most
@@ -79,15 +81,16 @@ class Training(Job):
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation(Job):
-    """Fine-tunes and scores each fold that its checkpoints lack."""
+    """Trains on a user's own data, and scores each fold that its checkpoints lack."""
 
     checkpoints: str
 
     @staticmethod
     def fit(config: Config, task: Any, worker: Worker, checkpoints: Checkpoints | None) -> Checkpoint:
+        cross_validate = (extraction if config.extractor else finetuning).cross_validate
         return cross_validate(config, task, worker.report, checkpoints, worker.group, worker.device)
 
-    def run(self, task: FinetuneData, worker: Worker) -> None:
+    def run(self, task: FinetuneData | ExtractorData, worker: Worker) -> None:
         self.fit(self.config, task, worker, Checkpoints(self.checkpoints))
 
 

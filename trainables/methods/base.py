@@ -81,7 +81,23 @@ class MethodConfig(Settings, ABC):
     def build(self, parts: Parts) -> "Method": ...
 
 
-class Method(nn.Module, ABC):
+class Trainable(nn.Module):
+    """What the training loop needs of a network."""
+
+    fixed_shapes = False  # whether its loss reads no value on the host, so that a CUDA graph can hold it
+
+    def learned(self) -> Weights:
+        """A copy on the CPU of the weights that training may change."""
+        frozen = {name for name, parameter in self.named_parameters() if not parameter.requires_grad}
+        kept = {name: tensor for name, tensor in self.state_dict().items() if name not in frozen}
+        return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in kept.items()}
+
+    def restore(self, learned: Weights) -> None:
+        frozen = {name: parameter for name, parameter in self.named_parameters() if not parameter.requires_grad}
+        self.load_state_dict(frozen | learned)
+
+
+class Method(Trainable, ABC):
     """Scores queries against a support set. A query's scores never depend on the other queries.
 
     `prepare` and `score` are enough. The rest may be overridden to do the same faster, or to add to the loss.
@@ -89,7 +105,6 @@ class Method(nn.Module, ABC):
 
     limits = Limits()
     costly = False  # whether each query takes a network pass for each example, so that few episodes can be afforded
-    fixed_shapes = False  # whether `loss` reads no value on the host, so that a CUDA graph can hold it
 
     @abstractmethod
     def prepare(self, support: Support) -> Any:
@@ -131,16 +146,6 @@ class Method(nn.Module, ABC):
         """(Q, S) how like each precomputed example of one relation each precomputed query is."""
         each = torch.arange(len(examples), device=examples.device)
         return self.score(self.prepare(Support(examples, each, label.take(each * 0))), queries)
-
-    def learned(self) -> Weights:
-        """A copy on the CPU of the weights that training may change."""
-        frozen = {name for name, parameter in self.named_parameters() if not parameter.requires_grad}
-        kept = {name: tensor for name, tensor in self.state_dict().items() if name not in frozen}
-        return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in kept.items()}
-
-    def restore(self, learned: Weights) -> None:
-        frozen = {name: parameter for name, parameter in self.named_parameters() if not parameter.requires_grad}
-        self.load_state_dict(frozen | learned)
 
 
 class VectorMethod(Method):

@@ -9,7 +9,7 @@ import torch
 
 from trainables.config import Config
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
-from trainables.embedder import CPU, Embedder
+from trainables.embedder import CPU
 from trainables.errors import DivergedError, InputError
 from trainables.progress import Progress
 from trainables.training.checkpoints import Checkpoint, Checkpoints
@@ -71,7 +71,7 @@ def train(
             if group.rank == 0:
                 progress.reached(number + 1)
         means, done = step.take_means(stop - done), stop
-        measured = task.validate(Embedder(method, device, bulk=True), config, group)
+        measured = task.validate(method, config, group)
         clock = done, done * config.episodes.sentences, time.perf_counter() - started, time.time()
         history = [*history, Validation(*clock, measured.accuracy, measured.ci95, means | measured.metrics)]
         _check_health(config, history, measured)

@@ -11,7 +11,7 @@ from trainables.data.rng import EpisodeRng
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.encoders.precision import in_bulk
 from trainables.encoders.rows import table_names
-from trainables.methods.base import Method
+from trainables.methods.base import Trainable
 from trainables.training.optimizer import DenseOptimizer, Optimizer, RowOptimizer
 from trainables.training.tasks import Task
 
@@ -22,10 +22,10 @@ class Step:
     """Calling it takes the next step. All that changes between steps lives in tensors on the data's device."""
 
     def __init__(
-        self, method: Method, config: Config, task: Task, group: ProcessGroup = SINGLE_PROCESS, done: int = 0
+        self, method: Trainable, config: Config, task: Task, group: ProcessGroup = SINGLE_PROCESS, done: int = 0
     ) -> None:
         self.method, self.config, self.task, self.group = method, config, task, group
-        self.device = task.texts.sentences.device
+        self.device = task.device
         fixed_shapes = method.fixed_shapes and (
             self.device.type == "cuda" or config.flat().get("encoder.kernel") == "plain"
         )
@@ -43,7 +43,7 @@ class Step:
         shape, training = self.config.episodes, self.config.training
         numbers = self.done * shape.batch + self.share
         for rng in EpisodeRng(training.seed, numbers).split(shape.at_once or shape.batch):
-            values = self.method.loss(self.task.texts, self.task.batch(self.config, rng), rng)
+            values = self.task.loss(self.method, self.config, rng)
             weight = len(rng.episodes) / len(self.share)
             (values["loss"] * (weight / self.group.size)).backward()
             for name, value in values.items():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import torch
+from torch import Tensor
 
 from trainables.config import Config
 from trainables.data.episodes import Episodes, Pool
@@ -15,7 +16,7 @@ from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.metrics import mean_accuracy
 from trainables.features.base import Pretrained
-from trainables.methods.base import Method, Weights
+from trainables.methods.base import Method, Trainable, Weights
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,47 @@ class Measurement:
     sameness: float  # the share of answers that are alike: 1 after a collapse, NaN after a NaN
 
 
-@dataclass(frozen=True, eq=False)
 class Task(ABC):
     """Plain data, built once and handed to every worker."""
+
+    @property
+    @abstractmethod
+    def device(self) -> torch.device: ...
+
+    @abstractmethod
+    def to(self, device: torch.device) -> Self:
+        """With its tensors on the device."""
+
+    @abstractmethod
+    def build(self, config: Config, learned: Weights | None = None) -> Trainable:
+        """The network as a run starts with it, or with the weights that a run has learned."""
+
+    @abstractmethod
+    def check(self, config: Config) -> None:
+        """Refuse a config whose batches the data cannot fill."""
+
+    @abstractmethod
+    def loss(self, network: Any, config: Config, rng: EpisodeRng) -> dict[str, Tensor]:
+        """Means over these episode numbers: `loss` to minimise, and any others to log."""
+
+    @abstractmethod
+    def validate(self, network: Any, config: Config, group: ProcessGroup) -> Measurement:
+        """Score the network. Every worker of the group gets the same result."""
+
+
+@dataclass(frozen=True, eq=False)
+class MethodTask(Task):
+    """Trains a few-shot method on marked pairs."""
 
     pretrained: Pretrained  # only as much as the corpus needs
     texts: Texts
     initial: Weights = field(default_factory=dict, kw_only=True)  # of a saved model that the run starts from
 
+    @property
+    def device(self) -> torch.device:
+        return self.texts.sentences.device
+
     def build(self, config: Config, learned: Weights | None = None) -> Method:
-        """The method as a run starts with it, or with the weights that a run has learned."""
         method = config.build(self.pretrained)
         if self.initial:
             method.load_state_dict(self.initial)
@@ -46,25 +78,16 @@ class Task(ABC):
             method.restore(learned)
         return method
 
-    @abstractmethod
-    def to(self, device: torch.device) -> Self:
-        """With its tensors on the device."""
-
-    @abstractmethod
-    def check(self, config: Config) -> None:
-        """Refuse a config whose batches the data cannot fill."""
+    def loss(self, network: Method, config: Config, rng: EpisodeRng) -> dict[str, Tensor]:
+        return network.loss(self.texts, self.batch(config, rng), rng)
 
     @abstractmethod
     def batch(self, config: Config, rng: EpisodeRng) -> Any:
         """What the method's `loss` takes for these episode numbers. It depends on nothing else."""
 
-    @abstractmethod
-    def validate(self, embedder: Embedder, config: Config, group: ProcessGroup) -> Measurement:
-        """Score the model on held-out data. Every worker of the group gets the same result."""
-
 
 @dataclass(frozen=True, eq=False)
-class EpisodicTask(Task):
+class EpisodicTask(MethodTask):
     """Episodes of the training relations. Checkpoints and trials are chosen on those of `select`."""
 
     train: Pool
@@ -79,8 +102,8 @@ class EpisodicTask(Task):
     def batch(self, config: Config, rng: EpisodeRng) -> Episodes:
         return self.train.draw(rng, config.episodes.way, config.episodes.shot, config.episodes.queries)
 
-    def validate(self, embedder: Embedder, config: Config, group: ProcessGroup) -> Measurement:
-        evaluation = config.evaluation
+    def validate(self, network: Method, config: Config, group: ProcessGroup) -> Measurement:
+        embedder, evaluation = Embedder(network, self.device, bulk=True), config.evaluation
         scores = Evaluator(embedder, self.texts, self.select, group).scores(evaluation, evaluation.episodes)
         metrics = {score.key: score.accuracy for score in scores} | {f"{s.key}_ci95": s.ci95 for s in scores}
         chance, sameness = sum(100 / s.way for s in scores) / len(scores), torch.tensor([s.sameness for s in scores])

@@ -20,7 +20,7 @@ from trainables.formats.readers.problems import quote, without_problems
 from trainables.formats.readers.relations import RelationSpec, parse_relation_specs, read_relations
 from trainables.formats.readers.rows import Parsed, parse_relations
 from trainables.formats.readers.scan import scan, scan_texts
-from trainables.formats.readers.source import open_source
+from trainables.formats.readers.source import Source, open_source
 from trainables.formats.readers.values import as_relation
 from trainables.formats.readers.warnings import with_warnings
 
@@ -37,6 +37,7 @@ __all__ = [
     "read_pairs",
     "read_records",
     "read_relations",
+    "read_texts",
 ]
 
 log = logging.getLogger(__name__)
@@ -108,12 +109,23 @@ def checked_none_label(label: str | None) -> str | None:
 def read_documents(path: Path, columns: Columns = USUAL_COLUMNS, skip_bad_rows: bool = False) -> Iterator[Document]:
     """Stream a file's annotated texts. A row of a table of pairs is a document of one sentence."""
     with open_source(path) as source:
-        items = scan_texts(read_any_rows(source, columns), source, columns, False, all_pairs=True, none_label=None)
-        for item in without_problems(items, source.name, skip_bad_rows):
-            if isinstance(item, SplitText):
-                yield item.document
-            else:
-                yield pair_document(item.instance, item.text, f"{source.name}, row {item.row}")
+        yield from _documents(source, columns, skip_bad_rows, labelled=False)
+
+
+def read_texts(path: Path, columns: Columns, skip_bad_rows: bool) -> tuple[list[Document], dict[str, Label], bool]:
+    """The same, with the relations that the file describes, and whether it held annotated texts."""
+    with open_source(path, whole=True) as source:
+        return list(_documents(source, columns, skip_bad_rows, labelled=True)), source.labels, source.annotated
+
+
+def _documents(source: Source, columns: Columns, skip_bad_rows: bool, labelled: bool) -> Iterator[Document]:
+    rows = read_any_rows(source, columns)
+    items = scan_texts(rows, source, columns, labelled, all_pairs=True, none_label=NONE_LABEL if labelled else None)
+    for item in without_problems(items, source.name, skip_bad_rows):
+        if isinstance(item, SplitText):
+            yield item.document
+        else:
+            yield pair_document(item.instance, item.text, f"{source.name}, row {item.row}")
 
 
 def read_labelled(

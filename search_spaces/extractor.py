@@ -1,0 +1,26 @@
+"""Training an extractor on annotated texts. The encoder is that of the model that it starts from."""
+
+from search_spaces.pretrained import FINE_TUNING
+from search_spaces.space import Range, Space
+from trainables.config import Config
+
+_OPTIMIZER = {key: value for key, value in FINE_TUNING.items() if key.startswith("optimizer.")}
+_DEFAULTS = {
+    "extractor.start": "starter",
+    "optimizer.lr": 1e-3,
+    "optimizer.backbone_factor": 1.0,
+    "optimizer.warmup": 0.1,
+}
+
+SPACES = (
+    Space(
+        "extractor",
+        Config().set(_OPTIMIZER | _DEFAULTS),
+        {
+            "optimizer.lr": Range(3e-4, 3e-3, log=True),
+            "extractor.passes": Range(2, 80, log=True),
+            "extractor.replaced": Range(0.0, 0.7),
+            "extractor.masked": Range(0.0, 0.2),
+        },
+    ),
+)

@@ -1,0 +1,109 @@
+"""A trained extractor as one self-contained folder."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from trainables.data.documents import Document
+from trainables.embedder import find_device
+from trainables.errors import InputError
+from trainables.evaluation.labelled_texts import LabelledTexts
+from trainables.evaluation.triple_scores import TripleScores
+from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder
+from trainables.extraction.network import Network
+from trainables.extraction.schema import Schema
+from trainables.extraction.streaming import check_threshold, in_batches
+from trainables.extraction.task import Start
+from trainables.features.backbones import Backbone
+from trainables.files import current, replacing_folder
+from trainables.manifest import EXTRACTOR_MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
+
+_WEIGHTS, _TEXTS = "weights.safetensors", "texts.json"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extractor:
+    """Finds typed entities, and the relations between those of one sentence. Loading one runs no saved code."""
+
+    network: Network
+    pretrained: Backbone
+    threshold: float  # the least score of a triple, fitted for F1
+    origin: Mapping[str, Any] = field(default_factory=dict)  # the data and settings of the run that made it
+    texts: LabelledTexts = field(default_factory=lambda: LabelledTexts("", ()))  # a user's, that it was trained on
+    unseen: float = UNSEEN
+
+    def __repr__(self) -> str:
+        return f"Extractor({len(self.types)} entity types, {len(self.relations)} relations)"
+
+    @classmethod
+    def load(cls, folder: str | Path, device: str | torch.device = "cpu") -> "Extractor":
+        """From a folder that `save` or `train --space extractor` wrote."""
+        folder, device = current(Path(folder).expanduser()), find_device(device)
+        if not holds_extractor(folder):
+            raise InputError(f"No saved extractor at {folder}: it has no {EXTRACTOR_MANIFEST}.")
+        try:
+            manifest, backbone = read_manifest(folder, EXTRACTOR_MANIFEST), Backbone.read(folder)
+            network = Network(backbone, Schema.from_json(manifest["schema"]))
+            network.load_state_dict(load_file(folder / _WEIGHTS))
+            facts = manifest["threshold"], manifest["origin"], LabelledTexts.load(folder / _TEXTS), manifest["unseen"]
+            return cls(network.to(device).eval(), backbone, *facts)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"Cannot load the model in {folder}: {error}") from None
+
+    def save(self, folder: str | Path) -> None:
+        """Write the whole folder or nothing. It may replace a saved extractor, but nothing else."""
+        folder = Path(folder).expanduser().resolve()
+        check_destination(folder, EXTRACTOR_MANIFEST)
+        facts = {"threshold": self.threshold, "unseen": self.unseen, "origin": dict(self.origin)}
+        with replacing_folder(folder) as partial:
+            (partial / _WEIGHTS).write_bytes(save(self.start.weights))
+            (partial / _TEXTS).write_text(self.texts.to_json())
+            self.pretrained.write(partial)
+            write_manifest(partial, {"schema": self.network.schema.to_json(), **facts}, EXTRACTOR_MANIFEST)
+
+    @property
+    def types(self) -> list[str]:
+        """The entity types that it finds."""
+        return list(self.network.schema.types)
+
+    @property
+    def relations(self) -> list[str]:
+        """Those that it finds."""
+        return list(self.network.schema.relations)
+
+    @property
+    def start(self) -> Start:
+        """What further training needs of it."""
+        weights = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
+        return Start(self.pretrained.without_weights(), weights, self.network.schema)
+
+    def extract(
+        self, texts: Iterable[str | Document], *, threshold: float | None = None, given_entities: bool = False
+    ) -> list[Document]:
+        """Each text with its `mentions` and `triples`, whose offsets count its characters.
+
+        With `given_entities`, the texts are documents whose own mentions are paired.
+        """
+        threshold = self.threshold if threshold is None else check_threshold(threshold)
+        return [found.at(threshold) for found in self.candidates(texts, threshold, given_entities)]
+
+    def candidates(self, texts: Iterable[str | Document], floor: float, given_entities: bool) -> list[Document]:
+        """As `Decoder` gives them."""
+        if isinstance(texts, str | Document):
+            raise InputError("Give a list of texts, not one text.")
+        documents = [text if isinstance(text, Document) else Document(text) for text in texts]
+        if wrong := [document.text for document in documents if not isinstance(document.text, str)]:
+            raise InputError(f"A text is a string, not {type(wrong[0]).__name__}.")
+        if not given_entities:
+            documents = [document._replace(mentions=(), triples=()) for document in documents]
+        return list(in_batches(documents, Decoder(self.network, floor, given_entities, self.unseen).decode))
+
+    def score(self, test: LabelledTexts, threshold: float | None = None, given_entities: bool = False) -> TripleScores:
+        threshold = self.threshold if threshold is None else threshold
+        found = self.candidates(test.documents, min(FLOOR, threshold), given_entities)
+        return TripleScores(test, found, threshold, given_entities)

@@ -1,0 +1,72 @@
+"""Scores every ordered pair of a passage's entities, from one encoding of the passage."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, layer_norm
+
+from trainables.extraction.spans import WIDTH
+
+_HEADS = 4
+_STEPS = (1, 2, 3, 4, 6, 8, 12, 20, 32)  # where each band of distances begins, after that of 0
+_BANDS = 2 * len(_STEPS) + 1
+_MOST_BETWEEN = 4  # entities that are counted between a pair's
+
+
+class PairScorer(nn.Module):
+    """A pair starts from its entities and their distance, attends to the words, and then sees the other pairs."""
+
+    INPUTS = 3
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.of_span, self.roles = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 4 * WIDTH)
+        self.distances = nn.Parameter(0.1 * torch.randn(_BANDS, WIDTH))
+        self.crowds = nn.Parameter(0.1 * torch.randn(_MOST_BETWEEN + 1, WIDTH))
+        self.query, self.attended = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
+        # A head starts with the words between the entities, or those near the head, or those near the tail.
+        near = -(torch.arange(_BANDS) - len(_STEPS)).abs()[:, None] / 2
+        self.near = nn.Parameter(torch.stack([near * own for own in torch.eye(_HEADS)[-2:]]))
+        self.between = nn.Parameter(torch.tensor([4.0, 4.0, 0.0, 0.0]))
+        self.others = nn.Linear(WIDTH, 3 * WIDTH)
+        self.deeper = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.GELU(), nn.Linear(WIDTH, WIDTH))
+        self.is_related = nn.Linear(WIDTH, 1)
+        nn.init.constant_(self.is_related.bias, -2)
+
+    def forward(
+        self, words: Tensor, places: Tensor, spans: Tensor, types: Tensor, relations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """(M, M) logits that a pair is related, and (M, M, R) logits of each relation if it is.
+
+        From (N, 3·W) words, the entities' (M, 2) places [start, end), their (M, W) vectors of spans and of types,
+        and (R, W) relations.
+        """
+        content, keys, values = words.chunk(self.INPUTS, dim=1)
+        (starts, ends), word = places.T[..., None], torch.arange(len(words), device=words.device)
+        offsets = (word - ends + 1).clamp(min=0) + (word - starts).clamp(max=0)  # (M, N), 0 inside the entity
+        inside = (offsets == 0) / (ends - starts)
+        head, tail, left, right = self.roles(_normed(self.of_span(spans) + inside @ content + types)).chunk(4, dim=1)
+        between = offsets[:, None] * offsets < 0  # (M, M, N)
+        gaps = (starts.T - ends + 1).clamp(min=0) - (starts - ends.T + 1).clamp(min=0)
+        crowd = between[..., starts[:, 0]].sum(dim=2).clamp(max=_MOST_BETWEEN)
+        pairs = head[:, None] + tail + left[:, None] * right
+        pairs = pairs + embedding(_band(gaps), self.distances) + embedding(crowd, self.crowds)
+
+        queries, keys, values = (x.unflatten(-1, (_HEADS, -1)) for x in (self.query(_normed(pairs)), keys, values))
+        near_head, near_tail = (embedding(_band(offsets), table) for table in self.near)
+        logits = torch.einsum("htae,nae->htna", queries, keys) / keys.shape[2] ** 0.5
+        logits = logits + near_head[:, None] + near_tail + between[..., None] * self.between
+        pairs = pairs + self.attended(torch.einsum("htna,nae->htae", logits.softmax(dim=2), values).flatten(2))
+
+        reverse, same_head, same_tail = self.others(_normed(pairs)).chunk(3, dim=2)
+        pairs = pairs + reverse.transpose(0, 1) + same_head.amax(dim=1, keepdim=True) + same_tail.amax(dim=0)
+        pairs = _normed(pairs + self.deeper(_normed(pairs)))
+        return self.is_related(pairs)[..., 0], pairs @ relations.T
+
+
+def _band(distances: Tensor) -> Tensor:
+    steps = torch.tensor(_STEPS, device=distances.device)
+    return len(_STEPS) + distances.sign() * torch.bucketize(distances.abs().contiguous(), steps, right=True)
+
+
+def _normed(vectors: Tensor) -> Tensor:
+    return layer_norm(vectors, (WIDTH,))

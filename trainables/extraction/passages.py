@@ -1,0 +1,138 @@
+"""A document as the network reads it: each sentence as words, and a long one as overlapping windows."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from trainables.data.corpus import Label, Span
+from trainables.data.documents import Document, Mention
+from trainables.data.sentences import each_sentence
+from trainables.data.tensors import Features
+from trainables.data.tokens import tidy
+from trainables.features.pieces import NO_WORD, PieceFeaturizer
+from trainables.features.words import name_words
+
+WINDOW = 256  # word pieces, unless the encoder reads fewer
+CASES = 4  # lower, Title, UPPER, and any other
+_LONGEST_WORD, _LONGEST_LABEL = 12, 32  # pieces
+_REMEMBERED = 100_000  # words
+# Each sign, and each Chinese or Japanese character, is a word. So a text has the same words if it was tokenised.
+_ALONE = r"!-/:-@\[-`{-~¡-¿\u2010-\u205e\u20a0-\u20bf\u3001-\u30ff\u3400-\u9fff\uff01-\uff65\U0001f300-\U0001faff"
+_WORD = re.compile(rf"[^\s{_ALONE}]+|\S")
+
+
+class Entity(NamedTuple):
+    """The words [start, end) of a passage."""
+
+    start: int
+    end: int
+    type: str | None
+
+
+class Passage(NamedTuple):
+    """A sentence or a window of one, with what is annotated in it."""
+
+    words: Sequence[str]
+    entities: Sequence[Entity] = ()
+    relations: Sequence[tuple[int, str, int]] = ()  # between numbers of entities
+    partial: bool = False  # it may have other entities, and other related pairs
+
+
+class Window(NamedTuple):
+    """A passage, and where it lies in its document."""
+
+    passage: Passage
+    places: Sequence[Span]  # of its words, in characters
+    mentions: Sequence[Mention]  # of its entities
+    own: Span  # the words that no other window has nearer to its middle
+
+    @property
+    def is_whole(self) -> bool:
+        return self.own == (0, len(self.places))
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Splits text for one encoder."""
+
+    featurizer: PieceFeaturizer
+    known: dict[str, list[int]] = field(default_factory=dict)  # the pieces of recent words
+
+    def pieces(self, word: str) -> list[int]:
+        if (pieces := self.known.get(word)) is None:
+            if len(self.known) >= _REMEMBERED:
+                self.known.clear()
+            pieces = self.known[word] = self.featurizer.split([word[:100]])[0][:_LONGEST_WORD]
+        return pieces
+
+    def size(self, words: Sequence[str]) -> int:
+        """In pieces, with the two special ones."""
+        return 2 + sum(len(self.pieces(word)) for word in words)
+
+    def windows(self, document: Document) -> Iterator[Window]:
+        """Two entities share a window if they span at most half of one."""
+        for span, mentions, triples in each_sentence(document):
+            found = _words(document.text, span, mentions)
+            places, words = [place for place, _ in found], [word for _, word in found]
+            starts, ends = [start for start, _ in places], [end for _, end in places]
+            spans = {m: (bisect_right(ends, m.start), bisect_left(starts, m.end)) for m in mentions}
+            for start, end, own in self._cuts(words):
+                inside = [m for m in mentions if start <= spans[m][0] < spans[m][1] <= end]
+                numbers = {mention: number for number, mention in enumerate(inside)}
+                entities = [Entity(spans[m][0] - start, spans[m][1] - start, m.type) for m in inside]
+                kept = [triple for triple in triples if triple.head in numbers and triple.tail in numbers]
+                relations = [(numbers[triple.head], triple.relation, numbers[triple.tail]) for triple in kept]
+                yield Window(Passage(words[start:end], entities, relations), places[start:end], inside, own)
+
+    def _cuts(self, words: Sequence[str]) -> Iterator[tuple[int, int, Span]]:
+        """Each window's first word, its end, and its own words."""
+        room, edges = self.featurizer.max_length - 2, [0, *accumulate(len(self.pieces(word)) for word in words)]
+        cuts, start = list[Span](), 0
+        while words and (not cuts or cuts[-1][1] < len(words)):
+            cuts.append((start, max(start + 1, bisect_right(edges, edges[start] + room) - 1)))
+            start = max(start + 1, bisect_right(edges, edges[start] + room // 2) - 1)
+        borders = [0, *((later[0] + earlier[1]) // 2 for earlier, later in pairwise(cuts)), len(words)]
+        for (start, end), (first, last) in zip(cuts, pairwise(borders), strict=False):
+            yield start, end, (first - start, last - start)
+
+    def features(self, passages: Sequence[Passage]) -> Features:
+        """Each passage's `length`, and for each piece its index, its word's `case` and the number of its `word`."""
+        first, last = self.featurizer.splitter.encode("").ids
+        lengths = np.array([self.size(passage.words) for passage in passages])
+        table = np.full((len(passages), lengths.max(), 3), (last, 0, NO_WORD))
+        for rows, passage, length in zip(table, passages, lengths, strict=True):
+            words = [(self.pieces(word), _case(word), number) for number, word in enumerate(passage.words)]
+            rows[1 : length - 1] = [(piece, case, number) for pieces, case, number in words for piece in pieces]
+        table[:, 0, 0] = first
+        return Features.from_numpy(
+            {"pieces": table[..., 0], "case": table[..., 1], "word": table[..., 2], "length": lengths}
+        )
+
+    def labels(self, labels: Sequence[Label]) -> Features:
+        """Each label's `pieces`, and their `weights`. The name weighs as much as the description."""
+        pieces, weights = (np.zeros((len(labels), _LONGEST_LABEL), kind) for kind in (np.int64, np.float32))
+        for row, label in enumerate(labels):
+            at = 0
+            for words in (name_words(label.name), _WORD.findall(label.description)):
+                own = [piece for word in words if word.isalnum() for piece in self.pieces(word)][: _LONGEST_LABEL - at]
+                pieces[row, at : at + len(own)], weights[row, at : at + len(own)] = own, 1 / max(1, len(own))
+                at += len(own)
+        return Features.from_numpy({"pieces": pieces, "weights": weights})
+
+
+def _words(text: str, sentence: Span, mentions: Sequence[Mention]) -> list[tuple[Span, str]]:
+    """A word is cut where a mention starts or ends inside it. Invisible characters make no word."""
+    edges = sorted({*sentence, *(edge for mention in mentions for edge in mention[:2])})
+    found = (match for start, end in pairwise(edges) for match in _WORD.finditer(text, start, end))
+    return [(match.span(), word) for match in found if (word := tidy(match[0]))]
+
+
+def _case(word: str) -> int:
+    if word == word.lower():
+        return 0
+    return 1 if word.istitle() else 2 if word.isupper() else 3

@@ -1,0 +1,174 @@
+"""One run of training an extractor. Each of the loop's "episodes" is one passage."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
+from torch.nn.functional import one_hot
+
+from trainables.config import Config
+from trainables.data.rng import EpisodeRng
+from trainables.data.tensors import Features
+from trainables.distributed import ProcessGroup
+from trainables.embedder import CPU
+from trainables.encoders.adapters import add_adapters, merge_adapters
+from trainables.errors import InputError
+from trainables.extraction.augmentation import Names, names_in, with_other_names
+from trainables.extraction.network import Labels, Network, at_places
+from trainables.extraction.passages import Passage
+from trainables.extraction.schema import UNTYPED, Schema
+from trainables.extraction.spans import LONGEST
+from trainables.features.backbones import Backbone
+from trainables.methods.base import Weights
+from trainables.training.tasks import Measurement, Task
+
+_CHECKED = 24  # training passages, on which a run is checked for having gone wrong
+_SORTED_TOGETHER = 12  # batches
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """An extractor's network as plain data, which a worker can be handed."""
+
+    backbone: Backbone
+    weights: Weights
+    schema: Schema
+
+
+@dataclass(frozen=True, eq=False)
+class ExtractionTask(Task):
+    """The loss is that of every span's type, and of every pair of annotated entities."""
+
+    start: Start
+    schema: Schema
+    passages: Sequence[Passage]
+    order: Sequence[int]  # the passages to train on, pass after pass
+    on: torch.device = CPU
+
+    @property
+    def device(self) -> torch.device:
+        return self.on
+
+    def to(self, device: torch.device) -> Self:
+        return replace(self, on=device)
+
+    def build(self, config: Config, learned: Weights | None = None) -> Network:
+        start, seed = self.start, config.training.seed
+        network = Network.over(start.backbone, self.schema, start.weights, start.schema, seed)
+        assert config.extractor
+        if config.extractor.rank:
+            add_adapters(network.backbone, config.extractor.rank, seed)
+        if learned:
+            network.restore(learned)
+        return network
+
+    def trained(self, config: Config, learned: Weights | None) -> Network:
+        """With its own architecture."""
+        merge_adapters(network := self.build(config, learned))
+        return network
+
+    def check(self, config: Config) -> None:
+        if not self.order:
+            raise InputError("Training needs at least one pass.")
+
+    @cached_property
+    def _names(self) -> Names:
+        return names_in(self.passages)
+
+    def labels(self, network: Network, rng: EpisodeRng) -> Labels:
+        return network.labels()
+
+    def loss(self, network: Network, config: Config, rng: EpisodeRng) -> dict[str, Tensor]:
+        settings, reader = config.extractor, network.reader
+        assert settings
+        passages = []
+        for number in rng.episodes.tolist():
+            passage, draw = self.passages[self.order[number % len(self.order)]], random.Random(f"{rng.seed} {number}")
+            varied = with_other_names(passage, self._names, settings.replaced, draw)
+            passages.append(varied if reader.size(varied.words) <= reader.featurizer.max_length else passage)
+        features = reader.features(passages).to(self.on)
+        shown = (rng.dropout("masked", torch.ones_like(features["word"]).float(), settings.masked) > 0) | (features["word"] < 0)
+        masked = Features({**features.arrays, "pieces": features["pieces"].where(shown, reader.featurizer.mask)})
+        states = rng.dropout("states", network.states(masked), settings.dropout)
+        words, labels = network.words(states, [len(passage.words) for passage in passages]), self.labels(network, rng)
+        losses = [self._losses(network, passage, *own, labels) for passage, own in zip(passages, words, strict=True)]
+        entities, relations = torch.stack(losses).mean(dim=0)
+        return {"loss": entities + relations, "entity_loss": entities, "relation_loss": relations}
+
+    def _losses(
+        self, network: Network, passage: Passage, for_spans: Tensor, for_pairs: Tensor, labels: Labels
+    ) -> Tensor:
+        """Of its entities, and of its relations."""
+        spans, logs = network.spans(for_spans, labels.types)
+        losses = [logs.new_zeros(()), logs.new_zeros(())]
+        if not passage.partial:
+            losses[0] = -logs.gather(2, self._span_classes(passage)[..., None]).sum()
+        if len(passage.entities) < 2:
+            return torch.stack(losses)
+        places = torch.tensor([entity[:2] for entity in passage.entities], device=self.on)
+        if passage.partial:
+            types = at_places(logs, places)[:, 1:].detach().softmax(dim=1)
+        else:
+            kinds = [self._types[entity.type or UNTYPED] for entity in passage.entities]
+            types = one_hot(torch.tensor(kinds, device=self.on), len(self._types)).float()
+        related, which = network.score_pairs(for_pairs, spans, places, types, labels)
+        true = torch.zeros_like(which)
+        for head, relation, tail in passage.relations:
+            true[head, tail, self._relations[relation]] = 1
+        is_related = true.any(dim=2)
+        known = is_related if passage.partial else ~torch.eye(len(places), dtype=torch.bool, device=self.on)
+        losses[1] = binary_loss(related[known], is_related[known].float(), reduction="sum")
+        losses[1] = losses[1] + binary_loss(which[is_related], true[is_related], reduction="sum")
+        return torch.stack(losses)
+
+    @cached_property
+    def _types(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.schema.types)}
+
+    @cached_property
+    def _relations(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.schema.relations)}
+
+    def _span_classes(self, passage: Passage) -> Tensor:
+        """(N, L), where 0 is no entity."""
+        classes = torch.zeros(len(passage.words), LONGEST, dtype=torch.long)
+        for start, end, kind in passage.entities:
+            if end - start <= LONGEST:
+                classes[start, end - start - 1] = 1 + self._types[kind or UNTYPED]
+        return classes.to(self.on)
+
+    @torch.no_grad()
+    def validate(self, network: Network, config: Config, group: ProcessGroup) -> Measurement:
+        """The F1 of entities in a few training passages. What is held out is scored after the run."""
+        passages = [passage for passage in self.passages if passage.entities and not passage.partial][:_CHECKED]
+        states, types = network.states(network.reader.features(passages).to(self.on)), network.labels().types
+        words = network.words(states, [len(passage.words) for passage in passages])
+        logs = torch.cat([network.spans(own, types)[1] for own, _ in words])
+        found, true = logs.argmax(dim=2), torch.cat([self._span_classes(passage) for passage in passages])
+        f1 = 200 * float(((found == true) & (true > 0)).sum() / ((found > 0).sum() + (true > 0).sum()).clamp(min=1))
+        return Measurement(f1, 0.0, {}, 0.0, 0.0 if logs.isfinite().all() else torch.nan)
+
+
+def training_order(sizes: Sequence[int], passes: int, batch: int, seed: int) -> list[int]:
+    """Numbers of passages, shuffled pass by pass. A batch has passages of like size, so that little is padding."""
+    draw, order = random.Random(seed), list[int]()
+    shuffled = [number for _ in range(passes) for number in draw.sample(range(len(sizes)), len(sizes))]
+    together = batch * max(1, min(_SORTED_TOGETHER, len(sizes) // batch))
+    for at in range(0, len(shuffled), together):
+        part = sorted(shuffled[at : at + together], key=lambda number: sizes[number] * draw.uniform(0.85, 1.15))
+        batches = [part[first : first + batch] for first in range(0, len(part), batch)]
+        order += (number for own in draw.sample(batches, len(batches)) for number in own)
+    return order
+
+
+def loop_config(config: Config, passages: int, validations: int = 1) -> Config:
+    """What makes the loop go through that many passages."""
+    assert config.extractor
+    batch = config.extractor.batch
+    shape = {"episodes.batch": batch, "episodes.at_once": 0, "training.validations": validations}
+    return config.set(shape | {"training.steps": max(1, -(-passages // batch))})

@@ -31,11 +31,12 @@ def is_bulk() -> bool:
     return _IN_BULK.get()
 
 
-def has_bf16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
+def has_fast_bf16(device: torch.device) -> bool:
+    """It is slower than float32 where it is emulated, and on Intel's processors that lack AMX or hide it."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    cpu = torch.cpu.get_capabilities()
+    return bool(cpu.get("amx_bf16" if "Intel" in cpu.get("cpu_name", "") else "avx512_bf16"))
 
 
 class _ThroughOneDnn(TorchFunctionMode):
@@ -49,7 +50,7 @@ class _ThroughOneDnn(TorchFunctionMode):
 
 def fast_arithmetic(device: torch.device, precision: str) -> AbstractContextManager[Any]:
     """A context that uses bf16 if the setting and the device allow it, and the work is in bulk."""
-    rounded = is_bulk() and (precision == "bf16" or (precision == "auto" and has_bf16(device)))
+    rounded = is_bulk() and (precision == "bf16" or (precision == "auto" and has_fast_bf16(device)))
     if not (rounded or torch.is_grad_enabled()) and device.type == "cpu" and torch.backends.mkldnn.is_available():
         return _ThroughOneDnn()
     return torch.autocast(device.type, torch.bfloat16, enabled=rounded)

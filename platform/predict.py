@@ -57,7 +57,8 @@ def predict(
         raise InputError("--threshold answers none, which --no-allow-none forbids. Give one of them.")
     if none_label and not support:
         raise InputError("--none-label names a label of --support FILE. For a taught model, give it to `teach`.")
-    from platform.reports.predictions import choose_format, destination, write_predictions
+    from platform.reports.destinations import destination
+    from platform.reports.predictions import choose_format, write_predictions
     from platform.tracking.models import load_model
     from trainables.formats.readers import read_records
     from trainables.formats.readers.columns import Columns

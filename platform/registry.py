@@ -69,7 +69,7 @@ def compare(
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
 ) -> None:
-    """Score two taught versions on the same pairs. The gain is the F1 of B minus that of A."""
+    """Score two taught versions, or two extractors, on one test set. The gain is the F1 of B minus that of A."""
     from platform.reports.scores import comparison_json, comparison_lines
     from platform.tracking.store import Store
     from platform.workflows.compare import compare_versions

@@ -39,7 +39,7 @@ def train(
         Option(
             "--from",
             metavar="MODEL",
-            help="Go on from a saved model: a folder or a URI. For finetune, also a hub encoder; by default, starter.",
+            help="A saved model to go on from. For finetune and extractor, also a hub encoder; by default, starter.",
         ),
     ] = None,
     val: options.ValFile = None,
@@ -48,28 +48,29 @@ def train(
     all_pairs: options.AllPairs = False,
 ) -> None:
     """Train a space's defaults with no search, and save the model."""
-    from platform.runs.finetuning import OwnData, plan_finetuning
     from platform.runs.outcome import conclude
+    from platform.runs.own_data import OwnData
+    from platform.runs.own_plans import make_own_plan
     from platform.runs.plan import DataOptions, gpus_by_default, make_plan, parse_changes
     from platform.tracking.models import load_model, load_start
-    from platform.workflows.train import Runner, finetune_once, train_once
+    from platform.workflows.train import Runner, train_once, train_own
     from search_spaces import find_space
     from trainables.config import Config, read_settings
-    from trainables.manifest import check_destination
+    from trainables.manifest import EXTRACTOR_MANIFEST, MANIFEST, check_destination
 
     shape = {"episodes.way": way, "episodes.shot": shot, "episodes.queries": queries, "episodes.batch": batch}
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed, **shape})
-    check_destination(out)
     sources, own = DataOptions(data, vectors, split, columns, skip_bad_rows), OwnData(val, test, none_label, all_pairs)
     runner = Runner(workers, gpus_by_default(gpus_per_worker), threads, home.expanduser().resolve(), storage)
     settings, found = read_settings(config) if config else {}, find_space(space)
+    check_destination(out, EXTRACTOR_MANIFEST if found.defaults.extractor else MANIFEST)
     result: dict[str, Any]
-    if found.defaults.finetune:
+    if section := found.defaults.own:
         given = (Config().set(settings).in_effect() if settings else {}) | given
-        given |= {"finetune.start": options.anchored(start)} if start else {}
+        given |= {f"{section.section}.start": options.anchored(start)} if start else {}
         load = partial(load_start, home=home)
-        tuned = finetune_once(plan_finetuning(replace(found, ranges={}), given, sources, own, load, workers), runner)
-        tuned.classifier.save(out)
+        tuned = train_own(make_own_plan(replace(found, ranges={}), given, sources, own, load, workers), runner)
+        tuned.model.save(out)
         result = {"val": tuned.result("val"), "test": tuned.result("test"), "out": str(out), **tuned.details()}
         return show_result(as_json, result, [*map(str.strip, tuned.lines()), f"Saved in {out}"])
 

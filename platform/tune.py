@@ -33,7 +33,7 @@ def tune(
     name: Annotated[str | None, Option(help="The search's name. Default: the space and the time.")] = None,
     resume: Annotated[str | None, Option(metavar="NAME", help="Go on with a search, with the options it had.")] = None,
     model_name: Annotated[
-        str | None, Option(help="The name to register the winner under. Default: DATA-SPLIT, or DATA for finetune.")
+        str | None, Option(help="The name to register the winner under. Default: DATA-SPLIT, or DATA on your own.")
     ] = None,
     promote: Annotated[
         Literal["auto", "review"] | None, Option(help="review leaves moving champion to you. Default: auto.")
@@ -49,7 +49,7 @@ def tune(
         Option(
             "--from",
             metavar="MODEL",
-            help="For finetune: a folder, a URI, a hub encoder or starter. Repeat it to let the search choose.",
+            help="For finetune and extractor: a folder, a URI, a hub encoder or starter. Repeatable.",
         ),
     ] = None,
     val: options.ValFile = None,

@@ -10,7 +10,9 @@ from trainables.methods.outside import PythonFile
 __all__ = ["SPACES", "Choice", "Range", "Space"]
 
 SPACES: dict[str, Space] = {
-    space.name: space for family in (prototypical, wide, baselines, pretrained, finetune, extractor) for space in family.SPACES
+    space.name: space
+    for family in (prototypical, wide, baselines, pretrained, finetune, extractor)
+    for space in family.SPACES
 }
 
 

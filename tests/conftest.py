@@ -116,6 +116,27 @@ def model_folder(plan, checkpoint, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def extractor_folder(tmp_path_factory):
+    """An extractor over a two-layer BERT, trained on made-up sentences. Do not change it."""
+    from relatune.starters.weights import untrained_extractor
+    from search_spaces import SPACES
+    from tests.extraction import annotated, write_lines
+    from tests.spaces import tiny_bert
+    from trainables.evaluation.labelled_texts import LabelledTexts
+    from trainables.extraction.cross_validation import ExtractorData
+    from trainables.extraction.extractor import Extractor
+    from trainables.training.loop import train
+
+    folder, start = tmp_path_factory.mktemp("extractor"), untrained_extractor(tiny_bert())
+    texts = LabelledTexts.read(write_lines(folder / "train.jsonl", annotated(90)))
+    defaults = SPACES["extractor"].defaults.set({"extractor.passes": 12, "optimizer.lr": 2e-3})
+    config, task = ExtractorData.of(texts, {"starter": start.start}, seen=()).run(defaults)
+    network = task.trained(config, train(config, task, lambda history: None).latest)
+    Extractor(network, start.pretrained, 0.3, texts=texts).save(folder / "model")
+    return folder / "model"
+
+
 @pytest.fixture(scope="module")
 def two_cpus():
     """One Ray for a module's tests. The commands that they run in this process use it, and start none of their own."""

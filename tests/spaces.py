@@ -14,7 +14,7 @@ from trainables.features.backbones import load_backbone
 from trainables.features.parses import PARSER
 
 SAMPLE = DataOptions("sample")
-EPISODIC = {name: space for name, space in SPACES.items() if not space.defaults.finetune}
+EPISODIC = {name: space for name, space in SPACES.items() if not space.defaults.own}
 ONE_OF_EACH_METHOD = ["apn_lw_jrl", "apn_wide"]
 ONE_OF_EACH_METHOD += [n for n, space in SPACES.items() if space.defaults.method.kind not in ("prototypical", "wide")]
 SMALLER = {"mlman": {"method.hidden": 32}, "metanet": {"encoder.filters": 32}}

@@ -32,7 +32,14 @@ from trainables.inference.predictor import Prediction, Predictor
 from trainables.inference.report import Report
 from trainables.inference.support_file import examples_from_json, examples_to_json
 from trainables.inference.tuning import Tuning
-from trainables.manifest import FIRST_WITH_HEAD, MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
+from trainables.manifest import (
+    FIRST_WITH_HEAD,
+    MANIFEST,
+    check_destination,
+    holds_extractor,
+    read_manifest,
+    write_manifest,
+)
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import OutsideMethodError, find_method
 from trainables.progress import Progress

@@ -9,7 +9,15 @@ from typer import BadParameter, Option
 
 DEFAULT_HOME = Path("relatune-runs")
 
-SPACE = Option("--space", help="A space, such as apn_lw_jrl or finetune, or a Python file that defines SPACE.")
+
+def probability(text: str) -> float:
+    """Parse a threshold."""
+    if not 0 <= (value := float(text)) <= 1:
+        raise BadParameter(f"--threshold takes a number from 0 to 1, not {value:g}.")
+    return value
+
+
+SPACE = Option("--space", help="A space, such as apn_lw_jrl, finetune or extractor, or a Python file with SPACE.")
 DATA = Option(
     envvar="RELATUNE_DATA",
     show_default=False,
@@ -69,9 +77,18 @@ AllPairs = Annotated[
     bool, Option("--all-pairs", help="In annotated texts, take every other pair of a sentence's entities as none.")
 ]
 ValFile = Annotated[
-    str | None, Option(metavar="FILE", help="For finetune: examples to validate on. Default: folds of --data.")
+    str | None, Option(metavar="FILE", help="On your own data: what to validate on. Default: folds of --data.")
 ]
-TestFile = Annotated[str | None, Option(metavar="FILE", help="For finetune: examples to score the final model on.")]
+TestFile = Annotated[str | None, Option(metavar="FILE", help="On your own data: what to score the final model on.")]
+Threshold = Annotated[
+    float | None,
+    Option(
+        parser=probability,
+        metavar="SCORE",
+        help="The least score of a relation, from 0 to 1. Default: the model's own.",
+    ),
+]
+GivenEntities = Annotated[bool, Option("--given-entities", help="Use the entities that are marked in the input.")]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
 

@@ -5,7 +5,9 @@ import shlex
 
 from platform.reports.breakdown import Breakdown
 from platform.reports.review import Review
+from platform.runs.own_data import Model
 from trainables.classifier import Classifier
+from trainables.errors import some
 from trainables.evaluation.metrics import Accuracy
 
 LISTED = 5  # relations, and confused pairs
@@ -13,6 +15,15 @@ LIMITS = (
     "It chooses among the relations that it is given examples of, for entities that are already marked. "
     "Accuracy on other relations, domains or languages may differ widely from the figures here."
 )
+EXTRACTOR_LIMITS = (
+    "It finds the entity types and relations that it was trained on, within one sentence. "
+    "F1 on other domains or languages may differ widely from the figures here."
+)
+
+
+def limits_of(model: Model) -> str:
+    """What a reader should not expect of it."""
+    return LIMITS if isinstance(model, Classifier) else EXTRACTOR_LIMITS
 
 
 def accuracies_of(review: Review) -> list[Accuracy]:
@@ -21,16 +32,22 @@ def accuracies_of(review: Review) -> list[Accuracy]:
     return list(review.accuracies) or ([overall] if overall else [])
 
 
-def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
+def facts_of(model: Model, review: Review) -> dict[str, str]:
     """The rows of the table about the model."""
-    origin = classifier.origin
-    data = f"{origin['data']}, {origin['split']['name']} split" if {"data", "split"} <= set(origin) else None
+    origin = model.origin
+    if isinstance(model, Classifier):
+        data = f"{origin['data']}, {origin['split']['name']} split" if {"data", "split"} <= set(origin) else None
+        own = {
+            "Method": model.config.method.kind,
+            "Trained on": data and f"{len(model.trained_on):,} relations of {data}",
+        }
+    else:
+        own = {"Trained on": model.texts.description, "Entity types": some(model.types, 20)}
     facts = {
         "Space": origin.get("space"),
-        "Method": classifier.config.method.kind,
-        "Trained on": data and f"{len(classifier.trained_on):,} relations of {data}",
+        **own,
         "Data hash": origin.get("data_hash", "")[:16],
-        "Built on": classifier.pretrained.summary,
+        "Built on": model.pretrained.summary,
         "Threshold": review.scores and review.scores.threshold and f"{review.scores.threshold:.4g}",
         "Relatune": origin.get("relatune"),
         **review.facts,
@@ -38,7 +55,7 @@ def facts_of(classifier: Classifier, review: Review) -> dict[str, str]:
     return {label: str(value) for label, value in facts.items() if value}
 
 
-def card_sections(name: str, version: int, classifier: Classifier, review: Review, page_link: str) -> list[str]:
+def card_sections(name: str, version: int, model: Model, review: Review, page_link: str) -> list[str]:
     """The card is these joined by blank lines. Any leading part of them is a whole card too."""
     breakdown = Breakdown(review.predictions)
     weakest = [  # figures come first, since a right-to-left name would draw in those that follow it
@@ -52,8 +69,9 @@ def card_sections(name: str, version: int, classifier: Classifier, review: Revie
         f"{count:,} of {_code(breakdown.name(true))} taken for {_code(breakdown.name(predicted))}"
         for true, predicted, count in breakdown.confusion.mistakes[:LISTED]
     ]
+    kind = "A few-shot relation classifier" if isinstance(model, Classifier) else "An extractor of triples"
     sections = [
-        f"A few-shot relation classifier, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
+        f"{kind}, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
         review.verdict and f"### Verdict at registration\n\n{_prose(review.verdict[:1].upper() + review.verdict[1:])}",
         _list("F1", [f"**{score}**: {_prose(score.measured_on)}" for score in review.f1_scores]),
         _list(
@@ -65,8 +83,8 @@ def card_sections(name: str, version: int, classifier: Classifier, review: Revie
             confused,
             f"Measured on: {_prose(review.predictions.measured_on)}." if review.scores else "",
         ),
-        _list("Model", [f"{_prose(key)}: {_code(value)}" for key, value in facts_of(classifier, review).items()]),
-        f"### Limits\n\n{LIMITS}",
+        _list("Model", [f"{_prose(key)}: {_code(value)}" for key, value in facts_of(model, review).items()]),
+        f"### Limits\n\n{limits_of(model)}",
         *(f"### {_prose(purpose)}\n\n{_block(shlex.join(words))}" for purpose, words in review.commands.items()),
     ]
     return [section for section in sections if section]

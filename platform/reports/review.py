@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from platform.reports.marking import Marked
 from platform.runs.records import SearchRecord
 from platform.runs.registry import Contest
 from trainables.data.corpus import Corpus
@@ -29,6 +30,15 @@ class Predictions:
             raise ValueError("Every sentence needs one prediction and one confidence.")
 
 
+@dataclass(frozen=True)
+class TripleMistakes:
+    """Some of an extractor's missed and false triples, and how many there are of each."""
+
+    missed: Sequence[Marked]
+    false: Sequence[Marked]
+    totals: tuple[int, int]
+
+
 @dataclass(frozen=True, eq=False)
 class Review:
     """Only `predictions` is needed. A section whose part is missing is left off the card and the page."""
@@ -45,6 +55,7 @@ class Review:
     f1_scores: Sequence[F1] = ()  # the headline first; the card and the page lead with these
     scores: RelationScores | None = None  # the answers behind the first of `f1_scores`
     champion_scores: RelationScores | None = None  # those of the champion of the day, about the same pairs
+    triples: TripleMistakes | None = None  # of an extractor, which has no `predictions` to speak of
 
     def after(self, contest: Contest, champion_scores: RelationScores | None) -> "Review":
         """With the result of the gate."""

@@ -6,15 +6,14 @@ import math
 import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from platform.reports.breakdown import Breakdown
-from platform.reports.model_card import LIMITS, accuracies_of, facts_of
+from platform.reports.model_card import accuracies_of, facts_of, limits_of
+from platform.reports.pages import template
 from platform.reports.precision_recall import Curve
 from platform.reports.review import Review
+from platform.runs.own_data import Model
 from platform.runs.records import FEWEST_FOR_IMPORTANCES, SearchRecord
 from platform.runs.registry import Contest
 from trainables.classifier import Classifier
@@ -25,18 +24,9 @@ log = logging.getLogger(__name__)
 TRIALS_LISTED = 10
 
 
-def render_page(name: str, version: int, classifier: Classifier, review: Review) -> str:
+def render_page(name: str, version: int, model: Model, review: Review) -> str:
     """The page's HTML. All text in it is escaped."""
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["setting"] = lambda value: f"{value:.4g}" if isinstance(value, float) else value
-    environment.filters["count"] = "{:,}".format
-    return environment.get_template("review.html").render(
+    return template("review.html").render(
         name=name,
         version=version,
         review=review,
@@ -47,9 +37,9 @@ def render_page(name: str, version: int, classifier: Classifier, review: Review)
         champion_curve=Curve.of(review.champion_scores) if review.champion_scores else None,
         search=_search(review.search, review.importances) if review.search else None,
         commands={purpose: shlex.join(words) for purpose, words in review.commands.items()},
-        facts=facts_of(classifier, review),
-        settings=classifier.config.flat(),
-        limits=LIMITS,
+        facts=facts_of(model, review),
+        settings=model.config.flat() if isinstance(model, Classifier) else model.origin.get("settings", {}),
+        limits=limits_of(model),
     )
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from platform.reports.terminal import escaped, table_lines
 from trainables.evaluation.f1 import Counts
-from trainables.evaluation.pair_scores import PairScores, figures
+from trainables.evaluation.pair_scores import PairScores, Scored, figures
+from trainables.evaluation.triple_scores import TripleScores
 from trainables.formats.readers.problems import count
 
 
-def score_lines(result: PairScores) -> list[str]:
+def score_lines(result: Scored) -> list[str]:
     """The headline, a row for each relation, and a row for each threshold."""
     scores = result.scores
     relations = [
@@ -25,7 +26,7 @@ def score_lines(result: PairScores) -> list[str]:
     return [
         f"F1: {result.summary}",
         f"Macro F1: {scores.macro_f1:.1f}",
-        f"Accuracy: {scores.accuracy:.1f}%" + ", counting the pairs of no relation" * bool(result.test.unrelated),
+        _second_figure(result),
         *terms(result),
         "",
         *table_lines(headings, relations, numbers_from=1),
@@ -34,12 +35,23 @@ def score_lines(result: PairScores) -> list[str]:
     ]
 
 
-def terms(result: PairScores) -> list[str]:
+def _second_figure(result: Scored) -> str:
+    if isinstance(result, TripleScores):
+        own = result.entities
+        found = f"F1 {own.f1:.1f}, precision {own.precision:.1f}, recall {own.recall:.1f}"
+        return f"Entities: {'given' if result.given_entities else found}"
+    assert isinstance(result, PairScores)
+    return f"Accuracy: {result.accuracy:.1f}%" + ", counting the pairs of no relation" * bool(result.test.unrelated)
+
+
+def terms(result: Scored) -> list[str]:
     """What was scored, and whether none could be answered."""
     test = result.test
-    lines = [escaped(f"Scored on {test.description}. Pairs with no relation: {test.unrelated:,}.")]
-    if test.across_sentences:
-        lines.append(f"Left out {count(test.across_sentences, 'relation')} across sentences.")
+    lines = [f"Left out {count(test.across_sentences, 'relation')} across sentences."] * bool(test.across_sentences)
+    if not isinstance(result, PairScores):
+        return [escaped(f"Scored on {test.description}."), *lines, f"It kept triples from {result.threshold:.4g}."]
+    test = result.test
+    lines = [escaped(f"Scored on {test.description}. Pairs with no relation: {test.unrelated:,}."), *lines]
     if result.threshold is not None:
         return [*lines, f"It answered none where its likeliest relation scored under {result.threshold:.4g}."]
     if not result.forced:
@@ -48,7 +60,7 @@ def terms(result: PairScores) -> list[str]:
     return [*lines, f"It was forced to answer a relation, because {why}."]
 
 
-def comparison_json(name: str, versions: list[int], results: list[PairScores]) -> dict[str, Any]:
+def comparison_json(name: str, versions: list[int], results: list[Scored]) -> dict[str, Any]:
     """The result of `registry compare --json`. A gain is the second version's F1 less the first one's."""
     first, second = (result.scores for result in results)
     gain, *interval = second.gain_over(first)
@@ -69,7 +81,7 @@ def comparison_json(name: str, versions: list[int], results: list[PairScores]) -
     }
 
 
-def comparison_lines(compared: dict[str, Any], results: list[PairScores]) -> list[str]:
+def comparison_lines(compared: dict[str, Any], results: list[Scored]) -> list[str]:
     """From `comparison_json`. The relation that loses most comes first."""
     first, second = names = [f"Version {compared[key]['version']}" for key in "ab"]
     low, high = compared["interval"]

@@ -7,8 +7,8 @@ from platform.reports.scores import terms
 from platform.reports.terminal import escaped
 from trainables.classifier import Classifier
 from trainables.errors import some
-from trainables.evaluation.f1 import F1
-from trainables.evaluation.pair_scores import PairScores, figures
+from trainables.evaluation.f1 import F1, RelationScores
+from trainables.evaluation.pair_scores import Scored, figures
 from trainables.formats.readers.problems import count
 from trainables.inference.report import Loss, Report
 
@@ -36,27 +36,33 @@ def headline(model: Classifier, report: Report) -> str:
     return f"Accuracy: {report.accuracy:.1f}% (95% interval {low:.1f} to {high:.1f}; {measured_on(model, report)})"
 
 
-def f1_scores(model: Classifier, report: Report, tested: PairScores | None) -> list[F1]:
+def f1_scores(model: Classifier, report: Report, tested: Scored | None) -> list[F1]:
     """On the test set, if there is one, and then on the examples, if some are negatives."""
     own = [report.scores.summary(measured_on(model, report))] if report.scores else []
     return [tested.summary, *own] if tested else own
 
 
-def run_metrics(model: Classifier, report: Report, tested: PairScores | None) -> dict[str, float]:
-    """The figures of a lesson's MLflow run."""
+def f1_metrics(own: RelationScores | None, tested: Scored | None) -> dict[str, float]:
+    """Of held-out examples, and of the test set."""
     metrics: dict[str, float] = {}
-    for prefix, scores in (("test_", tested and tested.scores), ("", report.scores)):
+    for prefix, scores in (("test_", tested and tested.scores), ("", own)):
         if scores:
             score = scores.summary()
             metrics |= {f"{prefix}f1": score.f1, f"{prefix}f1_low": score.low, f"{prefix}f1_high": score.high}
             metrics |= {f"{prefix}precision": score.precision, f"{prefix}recall": score.recall}
+    return metrics
+
+
+def run_metrics(model: Classifier, report: Report, tested: Scored | None) -> dict[str, float]:
+    """The figures of a lesson's MLflow run."""
+    metrics = f1_metrics(report.scores, tested)
     if overall := report.confusion.accuracy():
         metrics |= {"accuracy": overall.accuracy, "accuracy_low": overall.low, "accuracy_high": overall.high}
         metrics["macro_f1"] = report.macro_f1 or 0.0
     return metrics | ({} if model.threshold is None else {"threshold": model.threshold})
 
 
-def as_json(model: Classifier, report: Report, losses: Sequence[Loss], tested: PairScores | None) -> dict[str, Any]:
+def as_json(model: Classifier, report: Report, losses: Sequence[Loss], tested: Scored | None) -> dict[str, Any]:
     """The result of `teach --json`. Where every example has a relation and is given one, F1 is the accuracy."""
     accuracy = dict.fromkeys(("precision", "recall", "f1"), report.accuracy) | {"f1_interval": report.interval}
     answered = report.confusion.answered
@@ -88,7 +94,7 @@ def as_json(model: Classifier, report: Report, losses: Sequence[Loss], tested: P
     }
 
 
-def as_lines(model: Classifier, report: Report, losses: Sequence[Loss] | None, tested: PairScores | None) -> list[str]:
+def as_lines(model: Classifier, report: Report, losses: Sequence[Loss] | None, tested: Scored | None) -> list[str]:
     """`losses` is None for a model's first lesson. Users' text is kept from acting on the terminal."""
     lines = list(_lines(model, report, losses))
     if tested:

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from platform.runs.finetuning import FinetuneOutcome
+from platform.runs.own_data import OwnOutcome
 from platform.runs.plan import Plan
 from platform.runs.records import Trial
 from platform.runs.registry import Promotion
@@ -70,7 +70,7 @@ class Finished:
     name: str
     trials: list[Trial]
     winner: Trial
-    outcome: Outcome | FinetuneOutcome
+    outcome: Outcome | OwnOutcome
     promotion: Promotion
     config_file: Path
     ui_command: str

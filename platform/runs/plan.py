@@ -142,8 +142,8 @@ def make_plan(
     changes = {**_inherited(start, space_name), **changes} if start else changes
     space = starting_space(space_name, changes, gpu)
     config = tied_together(space.defaults.set(changes), changes)
-    if config.finetune:
-        raise InputError(f"The space {space.name} trains on episodes. The finetune settings need --space finetune.")
+    if own := config.own:
+        raise InputError(f"The space {space.name} trains on episodes. That setting needs --space {own.section}.")
     config.check()
     check_workers(config, workers)
     dataset = sources.load(config, start)

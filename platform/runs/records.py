@@ -52,7 +52,7 @@ class SearchRecord:
     @property
     def metric(self) -> str:
         """What trials compete on."""
-        return "F1" if self.space.defaults.finetune else "accuracy"
+        return "F1" if self.space.defaults.own else "accuracy"
 
     @property
     def winner(self) -> Trial | None:

@@ -1,18 +1,26 @@
-"""Scores a model as it was taught, on a test set."""
+"""Scores a model as it was taught or trained, on a test set."""
 
 import logging
 from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
 
 from trainables.classifier import Classifier
 from trainables.errors import InputError, some
 from trainables.evaluation.labelled_pairs import LabelledPairs
-from trainables.evaluation.pair_scores import PairScores
+from trainables.evaluation.labelled_texts import LabelledTexts
+from trainables.evaluation.pair_scores import PairScores, Scored
+from trainables.extraction.extractor import Extractor
+from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import count
 
 log = logging.getLogger(__name__)
 
+AnyModel = TypeVar("AnyModel", bound=Classifier | Extractor)
+TestSet = LabelledPairs | LabelledTexts
 
-def check_taught(model: Classifier, called: str) -> Classifier:
+
+def check_taught(model: AnyModel, called: str) -> AnyModel:
     """The model, if it has relations of its own to be scored on."""
     if not model.relations:
         raise InputError(
@@ -20,6 +28,26 @@ def check_taught(model: Classifier, called: str) -> Classifier:
             "Teach it first, or measure it on episodes with `relatune evaluate`."
         )
     return model
+
+
+def read_test_set(
+    model: Classifier | Extractor, file: Path, columns: Columns, skip_bad_rows: bool, none_label: str | None
+) -> TestSet:
+    """As what the model can be scored on."""
+    if isinstance(model, Extractor):
+        return LabelledTexts.read(file, columns, skip_bad_rows, none_label)
+    return LabelledPairs.read(file, columns, skip_bad_rows, none_label, model.examples.none_label)
+
+
+def score_any(
+    model: Classifier | Extractor, test: TestSet, threshold: float | None = None, given_entities: bool = False
+) -> Scored:
+    """A classifier is always given its entities."""
+    if isinstance(model, Extractor) and isinstance(test, LabelledTexts):
+        return model.score(test, threshold, given_entities)
+    if isinstance(model, Classifier) and isinstance(test, LabelledPairs):
+        return score_model(model, test, threshold)
+    raise InputError("An extractor and a classifier cannot be compared.")
 
 
 def score_model(model: Classifier, test: LabelledPairs, threshold: float | None = None) -> PairScores:
@@ -34,7 +62,7 @@ def score_model(model: Classifier, test: LabelledPairs, threshold: float | None 
     return replace(PairScores.of(test, likeliest, threshold), forced=forced)
 
 
-def warn_of_unfair_test(model: Classifier, test: LabelledPairs, called: str = "the model") -> None:
+def warn_of_unfair_test(model: Classifier | Extractor, test: TestSet, called: str = "the model") -> None:
     """Of relations that the model cannot answer, and of sentences that it has seen."""
     if untaught := sorted(set(test.relations) - set(model.relations)):
         log.warning(
@@ -42,7 +70,8 @@ def warn_of_unfair_test(model: Classifier, test: LabelledPairs, called: str = "t
             "If one of them means no relation, name it with --none-label.",
             *(test.name, count(len(untaught), "relation"), called, some(untaught)),
         )
-    if seen := {example.pair.tokens for example in model.examples.items}.intersection(test.sentences):
+    own = model.texts.sentences if isinstance(model, Extractor) else [e.pair.tokens for e in model.examples.items]
+    if seen := set(own).intersection(test.sentences):
         log.warning(
             "%s shares %s of its %s with the examples of %s, which flatters the score.",
             *(test.name, f"{len(seen):,}", count(len(test.sentences), "sentence"), called),

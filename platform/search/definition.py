@@ -12,11 +12,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from platform.runs.finetuning import FinetunePlan, LoadStart, OwnData, load_plan, plan_finetuning
+from platform.runs.own_data import LoadStart, Model, OwnData, OwnPlan
+from platform.runs.own_plans import load_own_plan, make_own_plan
 from platform.runs.plan import DataOptions, Plan, gpus_by_default, hashes_of, make_plan
 from search_spaces import find_space
 from search_spaces.space import Choice, Range, Space
-from trainables.classifier import Classifier
 from trainables.config import Config
 from trainables.errors import InputError, unknown
 from trainables.features.backbones import Backbone
@@ -88,7 +88,7 @@ class Search:
     definition: dict[str, Any]
 
     @classmethod
-    def new(cls, name: str | None, request: Request, plan: Plan | FinetunePlan) -> "Search":
+    def new(cls, name: str | None, request: Request, plan: Plan | OwnPlan) -> "Search":
         identity = uuid.uuid4().hex
         stem = re.sub(r"[^\w.-]+", "-", plan.space.name, flags=re.ASCII)
         name = name or f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{identity[:4]}"
@@ -142,9 +142,13 @@ class Search:
             yield folder
 
 
+def _load_folder(name: str, kind: type[Model]) -> Model:
+    return kind.load(name)
+
+
 def prepare(
-    request: Request, name: str | None, resume: str | None, home: Path, load: LoadStart = Classifier.load
-) -> tuple[Search, Plan | FinetunePlan]:
+    request: Request, name: str | None, resume: str | None, home: Path, load: LoadStart = _load_folder
+) -> tuple[Search, Plan | OwnPlan]:
     """A new search, or an earlier one under the options given now. Nothing is written yet."""
     if resume and name not in (None, resume):
         raise InputError(f"--resume {resume} and --name {name} name different searches.")
@@ -162,7 +166,7 @@ def prepare(
     return replace(earlier, request=request.anchored()) if earlier else Search.new(name, request, plan), plan
 
 
-def _plan(request: Request, earlier: Search | None, load: LoadStart) -> Plan | FinetunePlan:
+def _plan(request: Request, earlier: Search | None, load: LoadStart) -> Plan | OwnPlan:
     assert request.space
     sources = DataOptions(
         request.data or "sample", request.vectors, request.split, request.columns, bool(request.skip_bad_rows)
@@ -170,15 +174,15 @@ def _plan(request: Request, earlier: Search | None, load: LoadStart) -> Plan | F
     own = OwnData(request.val, request.test, request.none_label, request.all_pairs)
     changes, workers, space = request.changes or {}, request.workers or 1, find_space(request.space)
     space = earlier.stored_space(space, changes) if earlier else space
-    if space.defaults.finetune and not earlier:
-        return plan_finetuning(space, changes, sources, own, load, workers, request.starts or ())
-    if space.defaults.finetune and earlier:
-        plan = load_plan(space, sources, own, load, workers)
+    if space.defaults.own and not earlier:
+        return make_own_plan(space, changes, sources, own, load, workers, request.starts or ())
+    if space.defaults.own and earlier:
+        plan = load_own_plan(space, sources, own, load, workers)
         earlier.check_same(request, plan.space, plan.hashes)
         return plan
     own.refuse(space.name)
     if request.starts:
-        raise InputError(f"A search of {space.name} takes no --from. That is for --space finetune.")
+        raise InputError(f"A search of {space.name} takes no --from. That is for finetune and extractor.")
     if not earlier:
         gpu = gpus_by_default(request.gpus_per_worker) > 0
         return _pinned(make_plan(request.space, changes, sources, workers, gpu))

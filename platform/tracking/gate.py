@@ -7,7 +7,7 @@ import numpy as np
 
 from platform.cli.output import masked
 from platform.runs.registry import Contest
-from platform.runs.testing import check_taught, score_model
+from platform.runs.testing import check_taught, score_any
 from platform.tracking.champion import set_champion
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
@@ -16,7 +16,7 @@ from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
 from trainables.errors import InputError
 from trainables.evaluation.metrics import Score, mean_accuracy
-from trainables.evaluation.pair_scores import PairScores
+from trainables.evaluation.pair_scores import Scored
 from trainables.methods.outside import OutsideMethodError
 
 _TERMS = {"data_hash": "data", "split_hash": "split", "evaluation": "evaluation settings"}
@@ -67,9 +67,9 @@ def gain_interval(ours: list[Score], theirs: list[Score]) -> tuple[float, float]
 
 
 def contest_on_test_set(
-    store: Store, name: str, version: int, ours: PairScores, method_file: Path | None = None
-) -> tuple[Contest, PairScores | None]:
-    """A version's scores against the champion's on the same pairs, which are given too. Hold the store's lock.
+    store: Store, name: str, version: int, ours: Scored, method_file: Path | None = None
+) -> tuple[Contest, Scored | None]:
+    """A version's scores against the champion's on the same test set, which are given too. Hold the store's lock.
 
     A tie goes to the challenger, which may have learned something that the test set does not ask about.
     """
@@ -80,7 +80,7 @@ def contest_on_test_set(
     if reigning is None or reigning == version:
         return first, None
     try:
-        theirs = score_model(check_taught(store.load(f"models:/{name}/{reigning}", method_file), "It"), ours.test)
+        theirs = score_any(check_taught(store.load_any(f"models:/{name}/{reigning}", method_file), "It"), ours.test)
     except (InputError, OSError) as error:
         cause = " ".join(masked(str(error)).split())[:500].rstrip(".")
         reason = f"{lead}, but it cannot compete with version {reigning}, which cannot be scored ({cause})"

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from relatune.starters.weights import STARTER, load_starter, untrained
+from relatune.starters.weights import STARTER, load_extractor_starter, load_starter, untrained, untrained_extractor
 from trainables.classifier import Classifier
 from trainables.data.cache import cache_folder
 from trainables.errors import InputError
+from trainables.extraction.extractor import Extractor, load_folder
 from trainables.files import current
 from trainables.manifest import MANIFEST
 
@@ -21,25 +22,49 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 def load_model(model: str, home: Path, method_file: Path | None = None) -> Classifier:
     """A saved folder, `starter`, or the folder inside an MLflow model. The model's own code is never run."""
-    if model == STARTER and not Path(model).is_dir():
+    if is_starter(model):
         return load_starter()
+    with _folder(model, home) as folder:
+        return Classifier.load(folder, method_file)
+
+
+def load_any(model: str, home: Path, method_file: Path | None = None) -> Classifier | Extractor:
+    """The same, of either kind. Here `starter` is the extractor's, since the classifier's has no relations yet."""
+    if is_starter(model):
+        return load_extractor_starter()
+    with _folder(model, home) as folder:
+        return load_folder(folder, method_file)
+
+
+def is_starter(model: str) -> bool:
+    """A folder of that name wins."""
+    return model == STARTER and not Path(model).is_dir()
+
+
+@contextmanager
+def _folder(model: str, home: Path) -> Iterator[str | Path]:
     if not _URI.match(model):
-        return Classifier.load(model, method_file)
+        yield model
+        return
     from platform.tracking.store import Store
 
-    return Store.open(home, create=False).load(model, method_file)
+    with Store.open(home, create=False).downloaded(model) as folder:
+        yield folder
 
 
-def load_start(name: str, home: Path) -> Classifier:
-    """What fine-tuning may start from: those, or an encoder on the Hugging Face hub or in a folder of its layout."""
+def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Classifier | Extractor:
+    """What training may start from: those, or an encoder on the Hugging Face hub or in a folder of its layout."""
     folder = Path(name).expanduser()
     is_encoder = not (current(folder) / MANIFEST).exists() and (folder / "config.json").exists()
     if is_encoder or (_HUB_NAME.fullmatch(name) and name != STARTER and not folder.exists()):
         try:
-            return untrained(str(folder) if is_encoder else name)
+            return (untrained if kind is Classifier else untrained_extractor)(str(folder) if is_encoder else name)
         except InputError as error:
             raise InputError(f"There is no saved model at {name}. {error}") from None
-    return load_model(name, home)
+    model = load_model(name, home) if kind is Classifier else load_any(name, home)
+    if not isinstance(model, kind):
+        raise InputError(f"{name} is a classifier. An extractor starts from starter, an extractor or a hub encoder.")
+    return model
 
 
 @contextmanager

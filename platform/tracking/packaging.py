@@ -1,4 +1,4 @@
-"""A `Classifier` as an MLflow model that `mlflow models serve` runs with no Relatune and no Ray installed."""
+"""A saved model as an MLflow model, which `mlflow models serve` runs with no Relatune and no Ray installed."""
 
 import tempfile
 import warnings
@@ -10,31 +10,37 @@ import mlflow.pyfunc
 import search_spaces
 import trainables
 from trainables.classifier import Classifier
+from trainables.encoders.transformer import BackboneConfig
+from trainables.extraction.extractor import Extractor
 from trainables.features.parses import PARSER
-from trainables.launch import model
+from trainables.launch import extractor_model, model
 
 SERVED_WITH = ("mlflow", "numba", "numpy", "pyarrow", "safetensors", "torch")
 _SPACY_MODEL = "{0} @ https://github.com/explosion/spacy-models/releases/download/{0}-{1}/{0}-{1}-py3-none-any.whl"
 
 
-def requirements(classifier: Classifier) -> list[str]:
+def requirements(saved: Classifier | Extractor) -> list[str]:
     """The installed versions, less local parts such as `+cpu`, which no index carries."""
-    versions = {name: version(name).partition("+")[0] for name in (*SERVED_WITH, *classifier.config.encoder.libraries)}
+    own = (*BackboneConfig.libraries, "syntok") if isinstance(saved, Extractor) else saved.config.encoder.libraries
+    versions = {name: version(name).partition("+")[0] for name in (*SERVED_WITH, *own)}
     return [(_SPACY_MODEL if name == PARSER else "{0}=={1}").format(name, number) for name, number in versions.items()]
 
 
-def save_model(classifier: Classifier, folder: Path) -> None:
-    """Write an MLflow model into a new or empty folder. The classifier's own folder is its `artifacts/classifier`."""
+def save_model(saved: Classifier | Extractor, folder: Path) -> None:
+    """Write an MLflow model into a new or empty folder. The model's own folder is the one in its `artifacts`."""
+    if isinstance(saved, Extractor):
+        kind, code, signature = "extractor", extractor_model.__file__, extractor_model.SIGNATURE
+    else:
+        kind, code, signature = "classifier", model.__file__, model.signature_of(saved)
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         # MLflow would run an input example, and a model that has not been taught cannot answer one.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
-        saved = Path(scratch) / "classifier"
-        classifier.save(saved)
+        saved.save(Path(scratch, kind))
         mlflow.pyfunc.save_model(
             str(folder),
-            python_model=model.__file__,
-            artifacts={"classifier": str(saved)},
+            python_model=code,
+            artifacts={kind: str(Path(scratch, kind))},
             code_paths=[*trainables.__path__, *search_spaces.__path__],  # the file of an outside method imports both
-            signature=model.signature_of(classifier),
-            pip_requirements=requirements(classifier),
+            signature=signature,
+            pip_requirements=requirements(saved),
         )

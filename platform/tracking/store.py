@@ -6,6 +6,7 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,12 @@ from platform.cli.output import masked
 from platform.tracking.database import ARTIFACTS, DATABASE, EXPERIMENT, create_database, database_uri, follow_move
 from trainables.classifier import Classifier
 from trainables.errors import InputError
+from trainables.extraction.extractor import Extractor, load_folder
 
 log = logging.getLogger(__name__)
 
 LOCK = "mlflow.lock"
-CLASSIFIER_FOLDER = "artifacts/classifier"  # inside an MLflow model
+CLASSIFIER_FOLDER, EXTRACTOR_FOLDER = "artifacts/classifier", "artifacts/extractor"  # inside an MLflow model
 
 
 @dataclass(frozen=True)
@@ -90,12 +92,23 @@ class Store:
 
     def load(self, uri: str, method_file: Path | None = None) -> Classifier:
         """The classifier inside the MLflow model at a `models:/` or `runs:/` URI."""
+        with self.downloaded(uri) as folder:
+            return Classifier.load(folder, method_file)
+
+    def load_any(self, uri: str, method_file: Path | None = None) -> Classifier | Extractor:
+        with self.downloaded(uri) as folder:
+            return load_folder(folder, method_file)
+
+    @contextmanager
+    def downloaded(self, uri: str) -> Iterator[Path]:
+        """The saved model's own folder."""
         with tempfile.TemporaryDirectory() as folder:
             try:
                 model = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
             except MlflowException as error:
                 raise InputError(f"Cannot find {uri} in {self.uri}: {error.message}") from None
-            return Classifier.load(Path(model) / CLASSIFIER_FOLDER, method_file)
+            extractor = Path(model, EXTRACTOR_FOLDER)
+            yield extractor if extractor.is_dir() else Path(model, CLASSIFIER_FOLDER)
 
     def ui_command(self) -> str:
         """What a person runs, or opens, to see this store."""

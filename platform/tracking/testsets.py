@@ -6,16 +6,20 @@ from pathlib import Path
 from mlflow.exceptions import MlflowException
 
 from platform.runs.registry import StoredTestSet
+from platform.runs.testing import TestSet
 from platform.tracking.store import Store
 from platform.tracking.versions import find_model
+from trainables.classifier import Classifier
 from trainables.errors import InputError
 from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.evaluation.labelled_texts import LabelledTexts
+from trainables.extraction.extractor import Extractor
 
 TAG, FILE = "test_set", "test-set.json"
 
 
-def store_test_set(store: Store, name: str, run_id: str, test: LabelledPairs) -> None:
-    """Log the pairs among a run's artifacts, and only then point the name at that run."""
+def store_test_set(store: Store, name: str, run_id: str, test: TestSet) -> None:
+    """Log it among a run's artifacts, and only then point the name at that run."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, FILE).write_text(test.to_json())
         store.client.log_artifact(run_id, str(Path(folder, FILE)))
@@ -28,13 +32,14 @@ def find_test_set(store: Store, name: str) -> StoredTestSet | None:
     return StoredTestSet.from_tag(f"{TAG} of {name}", model.tags[TAG]) if model and TAG in model.tags else None
 
 
-def load_test_set(store: Store, name: str) -> LabelledPairs | None:
-    """One that is lost is an error, because going on without it would open the gate."""
+def load_test_set(store: Store, name: str, model: Classifier | Extractor) -> TestSet | None:
+    """For that kind of model. One that is lost is an error, because going on without it would open the gate."""
+    kind = LabelledTexts if isinstance(model, Extractor) else LabelledPairs
     if not (stored := find_test_set(store, name)):
         return None
     with tempfile.TemporaryDirectory() as folder:
         try:
-            return LabelledPairs.load(Path(store.client.download_artifacts(stored.run_id, FILE, folder)))
+            return kind.load(Path(store.client.download_artifacts(stored.run_id, FILE, folder)))
         except (MlflowException, OSError, InputError) as error:
             cause = str(error).replace(f"{folder}/", "").rstrip(".")
             raise InputError(

@@ -12,6 +12,7 @@ from platform.tracking.packaging import save_model
 from platform.tracking.store import Store
 from trainables.classifier import Classifier
 from trainables.errors import InputError
+from trainables.extraction.extractor import Extractor
 
 
 def check_name(name: str) -> str:
@@ -38,7 +39,7 @@ def aliased(store: Store, name: str, alias: str) -> int | None:
 
 
 def register(
-    store: Store, name: str, classifier: Classifier, run_id: str, tags: Mapping[str, str] | None = None
+    store: Store, name: str, model: Classifier | Extractor, run_id: str, tags: Mapping[str, str] | None = None
 ) -> ModelVersion:
     """Log the model under its run, and register it. A run that has a version already keeps that one."""
     client = store.client
@@ -47,7 +48,7 @@ def register(
         if version.name == name:
             return client.get_model_version(name, version.version)
     with tempfile.TemporaryDirectory() as folder:
-        save_model(classifier, Path(folder, "model"))
+        save_model(model, Path(folder, "model"))
         client.log_artifacts(run_id, str(Path(folder, "model")), "model")
     source = f"{client.get_run(run_id).info.artifact_uri}/model"
     with store.lock():

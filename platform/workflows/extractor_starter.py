@@ -50,7 +50,10 @@ def train_starter(config: Config, texts: StarterTexts, encoder: str, revision: s
     whole, partial = texts.passages(reader := reader_for(backbone))
     passages = whole * settings.passes + partial
     order = training_order([reader.size(p.words) for p in passages], 1, settings.batch, config.training.seed)
-    task, config = PretrainingTask(Start(backbone, {}, schema), schema, passages, order), loop_config(config, len(order), 8)
+    task, config = (
+        PretrainingTask(Start(backbone, {}, schema), schema, passages, order),
+        loop_config(config, len(order), 8),
+    )
     log.info(f"{len(schema.relations)} relations, {len(whole):,} whole sentences and {len(partial):,} with one pair")
 
     def report(history: list[Validation]) -> None:

@@ -4,8 +4,8 @@ import json
 import logging
 import re
 
-from platform.runs.finetuning import FinetunePlan
 from platform.runs.outcome import Outcome
+from platform.runs.own_data import OwnPlan
 from platform.runs.plan import Plan
 from platform.runs.registry import Contest, Promotion
 from platform.search.definition import Search
@@ -19,7 +19,7 @@ from platform.workflows.review import review_winner
 log = logging.getLogger(__name__)
 
 
-def registered_name(chosen: str | None, plan: Plan | FinetunePlan) -> str:
+def registered_name(chosen: str | None, plan: Plan | OwnPlan) -> str:
     """What `--model-name` says, or else the plan's own."""
     return check_name(chosen or re.sub(r"[^\w.-]+", "-", plan.model_name).lstrip(".-"))
 

@@ -15,9 +15,8 @@ from mlflow.exceptions import MlflowException
 from platform.cli.output import others_to
 from platform.execution.cluster import Placement, ray_session, trials_at_once
 from platform.reports.progress import watching
-from platform.reports.teaching import run_metrics
-from platform.runs.finetuning import FinetuneOutcome, FinetunePlan
 from platform.runs.outcome import Finished, Outcome, conclude
+from platform.runs.own_data import OwnOutcome, OwnPlan
 from platform.runs.plan import Plan, gpus_by_default
 from platform.runs.records import RunRecord, Trial
 from platform.search.definition import Search, search_folder
@@ -25,9 +24,9 @@ from platform.search.journal import Journal
 from platform.search.trials import checkpoints_of, run_trials
 from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
-from platform.workflows.finetuning import promote_finetuned
+from platform.workflows.admission import check_kind
+from platform.workflows.own_winner import promote_own, winner_metrics
 from platform.workflows.promotion import promote_winner, registered_name
-from platform.workflows.teach import check_lessons
 from platform.workflows.train import Runner
 from trainables.errors import InputError, RunError
 from trainables.files import write_file
@@ -36,7 +35,7 @@ from trainables.training.checkpoints import inside
 log = logging.getLogger(__name__)
 
 
-def run_search(search: Search, plan: Plan | FinetunePlan, home: Path, seconds: float | None) -> Finished:
+def run_search(search: Search, plan: Plan | OwnPlan, home: Path, seconds: float | None) -> Finished:
     """Run the remaining trials for at most `seconds`. Then score, register and gate the winner."""
     request = search.request
     model_name = registered_name(request.model_name, plan)
@@ -55,8 +54,8 @@ def run_search(search: Search, plan: Plan | FinetunePlan, home: Path, seconds: f
         folder = stack.enter_context(search.held(home))
         stack.enter_context(_resumable(search, home))
         store = Store.open(home)
-        if isinstance(plan, FinetunePlan):
-            check_lessons(store, model_name)
+        if isinstance(plan, OwnPlan):
+            check_kind(store, model_name, plan.makes)
         journal = Journal(folder / "journal.log", plan.space, search.trials)
         run_log = stack.enter_context(_logged(store, search, plan, journal))
         storage = inside(request.storage, f"{search.name}-{search.id[:8]}") if request.storage else str(folder)
@@ -81,18 +80,18 @@ def run_search(search: Search, plan: Plan | FinetunePlan, home: Path, seconds: f
             raise RunError(f"The checkpoints of the winner, trial {winner.number}, are missing from {storage}.")
         write_file(folder / "best.json", config.to_json())
         run_id, review = run_log.run_ids[str(winner.number)], request.promote == "review"
-        outcome: Outcome | FinetuneOutcome
+        outcome: Outcome | OwnOutcome
 
         def record(scored: Trial) -> None:
             for key in (PARENT, str(winner.number)):
                 run_log.add_result(key, scored, {"winner": str(winner.number)}, folder / "best.json")
 
-        if isinstance(plan, FinetunePlan):
+        if isinstance(plan, OwnPlan):
             gpus = placement.gpus_per_worker
             runner = Runner(placement.workers, gpus, None, home, request.storage, always_on_ray=gpus > 0)
             outcome = plan.conclude(config, checkpoint, runner.weights)
-            promotion, outcome = promote_finetuned(store, model_name, search, plan, journal, outcome, run_id, review)
-            record(replace(winner, metrics=run_metrics(outcome.classifier, outcome.classifier.report(), outcome.test)))
+            promotion, outcome = promote_own(store, model_name, search, plan, journal, outcome, run_id, review)
+            record(replace(winner, metrics=winner_metrics(outcome)))
         else:
             outcome = conclude(plan, config, checkpoint)
             record(replace(winner, scores=[score for scores in outcome.scores.values() for score in scores]))
@@ -104,7 +103,7 @@ def run_search(search: Search, plan: Plan | FinetunePlan, home: Path, seconds: f
 
 
 @contextlib.contextmanager
-def _logged(store: Store, search: Search, plan: Plan | FinetunePlan, journal: Journal) -> Iterator[RunLog]:
+def _logged(store: Store, search: Search, plan: Plan | OwnPlan, journal: Journal) -> Iterator[RunLog]:
     """MLflow as a copy of the journal."""
     space, tags = plan.space, {"search": search.name, "search_id": search.id, **plan.provenance}
     settings = {"trials": journal.budget} | {f"range.{key}": asdict(span) for key, span in space.ranges.items()}

@@ -2,8 +2,8 @@
 
 import logging
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from platform.cli.options import home_option
@@ -12,19 +12,15 @@ from platform.reports.teaching import f1_scores, headline, measured_on, run_metr
 from platform.runs.records import RunRecord
 from platform.runs.registry import Promotion
 from platform.runs.regression import find_regression, held_out_answers
-from platform.runs.testing import score_model, warn_of_unfair_test
-from platform.tracking.champion import set_champion
-from platform.tracking.gate import contest_on_test_set, settle
 from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
-from platform.tracking.testsets import load_test_set, store_test_set
-from platform.tracking.versions import aliased, check_name, register
-from platform.workflows.cards import attach_review
+from platform.tracking.versions import check_name
+from platform.workflows.admission import Entry, admit, check_kind, score_for_gate
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.errors import InputError
 from trainables.evaluation.labelled_pairs import LabelledPairs
-from trainables.evaluation.pair_scores import PairScores
+from trainables.evaluation.pair_scores import Scored
 from trainables.formats.readers.problems import count
 from trainables.inference.report import Report
 
@@ -39,18 +35,6 @@ class Taught:
     report: Report
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """A version to be: its scores on the test set, if there is one, and the run that will hold it."""
-
-    taught: Taught
-    tested: PairScores | None
-    review: Review
-    run_id: str
-    tags: Mapping[str, str] = field(default_factory=dict)
-    for_review: bool = False  # moving `champion` is left to a person
-
-
 def register_taught(
     home: Path,
     name: str,
@@ -59,7 +43,7 @@ def register_taught(
     command: Sequence[str],
     method_file: Path | None = None,
     champion: Taught | None = None,
-) -> tuple[Promotion, PairScores | None]:
+) -> tuple[Promotion, Scored | None]:
     """The new version, and its scores on `test` or else on the stored test set. `champion` saves loading that again.
 
     The version has its own run, and is made champion only once all else is in place.
@@ -67,62 +51,39 @@ def register_taught(
     check_name(name)
     store, model, report = Store.open(home), taught.model, taught.report
     with store.lock():
-        check_lessons(store, name)
+        check_kind(store, name, Classifier)
         tested = score_for_gate(store, name, model, test)
         sizes = {"relations": len(model.relations), "examples": len(model.examples.items)}
         record = RunRecord(settings=sizes, metrics=run_metrics(model, report, tested))
         tags = {"taught": measured_on(model, report), "command": shlex.join(command)}
         with RunLog(store, f"teach-{name}", tags, record) as run_log:
-            review = replace(review_of(taught, tested), commands={"Teach it again": command})
-            entry = Entry(taught, tested, review, run_log.run_ids[PARENT])
-            return admit(store, name, entry, home, method_file, champion), tested
+            entry = entry_of(store, name, taught, tested, run_log.run_ids[PARENT], home, method_file, champion)
+            review = replace(entry.review, commands={"Teach it again": command})
+            return admit(store, name, replace(entry, review=review), method_file), tested
 
 
-def check_lessons(store: Store, name: str) -> None:
-    """Refuse a name whose versions compete on episodes."""
-    if any("split_hash" in version.tags for version in store.client.search_model_versions(f"name = '{name}'")):
-        raise InputError(
-            f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
-        )
+def entry_of(
+    store: Store,
+    name: str,
+    taught: Taught,
+    tested: Scored | None,
+    run_id: str,
+    home: Path,
+    method_file: Path | None = None,
+    champion: Taught | None = None,
+) -> Entry:
+    """With no test set, it is compared with the version that it replaces on the examples that both tested."""
+
+    def compare(previous: int) -> None:
+        rollback = shlex.join(["relatune", "registry", "rollback", name, *home_option(home)])
+        _warn_if_worse(taught, champion or _load(store, name, previous, method_file), previous, rollback)
+
+    model, report = taught.model, taught.report
+    tags, reason = {"taught": measured_on(model, report)}, f"taught. {headline(model, report)}"
+    return Entry(model, tested, review_of(taught, tested), run_id, reason, tags, on_replacing=compare)
 
 
-def score_for_gate(store: Store, name: str, model: Classifier, test: LabelledPairs | None) -> PairScores | None:
-    """On `test`, or else on the name's stored test set."""
-    if not (test := test or load_test_set(store, name)):
-        return None
-    test = test.with_none(model.examples.none_label)
-    warn_of_unfair_test(model, test)
-    return score_model(model, test)
-
-
-def admit(
-    store: Store, name: str, entry: Entry, home: Path, method_file: Path | None = None, champion: Taught | None = None
-) -> Promotion:
-    """Register it, review it and settle who is champion. Hold the store's lock. Safe to repeat."""
-    model, report, tested = entry.taught.model, entry.taught.report, entry.tested
-    previous, tags = aliased(store, name, "champion"), {"taught": measured_on(model, report), **entry.tags}
-    registered = register(store, name, model, entry.run_id, tags)
-    version, verdict = int(registered.version), registered.tags.get("verdict")
-    if tested and not verdict:
-        store_test_set(store, name, entry.run_id, tested.test)
-        contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
-        attach_review(store, name, version, model, entry.review.after(contest, theirs.scores if theirs else None))
-        verdict = settle(store, name, version, contest, entry.for_review)
-    elif not verdict:
-        attach_review(store, name, version, model, entry.review)
-        if not entry.for_review:
-            set_champion(store, name, version, "teach", f"taught. {headline(model, report)}")
-        if "search" in tags:  # which may be resumed, and must then leave `champion` alone
-            verdict = f"{'left for review' if entry.for_review else 'made champion'}: there is no test set"
-            store.client.set_registered_model_alias(name, "challenger", str(version))
-            store.client.set_model_version_tag(name, str(version), "verdict", verdict)
-        if previous and previous != version and not entry.for_review:
-            rollback = shlex.join(["relatune", "registry", "rollback", name, *home_option(home)])
-            _warn_if_worse(entry.taught, champion or _load(store, name, previous, method_file), previous, rollback)
-    return Promotion(name, version, sorted(store.client.get_model_version(name, str(version)).aliases), verdict)
-
-
-def review_of(taught: Taught, tested: PairScores | None) -> Review:
+def review_of(taught: Taught, tested: Scored | None) -> Review:
     """From its held-out examples, and from the test set."""
     model, report = taught.model, taught.report
     predictions = Predictions(

@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 
 from platform.cli.output import others_to
-from platform.runs.finetuning import FinetuneOutcome, FinetunePlan
+from platform.runs.own_data import OwnOutcome, OwnPlan
 from platform.runs.plan import Plan
-from platform.runs.testing import score_model, warn_of_unfair_test
+from platform.runs.testing import score_any, warn_of_unfair_test
 from trainables.config import Config
 from trainables.errors import InputError
 from trainables.launch.jobs import CrossValidation, Data, Training, Worker
@@ -98,7 +98,7 @@ def train_once(plan: Plan, runner: Runner) -> Checkpoint:
     return runner.run(Training, config, plan.task, report, plan.space.source)
 
 
-def finetune_once(plan: FinetunePlan, runner: Runner) -> FinetuneOutcome:
+def train_own(plan: OwnPlan, runner: Runner) -> OwnOutcome:
     """Validate the plan's defaults, train them on all examples, and only then score the test set."""
     config, folds = plan.space.defaults, len(plan.task.folds)
 
@@ -107,9 +107,9 @@ def finetune_once(plan: FinetunePlan, runner: Runner) -> FinetuneOutcome:
         left = point.seconds / point.step * (folds - point.step + 1.5)  # the final run sees more than a fold does
         log.info(f"fold {point.step} of {folds}: F1 {point.accuracy:.1f} so far, about {clock(left)} left in all")
 
-    log.info("Fine-tuning, with %s", plan.objective)
+    log.info("Training, with %s", plan.objective)
     outcome = plan.conclude(config, runner.run(CrossValidation, config, plan.task, report), runner.weights)
     if not plan.test:
         return outcome
-    warn_of_unfair_test(outcome.classifier, plan.test)
-    return replace(outcome, test=score_model(outcome.classifier, plan.test))
+    warn_of_unfair_test(outcome.model, plan.test)
+    return replace(outcome, test=score_any(outcome.model, plan.test))

@@ -64,7 +64,9 @@ class StarterTexts:
         kept = {key: label.name for key, label in labels.items() if sizes[key] >= FEWEST or key in TYPES}
         named, annotated = [_named(document, kept) for document in documents], len(documents) - len(pairs)
         held_out = LabelledTexts("Re-DocRED", named[:HELD_OUT])
-        return cls(named[HELD_OUT:annotated], named[annotated:], held_out, {name: labels[k] for k, name in kept.items()})
+        return cls(
+            named[HELD_OUT:annotated], named[annotated:], held_out, {name: labels[k] for k, name in kept.items()}
+        )
 
     @property
     def schema(self) -> Schema:

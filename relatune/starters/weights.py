@@ -65,6 +65,12 @@ def untrained(encoder: str) -> Classifier:
     return Classifier(config, config.build(backbone).eval(), backbone, {}, {})
 
 
+def untrained_extractor(encoder: str) -> Extractor:
+    """Over an encoder as it comes, with nothing to look for."""
+    backbone, nothing = load_backbone(encoder), Schema({}, {}, frozenset(), nested=False)
+    return Extractor(Network.over(backbone, nothing, {}, nothing), backbone, 1.0)
+
+
 def write_starter(
     folder: Path,
     config: Config,

@@ -9,7 +9,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from platform.runs.finetuning import OwnData, plan_finetuning
+from platform.runs.own_data import OwnData
+from platform.runs.own_plans import make_own_plan
 from platform.runs.plan import DataOptions
 from search_spaces import SPACES
 from tests.lessons import MARKED, RELATIONS, rows, texts, write
@@ -40,8 +41,14 @@ def files(tmp_path_factory):
 @pytest.fixture(scope="module")
 def own_plan(model_folder, files):
     sources, start = DataOptions(str(files["train"])), [str(model_folder)]
-    return plan_finetuning(
-        SPACES["finetune"], {"finetune.passes": 2}, sources, OwnData(none_label="NA"), Classifier.load, 1, start
+    return make_own_plan(
+        SPACES["finetune"],
+        {"finetune.passes": 2},
+        sources,
+        OwnData(none_label="NA"),
+        lambda name, kind: kind.load(name),
+        1,
+        start,
     )
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from trainables.data.corpus import Span
 
+UNTYPED = "entity"  # stands for the type of a mention that has none, where a name is needed
+
 
 class Mention(NamedTuple):
     """An entity at [start, end), in characters of its document's text."""

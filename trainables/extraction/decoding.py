@@ -1,7 +1,7 @@
 """From the network's scores to a document's mentions and triples."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 
 from trainables.data.corpus import Span
-from trainables.data.documents import Document, Mention, Triple
+from trainables.data.documents import UNTYPED, Document, Mention, Triple
 from trainables.data.pairs import MAX_ENTITIES
 from trainables.encoders.precision import fast_arithmetic
 from trainables.extraction.network import Labels, Network, at_places
 from trainables.extraction.passages import Window
-from trainables.extraction.schema import UNTYPED
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +57,7 @@ class Decoder:
                 "A relation that spans more than half of one may be missed.",
                 reader.featurizer.max_length,
             )
-        return [in_order(*parts) for parts in zip(blank, mentions, triples, strict=True)]
+        return [_in_order(*parts) for parts in zip(blank, mentions, triples, strict=True)]
 
     @cached_property
     def _plausibility(self) -> Tensor:
@@ -87,7 +86,9 @@ class Decoder:
             edges = ((window.places[start][0], window.places[end - 1][1]) for start, end in found)
             mentions = [Mention(*span, kind) for span, kind in zip(edges, kinds, strict=True)]
         own = range(*window.own)
-        listed = [m for m, (start, _), p in zip(mentions, found, sure.tolist(), strict=True) if p >= _LISTED and start in own]
+        listed = [
+            m for m, (start, _), p in zip(mentions, found, sure.tolist(), strict=True) if p >= _LISTED and start in own
+        ]
         if len(found) < 2:
             return listed, []
         related, which = self.network.score_pairs(for_pairs, spans, places, types, labels)
@@ -120,7 +121,7 @@ class Decoder:
         return overlap and not (nest and self.network.schema.nested)
 
 
-def in_order(document: Document, mentions: Sequence[Mention], triples: Iterator[Triple] | Sequence[Triple]) -> Document:
+def _in_order(document: Document, mentions: Sequence[Mention], triples: Sequence[Triple]) -> Document:
     """The document with these, as they come in its text."""
     ordered = sorted(triples, key=lambda triple: (triple.head[:2], triple.tail[:2], -triple.score))
     return document._replace(mentions=tuple(sorted(mentions, key=lambda m: m[:2])), triples=tuple(ordered))

@@ -1,6 +1,6 @@
 """A trained extractor as one self-contained folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from trainables.classifier import Classifier
 from trainables.data.documents import Document
 from trainables.embedder import find_device
 from trainables.errors import InputError
@@ -17,10 +18,11 @@ from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder
 from trainables.extraction.network import Network
 from trainables.extraction.schema import Schema
-from trainables.extraction.streaming import check_threshold, in_batches
+from trainables.extraction.streaming import Finder, check_threshold, in_batches
 from trainables.extraction.task import Start
 from trainables.features.backbones import Backbone
 from trainables.files import current, replacing_folder
+from trainables.formats.readers.problems import quote
 from trainables.manifest import EXTRACTOR_MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
 
 _WEIGHTS, _TEXTS = "weights.safetensors", "texts.json"
@@ -89,21 +91,37 @@ class Extractor:
 
         With `given_entities`, the texts are documents whose own mentions are paired.
         """
-        threshold = self.threshold if threshold is None else check_threshold(threshold)
-        return [found.at(threshold) for found in self.candidates(texts, threshold, given_entities)]
+        return list(in_batches(_documents(texts, given_entities), self.finder(threshold, given_entities)))
 
-    def candidates(self, texts: Iterable[str | Document], floor: float, given_entities: bool) -> list[Document]:
-        """As `Decoder` gives them."""
-        if isinstance(texts, str | Document):
-            raise InputError("Give a list of texts, not one text.")
-        documents = [text if isinstance(text, Document) else Document(text) for text in texts]
-        if wrong := [document.text for document in documents if not isinstance(document.text, str)]:
-            raise InputError(f"A text is a string, not {type(wrong[0]).__name__}.")
-        if not given_entities:
-            documents = [document._replace(mentions=(), triples=()) for document in documents]
-        return list(in_batches(documents, Decoder(self.network, floor, given_entities, self.unseen).decode))
+    def finder(self, threshold: float | None, given_entities: bool) -> Finder:
+        least = self.threshold if threshold is None else check_threshold(threshold)
+        decoder = Decoder(self.network, least, given_entities, self.unseen)
+        return lambda sentences: [found.at(least) for found in decoder.decode(sentences)]
+
+    def candidates(self, texts: Iterable[Document], floor: float, given_entities: bool) -> list[Document]:
+        """As `Decoder` gives them, so that `Document.at` gives the answer at any threshold from `floor`."""
+        decoder = Decoder(self.network, floor, given_entities, self.unseen)
+        return list(in_batches(_documents(texts, given_entities), decoder.decode))
 
     def score(self, test: LabelledTexts, threshold: float | None = None, given_entities: bool = False) -> TripleScores:
         threshold = self.threshold if threshold is None else threshold
         found = self.candidates(test.documents, min(FLOOR, threshold), given_entities)
         return TripleScores(test, found, threshold, given_entities)
+
+
+def _documents(texts: Iterable[str | Document], given_entities: bool) -> Iterator[Document]:
+    """Marked entities would tell where no sentence ends, so they stay only if they are given."""
+    if isinstance(texts, str | Document):
+        raise InputError("Give a list of texts, not one text.")
+    for text in texts:
+        if not isinstance(text, Document if given_entities else str | Document):
+            raise InputError(f"Each text must be a {'Document' if given_entities else 'string'}, not {quote(text)}.")
+        document = Document(text) if isinstance(text, str) else text
+        yield document._replace(mentions=document.mentions if given_entities else (), triples=())
+
+
+def load_folder(folder: str | Path, method_file: Path | None = None) -> Classifier | Extractor:
+    """Whichever kind of model is saved there."""
+    return (
+        Extractor.load(folder) if holds_extractor(Path(folder).expanduser()) else Classifier.load(folder, method_file)
+    )

@@ -1,4 +1,4 @@
-"""The extractor's network: a transformer reads a passage once, and two small scorers find its entities and relations."""
+"""The extractor's network: a transformer reads a passage once, and two small scorers find its triples."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from trainables.data.corpus import Label
-from trainables.data.documents import Document
+from trainables.data.documents import UNTYPED, Document
 from trainables.errors import InputError
 
-UNTYPED = "entity"  # the type of entities that were annotated with none
 MOST_TYPES, MOST_RELATIONS = 200, 500
 
 
@@ -39,7 +39,7 @@ class Schema:
             types.update(mention.type or UNTYPED for mention in document.mentions)
             seen.update((t.head.type or UNTYPED, t.relation, t.tail.type or UNTYPED) for t in document.triples)
             spans = sorted(mention[:2] for mention in document.mentions)
-            nested |= any(start < end for (_, end), (start, _) in zip(spans, spans[1:], strict=False))
+            nested |= any(start < end for (_, end), (start, _) in pairwise(spans))
         relations = {relation for _, relation, _ in seen}
         named = [{name: labels.get(name, Label(name)) for name in sorted(names)} for names in (types, relations)]
         return cls(named[0], named[1], frozenset(seen), nested)

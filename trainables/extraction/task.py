@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 from torch.nn.functional import one_hot
 
 from trainables.config import Config
+from trainables.data.documents import UNTYPED
 from trainables.data.rng import EpisodeRng
 from trainables.data.tensors import Features
 from trainables.distributed import ProcessGroup
@@ -21,7 +22,7 @@ from trainables.errors import InputError
 from trainables.extraction.augmentation import Names, names_in, with_other_names
 from trainables.extraction.network import Labels, Network, at_places
 from trainables.extraction.passages import Passage
-from trainables.extraction.schema import UNTYPED, Schema
+from trainables.extraction.schema import Schema
 from trainables.extraction.spans import LONGEST
 from trainables.features.backbones import Backbone
 from trainables.methods.base import Weights
@@ -92,7 +93,9 @@ class ExtractionTask(Task):
             varied = with_other_names(passage, self._names, settings.replaced, draw)
             passages.append(varied if reader.size(varied.words) <= reader.featurizer.max_length else passage)
         features = reader.features(passages).to(self.on)
-        shown = (rng.dropout("masked", torch.ones_like(features["word"]).float(), settings.masked) > 0) | (features["word"] < 0)
+        shown = (rng.dropout("masked", torch.ones_like(features["word"]).float(), settings.masked) > 0) | (
+            features["word"] < 0
+        )
         masked = Features({**features.arrays, "pieces": features["pieces"].where(shown, reader.featurizer.mask)})
         states = rng.dropout("states", network.states(masked), settings.dropout)
         words, labels = network.words(states, [len(passage.words) for passage in passages]), self.labels(network, rng)

@@ -118,9 +118,6 @@ def write_workbook(path: Path, rows: Iterable[Sequence[str | float]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    rows = list(rows)
-    if len(rows) > MAX_ROWS + 1 or any(len(str(value)) > _MAX_CELL for row in rows for value in row):
-        raise InputError(f"XLSX holds {MAX_ROWS:,} rows, and {_MAX_CELL:,} characters in a cell. Write CSV instead.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("instances")
 
@@ -129,6 +126,11 @@ def write_workbook(path: Path, rows: Iterable[Sequence[str | float]]) -> None:
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
-    for row in rows:
+    for number, row in enumerate(rows):
+        if number > MAX_ROWS or any(len(str(value)) > _MAX_CELL for value in row):
+            sheet.close()
+            raise InputError(
+                f"XLSX holds {MAX_ROWS:,} rows, and {_MAX_CELL:,} characters in a cell. Write CSV instead."
+            )
         sheet.append([text(value) if isinstance(value, str) else value for value in row])
     book.save(path)

@@ -1,0 +1,82 @@
+"""`python -m platform.extract`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from platform.cli import options
+from platform.cli.output import console, printable, show_result
+from platform.cli.run import run
+from trainables.errors import InputError
+
+Format = Literal["jsonl", "csv", "tsv", "parquet", "xlsx", "html", "doccano", "labelstudio"]
+
+
+def extract(
+    inputs: Annotated[
+        list[Path] | None, Argument(help="Documents, tables of texts, folders of them, or - for standard input.")
+    ] = None,
+    model: options.Model = "starter",
+    out: Annotated[Path | None, Option(help="The file to write. Default: standard output.")] = None,
+    format: Annotated[Format | None, Option(help="Default: what the name of --out ends in, else jsonl.")] = None,
+    threshold: options.Threshold = None,
+    given_entities: options.GivenEntities = False,
+    entities: Annotated[str | None, Option(metavar="spacy:NAME", help="Use the entities of a spaCy pipeline.")] = None,
+    types: Annotated[
+        str | None, Option(help="With --entities, the labels to keep and their names, such as PERSON=person,ORG.")
+    ] = None,
+    merge: Annotated[bool, Option("--merge", help="Give each fact once, with its count and best evidence.")] = False,
+    list_entities: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of all entities.")] = None,
+    save_text: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save the text that the offsets of PDF, DOCX and HTML files count.")
+    ] = None,
+    method_file: options.MethodFile = None,
+    columns: Annotated[str | None, Option(help="A table's column of text, such as text=Body.")] = None,
+    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Go on past bad rows and unreadable files.")] = False,
+    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; extracting draws nothing at random
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: Annotated[bool, Option("--json", help="With --out, print the counts as one JSON object.")] = False,
+) -> None:
+    """Find the entities in documents, and the relations between those of each sentence."""
+    if not inputs and sys.stdin.isatty():
+        raise InputError("Name files or folders of documents, or pipe a text in.")
+    if entities and (given_entities or not entities.startswith("spacy:")):
+        raise InputError("Give --entities spacy:NAME, such as spacy:en_core_web_sm, or else --given-entities.")
+    if types and not entities:
+        raise InputError("--types renames the labels of --entities spacy:NAME.")
+    from platform.reports.extractions import TABLES, Output
+    from platform.tracking.models import load_any
+    from platform.workflows.extract import Totals, extractions, finder_for, write_extractions, write_label_config
+    from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, list_files
+    from trainables.formats.readers.columns import Columns
+
+    output, listed = Output.of(out, format), Output.of(list_entities, None) if list_entities else None
+    if merge and output.format not in TABLES:
+        raise InputError(f"--merge gives a table, which {output.format} is not.")
+    if listed and (listed.format not in TABLES or list_entities == out):
+        raise InputError("--list-entities needs a table of its own, such as entities.csv.")
+    outputs = [path.expanduser() for path in (out, list_entities, save_text) if path]
+    files = list_files(inputs or [STANDARD_INPUT], outputs, given_entities)
+    documents, totals = Inputs(files, Columns.parse(columns), skip_bad_rows, given_entities), Totals()
+
+    loaded = load_any(model, home, method_file)
+    named = (part.partition("=") for part in (types or "").split(",") if part.strip())
+    renamed = {label.strip(): name.strip() or label.strip() for label, _, name in named}
+    find = finder_for(loaded, threshold, given_entities, entities and entities.removeprefix("spacy:"), renamed)
+    found = extractions(documents, find, totals, save_text and save_text.expanduser())
+    write_extractions(found, output, merge, listed, documents)
+
+    console.print(printable(f"Found {totals}" + (f", and wrote {out}" if out else "")))
+    if out and out.expanduser().is_file() and output.format == "labelstudio":
+        console.print(
+            printable(f"The project's labelling interface is {write_label_config(out.expanduser(), loaded, totals)}")
+        )
+    if out and as_json:
+        counts = {name: getattr(totals, name) for name in ("documents", "sentences", "entities", "triples")}
+        show_result(True, {**counts, "skipped": documents.skipped, "out": str(out)}, ())
+
+
+if __name__ == "__main__":
+    run(extract)

@@ -1,0 +1,84 @@
+"""Registers a model of a user's own relations. It meets the gate if its name has a test set, or becomes champion."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platform.reports.review import Review
+from platform.runs.own_data import Model
+from platform.runs.registry import Promotion
+from platform.runs.testing import TestSet, score_any, warn_of_unfair_test
+from platform.tracking.champion import set_champion
+from platform.tracking.gate import contest_on_test_set, settle
+from platform.tracking.store import Store
+from platform.tracking.testsets import load_test_set, store_test_set
+from platform.tracking.versions import aliased, register
+from platform.workflows.cards import attach_review
+from trainables.classifier import Classifier
+from trainables.errors import InputError
+from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.evaluation.pair_scores import Scored
+from trainables.extraction.extractor import Extractor
+
+_EXTRACTOR = "extractor"  # a tag that only an extractor's versions have
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A version to be: its scores on the test set, if there is one, and the run that will hold it."""
+
+    model: Model
+    tested: Scored | None
+    review: Review
+    run_id: str
+    reason: str  # why it becomes champion, if there is no test set
+    tags: Mapping[str, str] = field(default_factory=dict)
+    for_review: bool = False  # moving `champion` is left to a person
+    on_replacing: Callable[[int], None] | None = None  # hears of the champion that it replaced with no contest
+
+
+def check_kind(store: Store, name: str, kind: type[Model]) -> None:
+    """Refuse a name whose versions compete on episodes, or are of the other kind."""
+    for version in store.client.search_model_versions(f"name = '{name}'"):
+        if "split_hash" in version.tags:
+            raise InputError(
+                f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
+            )
+        if (_EXTRACTOR in version.tags) != (kind is Extractor):
+            raise InputError(
+                f"Extractors and classifiers do not compete, and {name} has the other kind. Use another name."
+            )
+
+
+def score_for_gate(store: Store, name: str, model: Model, test: TestSet | None) -> Scored | None:
+    """On `test`, or else on the name's stored test set."""
+    if not (test := test or load_test_set(store, name, model)):
+        return None
+    if isinstance(test, LabelledPairs) and isinstance(model, Classifier):
+        test = test.with_none(model.examples.none_label)
+    warn_of_unfair_test(model, test)
+    return score_any(model, test)
+
+
+def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None) -> Promotion:
+    """Register it, review it and settle who is champion. Hold the store's lock. Safe to repeat."""
+    model, tested, previous = entry.model, entry.tested, aliased(store, name, "champion")
+    tags = {**entry.tags, **({_EXTRACTOR: "yes"} if isinstance(model, Extractor) else {})}
+    registered = register(store, name, model, entry.run_id, tags)
+    version, verdict = int(registered.version), registered.tags.get("verdict")
+    if tested and not verdict:
+        store_test_set(store, name, entry.run_id, tested.test)
+        contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
+        attach_review(store, name, version, model, entry.review.after(contest, theirs.scores if theirs else None))
+        verdict = settle(store, name, version, contest, entry.for_review)
+    elif not verdict:
+        attach_review(store, name, version, model, entry.review)
+        if not entry.for_review:
+            set_champion(store, name, version, "teach", entry.reason)
+        if "search" in tags:  # which may be resumed, and must then leave `champion` alone
+            verdict = f"{'left for review' if entry.for_review else 'made champion'}: there is no test set"
+            store.client.set_registered_model_alias(name, "challenger", str(version))
+            store.client.set_model_version_tag(name, str(version), "verdict", verdict)
+        if previous and previous != version and not entry.for_review and entry.on_replacing:
+            entry.on_replacing(previous)
+    return Promotion(name, version, sorted(store.client.get_model_version(name, str(version)).aliases), verdict)

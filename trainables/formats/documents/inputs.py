@@ -1,0 +1,135 @@
+"""Goes through the files and folders that a user names, and gives their documents one at a time."""
+
+import io
+import logging
+import os
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trainables.data.documents import Document
+from trainables.errors import InputError, some
+from trainables.formats.documents.converters import CONVERTERS, MAX_BYTES
+from trainables.formats.documents.markdown import markdown_prose
+from trainables.formats.documents.tables import table_documents
+from trainables.formats.readers.annotated.brat import annotation_files
+from trainables.formats.readers.columns import Columns
+from trainables.formats.readers.problems import count, without_problems
+from trainables.formats.readers.source import open_source
+
+log = logging.getLogger(__name__)
+
+MAX_TEXT = 5_000_000  # characters of one document
+STANDARD_INPUT = Path("-")
+_MARKDOWN, _PLAIN = (".md", ".markdown"), (".txt", ".text")
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
+_READ = {*_PLAIN, *_MARKDOWN, *CONVERTERS, *_TABLES}
+
+
+class InputText(NamedTuple):
+    """A document as a model should read it, and its `text` as the offsets count it. Both are equally long."""
+
+    document: Document
+    text: str
+    own: dict[str, Any]  # a table's other columns
+    converted: Path | None = None  # the file, if its text was taken out of another format
+
+
+@dataclass
+class Inputs:
+    """With `annotated`, every input must have its entities marked."""
+
+    files: Sequence[Path]
+    columns: Columns
+    skip_bad_rows: bool
+    annotated: bool
+    started: int = 0  # files
+    skipped: list[str] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[InputText]:
+        for self.started, file in enumerate(self.files, start=1):  # noqa: B020
+            try:
+                yield from self._read(file)
+            except InputError as error:
+                if not self.skip_bad_rows:
+                    raise
+                log.warning("Skipped: %s", str(error).partition(" --skip-bad-rows")[0])
+                self.skipped.append(str(file))
+        if len(self.skipped) == len(self.files):
+            raise InputError("No file could be read.")
+        if self.skipped:
+            log.warning("Skipped %s: %s", count(len(self.skipped), "unreadable file"), some(self.skipped))
+
+    def _read(self, file: Path) -> Iterator[InputText]:
+        suffix = file.suffix.lower()
+        if self.annotated and suffix in (*CONVERTERS, *_MARKDOWN):
+            raise InputError(f"{file} has no entities marked, which --given-entities needs.")
+        with open_source(sys.stdin.buffer if file == STANDARD_INPUT else file) as source:
+            piped_table = file == STANDARD_INPUT and (self.columns.chosen or source.stream.peek(1).startswith(b"{"))
+            if self.annotated or piped_table or suffix in _TABLES:
+                rows = table_documents(source, self.columns, self.annotated)
+                for document, own in without_problems(rows, source.name, self.skip_bad_rows):
+                    yield InputText(document, document.text, own)
+                return
+            try:
+                if source.path and source.path.stat().st_size > MAX_BYTES:
+                    raise InputError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
+                text = _converted(source.stream, suffix) if suffix in CONVERTERS else source.text.read(MAX_TEXT + 1)
+                if len(text) > MAX_TEXT:
+                    raise InputError(f"it has more than the limit of {MAX_TEXT:,} characters; split it")
+                if "\0" in text:
+                    raise InputError("it holds NUL bytes, so it is not UTF-8 text")
+            except (InputError, UnicodeDecodeError) as error:
+                cause = error if isinstance(error, InputError) else "it is not UTF-8 text; save it as UTF-8"
+                raise InputError(f"Cannot read {source.name}: {cause}. --skip-bad-rows goes on without it.") from None
+        document = markdown_prose(text) if suffix in _MARKDOWN else Document(text)
+        yield InputText(document._replace(source=source.name), text, {}, file if suffix in CONVERTERS else None)
+
+
+def _converted(file: io.BufferedReader, suffix: str) -> str:
+    paragraphs, size = [], 0
+    try:
+        for paragraph in filter(None, (" ".join(own.replace("\0", "").split()) for own in CONVERTERS[suffix](file))):
+            paragraphs.append(paragraph)
+            if (size := size + len(paragraph) + 2) > MAX_TEXT + 2:
+                break
+    except InputError:
+        raise
+    except Exception as error:  # each library has errors of its own, and lets those of its parsers through
+        raise InputError(
+            f"it is damaged, has a password, or is not {suffix[1:].upper()} ({type(error).__name__})"
+        ) from None
+    return "\n\n".join(paragraphs)
+
+
+def list_files(paths: Iterable[Path], outputs: Collection[Path], annotated: bool) -> list[Path]:
+    """A folder gives its files of known formats in the order of their names, less hidden ones and the `outputs`."""
+    files, others, written = list[Path](), Counter[str](), [path.resolve() for path in outputs]
+    for path in map(Path.expanduser, paths):
+        if path != STANDARD_INPUT and not path.exists():
+            raise InputError(f"No file or folder at {path}.")
+        if not path.is_dir() or (annotated and annotation_files(path)):
+            files.append(path)
+            continue
+        for file in sorted(_visible(path), key=lambda file: file.parts):
+            if any(file.resolve().is_relative_to(output) for output in written):
+                continue
+            if file.suffix.lower() in _READ:
+                files.append(file)
+            else:
+                others[file.suffix.lower() or "no ending"] += 1
+    if others:
+        log.warning("Passed over %s of other formats: %s.", count(others.total(), "file"), some(sorted(others)))
+    if not files:
+        raise InputError(f"There is no file to read. These are read: {' '.join(sorted(_READ))}")
+    return list(dict.fromkeys(files))
+
+
+def _visible(folder: Path) -> Iterator[Path]:
+    """Word names its lock files with `~$`."""
+    for parent, folders, names in os.walk(folder, onerror=lambda error: log.warning("Passed over a folder: %s", error)):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (Path(parent, name) for name in names if not name.startswith((".", "~$")))

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import TextIO
+from typing import Any, TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from trainables.data.documents import UNTYPED, Document
+from trainables.data.documents import UNTYPED, Document, Mention
 
 
 def write_doccano(sentences: Iterable[Document], stream: TextIO) -> None:
@@ -31,10 +31,11 @@ def write_label_studio(sentences: Iterable[Document], stream: TextIO) -> None:
     """A JSON list, for the tags of `label_studio_config`. It counts characters, and has one link for a pair."""
     stream.write("[")
     for place, (sentence, text) in enumerate(_on_one_line(sentences)):
-        ids, links = {mention: f"e{number}" for number, mention in enumerate(sentence.mentions)}, {}
+        ids = {mention: f"e{number}" for number, mention in enumerate(sentence.mentions)}
+        links: dict[tuple[Mention, Mention], dict[str, Any]] = {}
         for head, relation, tail, _ in sentence.triples:
             link = {"type": "relation", "from_id": ids[head], "to_id": ids[tail], "direction": "right", "labels": []}
-            links.setdefault((head, tail), link)["labels"].append(relation)  # type: ignore[attr-defined]
+            links.setdefault((head, tail), link)["labels"].append(relation)
         regions = [
             {"id": key, "type": "labels", "from_name": "label", "to_name": "text"}
             | {"value": {"start": start, "end": end, "text": text[start:end], "labels": [kind or UNTYPED]}}

@@ -23,7 +23,7 @@ from trainables.methods.outside import PythonFile
 from trainables.training.checkpoints import Checkpoint, Checkpoints
 from trainables.training.loop import OnValidation, train
 from trainables.training.step import Step
-from trainables.training.tasks import Task
+from trainables.training.tasks import MethodTask, Task
 
 Data = Task | FinetuneData | ExtractorData  # what a job works on; it is handed to each worker once
 
@@ -70,7 +70,7 @@ class Training(Job):
     def fit(config: Config, task: Any, worker: Worker, checkpoints: Checkpoints | None) -> Checkpoint:
         return train(config, task, worker.report, checkpoints, worker.group, worker.device)
 
-    def run(self, task: Task, worker: Worker) -> list[Score]:
+    def run(self, task: MethodTask, worker: Worker) -> list[Score]:
         run = self.fit(self.config, task, worker, Checkpoints(self.checkpoints))
         if not self.pool:
             return []
@@ -110,7 +110,7 @@ class Timing(Job):
     pool: Pool
     shapes: Sequence[tuple[int, int]]
 
-    def run(self, task: Task, worker: Worker) -> Pace:
+    def run(self, task: MethodTask, worker: Worker) -> Pace:
         method, queries = task.build(self.config).to(worker.device), self.config.evaluation.queries
         step = Step(method.train(), self.config, task.to(worker.device))
 

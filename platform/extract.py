@@ -15,10 +15,10 @@ Format = Literal["jsonl", "csv", "tsv", "parquet", "xlsx", "html", "doccano", "l
 
 
 def extract(
+    model: options.Model,
     inputs: Annotated[
         list[Path] | None, Argument(help="Documents, tables of texts, folders of them, or - for standard input.")
     ] = None,
-    model: options.Model = "starter",
     out: Annotated[Path | None, Option(help="The file to write. Default: standard output.")] = None,
     format: Annotated[Format | None, Option(help="Default: what the name of --out ends in, else jsonl.")] = None,
     threshold: options.Threshold = None,

@@ -3,10 +3,11 @@
 from search_spaces.pretrained import FINE_TUNING
 from search_spaces.space import Range, Space
 from trainables.config import Config
+from trainables.encoders.transformer import WIDE
 
 _OPTIMIZER = {key: value for key, value in FINE_TUNING.items() if key.startswith("optimizer.")}
 _DEFAULTS = {
-    "extractor.start": "starter",
+    "extractor.start": WIDE,
     "optimizer.lr": 1e-3,
     "optimizer.backbone_factor": 1.0,
     "optimizer.warmup": 0.1,

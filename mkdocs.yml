@@ -48,6 +48,7 @@ nav:
       - how-to/finetune.md
       - how-to/score.md
       - how-to/predict.md
+      - how-to/extract.md
       - how-to/review.md
       - how-to/serve.md
       - how-to/cluster.md

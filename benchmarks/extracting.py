@@ -80,7 +80,8 @@ def main(
             model = Extractor.load(out)
             raw, given, prose = model.score(test), model.score(test, None, True), model.score(untokenised(test))
             print(
-                f"{name}, {len(rows)} sentences, seed {number}: {part} F1 {raw.summary}; entities {raw.entities.f1:.1f}; "
+                f"{name}, {len(rows)} sentences, seed {number}: {part} F1 {raw.summary}; "
+                f"entities {raw.entities.f1:.1f}; "
                 f"given {given.summary.f1:.1f}; untokenised {prose.summary.f1:.1f}; validation {validated['f1']:.1f}; "
                 f"threshold {model.threshold}; {seconds:.0f} s to train; {cost(model, test):.2f} times the encoder",
                 flush=True,

@@ -90,7 +90,7 @@ class ExtractorConfig(Settings):
     passes: Annotated[int, Between(0, 1000)] = 30
     batch: Count = 8  # sentences in a step, over all workers
     replaced: Annotated[float, Between(0, 1)] = 0.3  # the share of entities that give way to another of their type
-    masked: Probability = 0.05  # the share of words that are hidden from the encoder
+    masked: Probability = 0.05  # the share of word pieces that are hidden from the encoder
     dropout: Probability = 0.1  # of the encoder's states
     rank: Annotated[int, Between(0, 1024)] = 32  # of the encoder's adapters; 0 trains its own weights
 

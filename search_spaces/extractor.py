@@ -1,11 +1,10 @@
 """Training an extractor on annotated texts. The encoder is that of the model that it starts from."""
 
-from search_spaces.pretrained import FINE_TUNING
+from search_spaces.pretrained import ADAMW
 from search_spaces.space import Range, Space
 from trainables.config import Config
 from trainables.encoders.transformer import WIDE
 
-_OPTIMIZER = {key: value for key, value in FINE_TUNING.items() if key.startswith("optimizer.")}
 _DEFAULTS = {
     "extractor.start": WIDE,
     "optimizer.lr": 1e-3,
@@ -16,7 +15,7 @@ _DEFAULTS = {
 SPACES = (
     Space(
         "extractor",
-        Config().set(_OPTIMIZER | _DEFAULTS),
+        Config().set(ADAMW | _DEFAULTS),
         {
             "optimizer.lr": Range(3e-4, 3e-3, log=True),
             "extractor.passes": Range(2, 80, log=True),

@@ -1,11 +1,10 @@
 """Training on a user's own relations. The method and the encoder are those of the model that it starts from."""
 
-from search_spaces.pretrained import FINE_TUNING
+from search_spaces.pretrained import ADAMW
 from search_spaces.space import Choice, Range, Space
 from trainables.config import Config
 from trainables.encoders.transformer import WIDE
 
-_OPTIMIZER = {key: value for key, value in FINE_TUNING.items() if key.startswith("optimizer.")}
 _DEFAULTS = {
     "finetune.start": "starter",
     "optimizer.lr": 5e-3,
@@ -16,7 +15,7 @@ _DEFAULTS = {
 SPACES = (
     Space(
         "finetune",
-        Config().set(_OPTIMIZER | _DEFAULTS),
+        Config().set(ADAMW | _DEFAULTS),
         {
             "optimizer.lr": Range(1e-3, 1e-2, log=True),
             "finetune.passes": Range(2, 12, log=True),

@@ -8,13 +8,16 @@ from trainables.config import Config
 from trainables.encoders.transformer import BASE, TINY, WIDE
 
 # `lr` is the rate of new weights. The backbone's is 2e-5 for BERT-base, and a plan raises it for a smaller model.
-FINE_TUNING = {
+ADAMW = {
     "optimizer.kind": "adamw",
     "optimizer.lr": 1e-3,
     "optimizer.backbone_factor": 0.02,
     "optimizer.warmup": 0.05,
     "optimizer.weight_decay": 0.01,
     "optimizer.clip": 1.0,
+}
+FINE_TUNING = {
+    **ADAMW,
     "episodes.way": 10,
     "episodes.shot": 2,
     "episodes.queries": 2,

@@ -93,4 +93,4 @@ class ExtractorPlan(OwnPlan):
     def _model(self, config: Config, validated: TripleScores, learned: Weights | None) -> Extractor:
         run, task = self.task.run(config)
         origin = self.origin(config) | {"settings": config.in_effect()}
-        return Extractor(task.trained(run, learned), task.start.backbone, validated.threshold, origin, self.task.texts)
+        return Extractor(task.trained(run, learned), task.start.backbone, validated.threshold, origin, self.task.given)

@@ -39,7 +39,8 @@ _USUAL_THRESHOLD, _DOUBT = 0.3, 600.0  # see `fitted`
 class ExtractorData:
     """A user's texts, and the models that a run may start from."""
 
-    texts: LabelledTexts
+    given: LabelledTexts
+    texts: LabelledTexts  # the same, split into sentences if there are too few documents to deal
     starts: Mapping[str, Start]
     folds: Sequence[Sequence[int]]  # the numbers of the documents that each holds out
 
@@ -48,8 +49,8 @@ class ExtractorData:
         cls, texts: LabelledTexts, starts: Mapping[str, Start], seen: Collection[str], validation: Collection[str] = ()
     ) -> "ExtractorData":
         """No text that a start has `seen` is held out. With no texts for `validation`, the others take turns."""
-        fresh = [document for document in texts.documents if document.text not in seen]
-        if not validation and len(fresh) < 2 * FOLDS:  # too few to deal, so each sentence counts as a document
+        given, fresh = texts, [document for document in texts.documents if document.text not in seen]
+        if not validation and len(fresh) < 2 * FOLDS:
             known = [document for document in texts.documents if document.text in seen]
             texts = LabelledTexts.of(texts.name, [*known, *chain.from_iterable(map(_sentences, fresh))], texts.labels)
         sizes = {n: len(sentence_spans(d)) for n, d in enumerate(texts.documents) if d.text not in seen}
@@ -63,7 +64,7 @@ class ExtractorData:
                 f"There is too little data to validate an extractor: {triples} triples can be held out, and it takes "
                 f"{FEWEST}. A text that the starting model was trained on cannot be. Annotate more sentences."
             )
-        data = cls(texts, starts, folds)
+        data = cls(given, texts, starts, folds)
         if not all(any(document.triples for document in data.rest(fold)) for fold in folds):
             raise InputError("Every relation is in the texts that are held out, which leaves none to train on.")
         return data

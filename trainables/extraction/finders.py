@@ -11,6 +11,7 @@ from trainables.data.sentences import trimmed
 from trainables.data.tokens import letters
 from trainables.errors import InputError, some, unknown
 from trainables.extras import require
+from trainables.formats.readers.source import MAX_SENTENCE
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,11 @@ class SpacyEntities:
     def __call__(self, sentences: Sequence[Document]) -> list[Document]:
         """Each document has one sentence."""
         found = []
+        for document in sentences:
+            if len(range(*document.sentences[0])) > MAX_SENTENCE:
+                raise InputError(
+                    f"{document.source} has a sentence of over {MAX_SENTENCE:,} characters, the limit for spaCy."
+                )
         parsed = self.pipeline.pipe(document.text[slice(*document.sentences[0])] for document in sentences)
         for document, own in zip(sentences, parsed, strict=True):
             first = document.sentences[0][0]

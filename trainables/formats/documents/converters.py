@@ -34,14 +34,15 @@ def pdf_paragraphs(file: IO[bytes]) -> Iterator[str]:
 
 
 def docx_paragraphs(file: IO[bytes]) -> Iterator[str]:
-    """Those of its body, with its tables. Tracked changes count as accepted."""
+    """Those of its body, with its tables but not its text boxes. Tracked changes count as accepted."""
     import docx
 
     with zipfile.ZipFile(file) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise InputError(f"it unpacks to more than the limit of {MAX_BYTES // 10**6} MB")
     for paragraph in docx.Document(file).element.body.xpath(".//w:p[not(ancestor::w:p)]"):
-        yield "".join(run.text for run in paragraph.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom)]"))
+        runs = paragraph.xpath(".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]")
+        yield "".join(run.text for run in runs)
 
 
 def html_paragraphs(file: IO[bytes]) -> Iterator[str]:

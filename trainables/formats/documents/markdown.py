@@ -6,10 +6,9 @@ from itertools import accumulate
 from trainables.data.documents import Document
 from trainables.data.sentences import sentence_spans
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")  # as Markdown ends lines
-_FRONT_MATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"--- *\n.*?\n--- *\n", re.DOTALL)
 _MARKUP = re.compile(
-    r"^(?:[ \t]*(?:>|(?:#+|[-+*]|\d{1,9}[.)])(?=\s)))+|^[ \t]*[-=]+[ \t\r]*$"  # quotes, headings and lists
+    r"^(?:[ \t]*(?:>|(?:#+|[-+*]|\d{1,9}[.)])(?=\s)))+|^[ \t]*[-=]+[ \t]*$"  # quotes, headings and lists
     r"|!?\[(?=[^\[\]]{0,500}\][(\[])|\]\((?:[^()]|\([^()]{0,100}\)){0,500}\)|\]\[[^\[\]]{0,100}\]"  # links
     r"|</?[a-zA-Z][^<>]{0,500}>|[*`|]|~~|(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])",
     re.MULTILINE,
@@ -20,7 +19,8 @@ def markdown_prose(text: str) -> Document:
     """Its text has spaces in place of the markup. No sentence runs from one block into the next, or holds code."""
     from markdown_it import MarkdownIt
 
-    prose, lines = _MARKUP.sub(lambda found: " " * len(found[0]), text), _LINE.findall(text)
+    text = re.sub(r"\r\n?", lambda found: "\n".rjust(len(found[0])), text)
+    prose, lines = _MARKUP.sub(lambda found: " " * len(found[0]), text), re.findall(".*\n?", text)
     starts, body = [0, *accumulate(map(len, lines))], found.end() if (found := _FRONT_MATTER.match(text)) else 0
     parser = MarkdownIt("commonmark").enable("table").disable("inline")
     blocks = dict.fromkeys((*token.map,) for token in parser.parse(text) if token.type == "inline" and token.map)

@@ -87,7 +87,7 @@ class ExtractorConfig(Settings):
 
     section: ClassVar[str] = "extractor"
     start: str = WIDE  # what `--from` names
-    passes: Annotated[int, Between(0, 1000)] = 30
+    passes: Annotated[int, Between(0, 1000)] = 20
     batch: Count = 8  # sentences in a step, over all workers
     replaced: Annotated[float, Between(0, 1)] = 0.3  # the share of entities that give way to another of their type
     masked: Probability = 0.05  # the share of word pieces that are hidden from the encoder

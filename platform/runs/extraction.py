@@ -24,7 +24,7 @@ from trainables.training.checkpoints import Checkpoint
 
 log = logging.getLogger(__name__)
 
-MOST_PIECES = 500_000  # that the folds and the final run see together at the defaults, unless two passes are more
+MOST_PIECES = 400_000  # that the folds and the final run see together at the defaults, unless two passes are more
 
 
 @dataclass(frozen=True, eq=False)

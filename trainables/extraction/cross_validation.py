@@ -32,7 +32,7 @@ FOLDS = 3
 MANY, HELD_OUT_OF_MANY = 400, 8  # from this many sentences on, one in so many is held out, once
 FEWEST = 10  # triples that can be held out
 _THRESHOLDS = np.linspace(0.05, 0.9, 18).round(2)
-_USUAL_THRESHOLD, _DOUBT = 0.3, 600.0  # see `fitted`
+_USUAL_THRESHOLD, _DOUBT = 0.2, 600.0  # see `fitted`
 
 
 @dataclass(frozen=True, eq=False)

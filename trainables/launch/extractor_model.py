@@ -31,7 +31,9 @@ class ServedExtractor(PythonModel):
         self.extractor = Extractor.load(context.artifacts["extractor"])
 
     def predict(self, context: PythonModelContext, model_input: DataFrame, params: Any = None) -> list[dict[str, Any]]:
-        texts, threshold = model_input["text"].tolist(), params["threshold"]
+        # MLflow gives a table's texts as rows, but a dictionary's list of texts as one cell.
+        texts = [text for cell in model_input["text"] for text in (cell if isinstance(cell, list) else [cell])]
+        threshold = params["threshold"]
         try:
             if (size := sum(len(str(text)) for text in texts)) > MOST_CHARACTERS:
                 raise InputError(f"A request takes {MOST_CHARACTERS:,} characters, and this one has {size:,}.")

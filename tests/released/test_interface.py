@@ -26,6 +26,11 @@ CALLABLES = {
         *("VectorMethod", "VectorMethod.summarise", "VectorMethod.compare"),
     ],
 }
+# None stands for the model's own default, which is False for every model that a release could make.
+LEFT_TO_THE_MODEL = {
+    "predict --allow-none: default was False, and is None",
+    "Classifier.predict/allow_none/default was 'False', and is 'None'",
+}
 
 
 def parser_of(start):
@@ -96,7 +101,7 @@ def test_a_command_takes_the_released_options(name, command, recorded):
     as_module = parser_of(lambda: runpy.run_module(f"platform.{name}", run_name="__main__"))
     under_relatune = parser_of(command).commands[name]
     for parser in (as_module, under_relatune):
-        assert list(broken_options(*recorded(f"options-{name}", parameters_of(parser, name)))) == []
+        assert set(broken_options(*recorded(f"options-{name}", parameters_of(parser, name)))) <= LEFT_TO_THE_MODEL
 
 
 def signature_of(function):
@@ -121,7 +126,7 @@ def test_the_python_api_takes_the_released_parameters(recorded):
     functions = {name: attrgetter(name)(module) for module, names in CALLABLES.items() for name in names}
     functions |= {"defaults.set": defaults.set, "defaults.flat": defaults.flat}
     now, then = recorded("signatures", {name: signature_of(function) for name, function in functions.items()})
-    assert [(name, fault) for name in then for fault in broken_parameters(now[name], then[name])] == []
+    assert {name + fault for name in then for fault in broken_parameters(now[name], then[name])} <= LEFT_TO_THE_MODEL
 
 
 def test_a_method_of_ones_own_needs_no_more_than_it_did():

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: tune test quick models lint docs bench starter wheel
+.PHONY: tune test quick models lint docs bench starter extractor-starter wheel
 
 tune: .venv  ## a short search on the built-in sample
 	$(BIN)/python -m platform.tune --space apn_lw_jrl --data sample --vectors random --trials 12
@@ -36,6 +36,9 @@ bench: .venv
 # Downloads FewRel and Re-DocRED, unless OPTIONS names copies with --fewrel and --redocred.
 starter: .venv  ## train the built-in starter again
 	$(BIN)/python -m platform.workflows.starter $(OPTIONS)
+
+extractor-starter: .venv  ## and that of the extractor
+	$(BIN)/python -m platform.workflows.extractor_starter $(OPTIONS)
 
 wheel: .venv
 	$(BIN)/python -m build --wheel --no-isolation

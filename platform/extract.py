@@ -15,9 +15,12 @@ Format = Literal["jsonl", "csv", "tsv", "parquet", "xlsx", "html", "doccano", "l
 
 
 def extract(
-    model: options.Model,
     inputs: Annotated[
         list[Path] | None, Argument(help="Documents, tables of texts, folders of them, or - for standard input.")
+    ] = None,
+    model: options.Model = "starter",
+    relations: Annotated[
+        Path | None, Option(metavar="FILE", help="Look for the relations that this table names and describes.")
     ] = None,
     out: Annotated[Path | None, Option(help="The file to write. Default: standard output.")] = None,
     format: Annotated[Format | None, Option(help="Default: what the name of --out ends in, else jsonl.")] = None,
@@ -48,7 +51,14 @@ def extract(
         raise InputError("--types renames the labels of --entities spacy:NAME.")
     from platform.reports.extractions import TABLES, Output
     from platform.tracking.models import load_any
-    from platform.workflows.extract import Totals, extractions, finder_for, write_extractions, write_label_config
+    from platform.workflows.extract import (
+        Totals,
+        extractions,
+        finder_for,
+        with_relations,
+        write_extractions,
+        write_label_config,
+    )
     from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, list_files
     from trainables.formats.readers.columns import Columns
 
@@ -57,11 +67,13 @@ def extract(
         raise InputError(f"--merge gives a table, which {output.format} is not.")
     if listed and (listed.format not in TABLES or list_entities == out):
         raise InputError("--list-entities needs a table of its own, such as entities.csv.")
-    outputs = [path.expanduser() for path in (out, list_entities, save_text) if path]
-    files = list_files(inputs or [STANDARD_INPUT], outputs, given_entities)
+    not_documents = [path.expanduser() for path in (out, list_entities, save_text, relations) if path]
+    files = list_files(inputs or [STANDARD_INPUT], not_documents, given_entities)
     documents, totals = Inputs(files, Columns.parse(columns), skip_bad_rows, given_entities), Totals()
 
     loaded = load_any(model, home, method_file)
+    if relations:
+        loaded = with_relations(loaded, relations.expanduser())
     named = (part.partition("=") for part in (types or "").split(",") if part.strip())
     renamed = {label.strip(): name.strip() or label.strip() for label, _, name in named}
     find = finder_for(loaded, threshold, given_entities, entities and entities.removeprefix("spacy:"), renamed)

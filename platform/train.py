@@ -39,7 +39,7 @@ def train(
         Option(
             "--from",
             metavar="MODEL",
-            help="A saved model to go on from. For finetune and extractor, also a hub encoder.",
+            help="A saved model to go on from. For finetune and extractor, also a hub encoder; by default, starter.",
         ),
     ] = None,
     val: options.ValFile = None,

@@ -3,10 +3,9 @@
 from search_spaces.pretrained import ADAMW
 from search_spaces.space import Range, Space
 from trainables.config import Config
-from trainables.encoders.transformer import WIDE
 
 _DEFAULTS = {
-    "extractor.start": WIDE,
+    "extractor.start": "starter",
     "optimizer.lr": 1e-3,
     "optimizer.backbone_factor": 1.0,
     "optimizer.warmup": 0.1,

@@ -123,7 +123,6 @@ def extractor_folder(tmp_path_factory):
     from search_spaces import SPACES
     from tests.extraction import annotated, write_lines
     from tests.spaces import tiny_bert
-    from trainables.encoders.transformer import WIDE
     from trainables.evaluation.labelled_texts import LabelledTexts
     from trainables.extraction.cross_validation import ExtractorData
     from trainables.extraction.extractor import Extractor
@@ -132,7 +131,7 @@ def extractor_folder(tmp_path_factory):
     folder, start = tmp_path_factory.mktemp("extractor"), untrained_extractor(tiny_bert())
     texts = LabelledTexts.read(write_lines(folder / "train.jsonl", annotated(90)))
     defaults = SPACES["extractor"].defaults.set({"extractor.passes": 12, "optimizer.lr": 2e-3})
-    config, task = ExtractorData.of(texts, {WIDE: start.start}, seen=()).run(defaults)
+    config, task = ExtractorData.of(texts, {"starter": start.start}, seen=()).run(defaults)
     network = task.trained(config, train(config, task, lambda history: None).latest)
     Extractor(network, start.pretrained, 0.3, texts=texts).save(folder / "model")
     return folder / "model"

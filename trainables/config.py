@@ -12,7 +12,6 @@ from trainables.data.episodes import EpisodeConfig, Way
 from trainables.encoders import ENCODERS
 from trainables.encoders.base import EncoderConfig
 from trainables.encoders.cnn import CnnConfig
-from trainables.encoders.transformer import WIDE
 from trainables.errors import InputError, unknown
 from trainables.features.base import Pretrained
 from trainables.methods import METHODS
@@ -86,7 +85,7 @@ class ExtractorConfig(Settings):
     """Training an extractor on annotated texts. A pass has each sentence once."""
 
     section: ClassVar[str] = "extractor"
-    start: str = WIDE  # what `--from` names
+    start: str = "starter"  # what `--from` names
     passes: Annotated[int, Between(0, 1000)] = 20
     batch: Count = 8  # sentences in a step, over all workers
     replaced: Annotated[float, Between(0, 1)] = 0.3  # the share of entities that give way to another of their type

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from relatune.starters.weights import STARTER, load_starter, untrained, untrained_extractor
+from relatune.starters.weights import STARTER, load_extractor_starter, load_starter, untrained, untrained_extractor
 from trainables.classifier import Classifier
 from trainables.data.cache import cache_folder
 from trainables.errors import InputError
@@ -22,21 +22,21 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 def load_model(model: str, home: Path, method_file: Path | None = None) -> Classifier:
     """A saved folder, `starter`, or the folder inside an MLflow model. The model's own code is never run."""
-    if _is_starter(model):
+    if is_starter(model):
         return load_starter()
     with _folder(model, home) as folder:
         return Classifier.load(folder, method_file)
 
 
 def load_any(model: str, home: Path, method_file: Path | None = None) -> Classifier | Extractor:
-    """The same, of either kind."""
-    if _is_starter(model):
-        return load_starter()
+    """The same, of either kind. Here `starter` is the extractor's, since the classifier's has no relations yet."""
+    if is_starter(model):
+        return load_extractor_starter()
     with _folder(model, home) as folder:
         return load_folder(folder, method_file)
 
 
-def _is_starter(model: str) -> bool:
+def is_starter(model: str) -> bool:
     """A folder of that name wins."""
     return model == STARTER and not Path(model).is_dir()
 
@@ -63,7 +63,7 @@ def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Cla
             raise InputError(f"There is no saved model at {name}. {error}") from None
     model = load_model(name, home) if kind is Classifier else load_any(name, home)
     if not isinstance(model, kind):
-        raise InputError(f"{name} is a classifier. An extractor starts from an extractor or a hub encoder.")
+        raise InputError(f"{name} is a classifier. An extractor starts from starter, an extractor or a hub encoder.")
     return model
 
 

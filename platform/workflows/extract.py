@@ -17,6 +17,7 @@ from platform.runs.testing import check_taught
 from trainables import progress
 from trainables.data.documents import UNTYPED, Document
 from trainables.errors import InputError
+from trainables.extraction.described import described
 from trainables.extraction.extractor import Extractor
 from trainables.extraction.finders import OverPairs, SpacyEntities
 from trainables.extraction.rows import ENTITY_COLUMNS, TRIPLE_COLUMNS, entity_rows, merged, triple_rows
@@ -25,8 +26,16 @@ from trainables.files import write_file
 from trainables.formats.annotation_tasks import label_studio_config
 from trainables.formats.documents.inputs import Inputs
 from trainables.formats.readers.problems import count
+from trainables.formats.readers.relations import read_relations
 
 log = logging.getLogger(__name__)
+
+
+def with_relations(model: Model, file: Path) -> Extractor:
+    """One that looks for the relations of that table alone."""
+    if not isinstance(model, Extractor):
+        raise InputError("That model is a classifier. Give it new relations with `relatune teach --relations FILE`.")
+    return described(model, read_relations(file))
 
 
 def finder_for(

@@ -1,4 +1,4 @@
-"""A starter's folder: `config.json`, which names a hub encoder's commit, an adapter for it, and `starter.json`."""
+"""A starter's folder: an adapter for one commit of a hub encoder, and the JSON files that say what it is."""
 
 import json
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file, save
+from torch import nn
 
 from trainables.classifier import Classifier
 from trainables.config import Config, read_settings
@@ -17,10 +18,10 @@ from trainables.extraction.schema import Schema
 from trainables.features.backbones import load_backbone
 from trainables.files import write_file
 from trainables.inference.calibration import Calibration
-from trainables.methods.base import Weights
+from trainables.methods.base import Trainable, Weights
 
 STARTER = "starter"  # its name, wherever a model is named
-CLASSIFIER = Path(__file__).with_name("classifier")
+CLASSIFIER, EXTRACTOR = Path(__file__).with_name("classifier"), Path(__file__).with_name("extractor")
 _CONFIG, _ADAPTER, _ABOUT = "config.json", "adapter.safetensors", "starter.json"
 
 
@@ -29,14 +30,29 @@ def load_starter(folder: Path | None = None) -> Classifier:
     folder = folder or CLASSIFIER
     config, about = Config().set(read_settings(folder / _CONFIG)), json.loads((folder / _ABOUT).read_bytes())
     backbone = config.encoder.fetch("", Corpus.of(()))
-    method, adapter = config.build(backbone), load_file(folder / _ADAPTER)
-    rank = next(len(tensor) for name, tensor in adapter.items() if name.endswith(".down"))
-    add_adapters(method.get_submodule("encoder.backbone"), rank, seed=0)
-    method.restore(adapter)
-    merge_adapters(method)
+    method = config.build(backbone)
+    _fold_in(folder, method, method.get_submodule("encoder.backbone"))
     trained_on = {relation: Label(*texts) for relation, texts in about["trained_on"].items()}
     calibration = Calibration.from_json(about["calibration"])
     return Classifier(config, method.eval(), backbone, trained_on, about["origin"], calibration)
+
+
+def load_extractor_starter(folder: Path | None = None) -> Extractor:
+    """Likewise."""
+    about = json.loads(((folder := folder or EXTRACTOR) / _ABOUT).read_bytes())
+    backbone = load_backbone(about["encoder"], about["revision"])
+    network = Network(backbone, Schema.from_json(about["schema"]))
+    for labels in (network.types, network.relations):
+        labels.offsets.requires_grad_(False)  # they are zero, and are not stored
+    _fold_in(folder, network, network.backbone)
+    return Extractor(network.eval(), backbone, about["threshold"], about["origin"])
+
+
+def _fold_in(folder: Path, network: Trainable, backbone: nn.Module) -> None:
+    adapter = load_file(folder / _ADAPTER)
+    add_adapters(backbone, next(len(tensor) for name, tensor in adapter.items() if name.endswith(".down")), seed=0)
+    network.restore(adapter)
+    merge_adapters(network)
 
 
 def untrained(encoder: str) -> Classifier:
@@ -63,10 +79,14 @@ def write_starter(
     origin: Mapping[str, Any],
     calibration: Calibration,
 ) -> None:
-    """The adapter is kept in half precision."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """The classifier's folder."""
     names = {relation: [label.name] for relation, label in trained_on.items()}
-    about = {"origin": origin, "calibration": calibration.to_json(), "trained_on": names}
-    write_file(folder / _ADAPTER, save({name: tensor.half() for name, tensor in adapter.items()}))
+    write_adapter(folder, adapter, {"origin": origin, "calibration": calibration.to_json(), "trained_on": names})
     write_file(folder / _CONFIG, f"{config.to_json()}\n")
+
+
+def write_adapter(folder: Path, adapter: Weights, about: Mapping[str, Any]) -> None:
+    """The weights are kept in half precision."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_file(folder / _ADAPTER, save({name: tensor.half() for name, tensor in adapter.items()}))
     write_file(folder / _ABOUT, f"{json.dumps(about, indent=1)}\n")

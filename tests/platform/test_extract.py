@@ -222,3 +222,15 @@ def test_a_mistake_is_named(extract, tmp_path, more, cause):
     (tmp_path / "a.txt").write_text(SENTENCE)
     done = extract(*more)
     assert done.returncode == 2 and cause in done.stderr and (tmp_path / "a.txt").read_text() == SENTENCE
+
+
+def test_a_table_of_relations_narrows_what_a_trained_extractor_finds(extract, model_folder, tmp_path):
+    (tmp_path / "a.txt").write_text(SENTENCE)
+    (table := tmp_path / "relations.csv").write_text("Relation;Description;Head type\nworks_for;;PERSON\n")
+    (row,), before = extract("a.txt", "--relations", table).rows, extract("a.txt").rows
+    assert row == next(own for own in before if own["relation"] == "works_for") | {"head_type": "PERSON"}
+    assert "relatune teach --relations" in extract("a.txt", "--relations", table, model=model_folder).stderr
+    table.write_text("relation,description,head_type\nperson,a human,person\n")
+    assert "Describe a relation too" in extract("a.txt", "--relations", table).stderr
+    table.write_text("relation,description,head_type\nbinds,attaches to,protein\n")
+    assert "finds no entities like 'protein'" in extract("a.txt", "--relations", table).stderr

@@ -13,7 +13,7 @@ def names_in(passages: Iterable[Passage]) -> Names:
     """Each once."""
     names: defaultdict[str | None, dict[Sequence[str], None]] = defaultdict(dict)
     for passage in passages:
-        for start, end, kind in passage.entities:
+        for start, end, kind in () if passage.partial else passage.entities:
             names[kind][tuple(passage.words[start:end])] = None
     return {kind: list(own) for kind, own in names.items()}
 

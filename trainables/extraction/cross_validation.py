@@ -62,7 +62,8 @@ class ExtractorData:
         if (triples := sum(len(texts.documents[number].triples) for fold in folds for number in fold)) < FEWEST:
             raise InputError(
                 f"There is too little data to validate an extractor: {triples} triples can be held out, and it takes "
-                f"{FEWEST}. A text that the starting model was trained on cannot be. Annotate more sentences."
+                f"{FEWEST}. A text that the starting model was trained on cannot be. Annotate more sentences, or use "
+                "`relatune extract --relations FILE`, which needs none."
             )
         data = cls(given, texts, starts, folds)
         if not all(any(document.triples for document in data.rest(fold)) for fold in folds):

@@ -35,10 +35,11 @@ class LabelVectors(nn.Module):
         self.labels, self.project = labels, nn.Linear(width, WIDTH)
         self.offsets = nn.Parameter(torch.zeros(len(labels), WIDTH))
 
-    def forward(self, table: nn.Module) -> Tensor:
-        """`table` embeds pieces."""
+    def forward(self, table: nn.Module, kept: Tensor | None = None) -> Tensor:
+        """`table` embeds pieces. `kept` is a mask of each label's pieces."""
         labels = self.labels.to(self.offsets.device)
-        texts = (labels["weights"][:, None] @ table(labels["pieces"]))[:, 0]
+        weights = labels["weights"] if kept is None else labels["weights"] * kept
+        texts = (weights[:, None] @ table(labels["pieces"]))[:, 0]
         return self.project(layer_norm(texts, texts.shape[1:])) / WIDTH**0.5 + self.offsets
 
 
@@ -78,9 +79,9 @@ class Network(Trainable):
         """The encoder's own dropout stays off, since it would differ from worker to worker."""
         return super().train(False)
 
-    def labels(self) -> Labels:
+    def labels(self, kept_types: Tensor | None = None, kept_relations: Tensor | None = None) -> Labels:
         table = self.backbone.get_input_embeddings()
-        return Labels(self.types(table), self.relations(table))
+        return Labels(self.types(table, kept_types), self.relations(table, kept_relations))
 
     def states(self, passages: Features) -> Tensor:
         """(S, N, H) the mean state of each word's pieces, and zero past a passage's last word."""

@@ -40,6 +40,7 @@ class Passage(NamedTuple):
     words: Sequence[str]
     entities: Sequence[Entity] = ()
     relations: Sequence[tuple[int, str, int]] = ()  # between numbers of entities
+    partial: bool = False  # it may have other entities, and other related pairs
 
 
 class Window(NamedTuple):

@@ -20,7 +20,7 @@ from trainables.embedder import CPU
 from trainables.encoders.adapters import add_adapters, merge_adapters
 from trainables.errors import InputError
 from trainables.extraction.augmentation import Names, names_in, with_other_names
-from trainables.extraction.network import Labels, Network
+from trainables.extraction.network import Labels, Network, at_places
 from trainables.extraction.passages import Passage
 from trainables.extraction.schema import Schema
 from trainables.extraction.spans import LONGEST
@@ -81,6 +81,9 @@ class ExtractionTask(Task):
     def _names(self) -> Names:
         return names_in(self.passages)
 
+    def labels(self, network: Network, rng: EpisodeRng) -> Labels:
+        return network.labels()
+
     def loss(self, network: Network, config: Config, rng: EpisodeRng) -> dict[str, Tensor]:
         settings, reader = config.extractor, network.reader
         assert settings
@@ -95,7 +98,7 @@ class ExtractionTask(Task):
         )
         masked = Features({**features.arrays, "pieces": features["pieces"].where(shown, reader.featurizer.mask)})
         states = rng.dropout("states", network.states(masked), settings.dropout)
-        words, labels = network.words(states, [len(passage.words) for passage in passages]), network.labels()
+        words, labels = network.words(states, [len(passage.words) for passage in passages]), self.labels(network, rng)
         losses = [self._losses(network, passage, *own, labels) for passage, own in zip(passages, words, strict=True)]
         entities, relations = torch.stack(losses).mean(dim=0)
         return {"loss": entities + relations, "entity_loss": entities, "relation_loss": relations}
@@ -105,19 +108,26 @@ class ExtractionTask(Task):
     ) -> Tensor:
         """Of its entities, and of its relations."""
         spans, logs = network.spans(for_spans, labels.types)
-        of_entities = -logs.gather(2, self._span_classes(passage)[..., None]).sum()
+        losses = [logs.new_zeros(()), logs.new_zeros(())]
+        if not passage.partial:
+            losses[0] = -logs.gather(2, self._span_classes(passage)[..., None]).sum()
         if len(passage.entities) < 2:
-            return torch.stack([of_entities, logs.new_zeros(())])
+            return torch.stack(losses)
         places = torch.tensor([entity[:2] for entity in passage.entities], device=self.on)
-        kinds = [self._types[entity.type or UNTYPED] for entity in passage.entities]
-        types = one_hot(torch.tensor(kinds, device=self.on), len(self._types)).float()
+        if passage.partial:
+            types = at_places(logs, places)[:, 1:].detach().softmax(dim=1)
+        else:
+            kinds = [self._types[entity.type or UNTYPED] for entity in passage.entities]
+            types = one_hot(torch.tensor(kinds, device=self.on), len(self._types)).float()
         related, which = network.score_pairs(for_pairs, spans, places, types, labels)
         true = torch.zeros_like(which)
         for head, relation, tail in passage.relations:
             true[head, tail, self._relations[relation]] = 1
-        is_related, distinct = true.any(dim=2), ~torch.eye(len(places), dtype=torch.bool, device=self.on)
-        whether = binary_loss(related[distinct], is_related[distinct].float(), reduction="sum")
-        return torch.stack([of_entities, whether + binary_loss(which[is_related], true[is_related], reduction="sum")])
+        is_related = true.any(dim=2)
+        known = is_related if passage.partial else ~torch.eye(len(places), dtype=torch.bool, device=self.on)
+        losses[1] = binary_loss(related[known], is_related[known].float(), reduction="sum")
+        losses[1] = losses[1] + binary_loss(which[is_related], true[is_related], reduction="sum")
+        return torch.stack(losses)
 
     @cached_property
     def _types(self) -> dict[str, int]:
@@ -138,7 +148,7 @@ class ExtractionTask(Task):
     @torch.no_grad()
     def validate(self, network: Network, config: Config, group: ProcessGroup) -> Measurement:
         """The F1 of entities in a few training passages. What is held out is scored after the run."""
-        passages = [passage for passage in self.passages if passage.entities][:_CHECKED]
+        passages = [passage for passage in self.passages if passage.entities and not passage.partial][:_CHECKED]
         states, types = network.states(network.reader.features(passages).to(self.on)), network.labels().types
         words = network.words(states, [len(passage.words) for passage in passages])
         logs = torch.cat([network.spans(own, types)[1] for own, _ in words])
@@ -159,9 +169,9 @@ def training_order(sizes: Sequence[int], passes: int, batch: int, seed: int) -> 
     return order
 
 
-def loop_config(config: Config, passages: int) -> Config:
+def loop_config(config: Config, passages: int, validations: int = 1) -> Config:
     """What makes the loop go through that many passages."""
     assert config.extractor
     batch = config.extractor.batch
-    shape = {"episodes.batch": batch, "episodes.at_once": 0, "training.validations": 1}
+    shape = {"episodes.batch": batch, "episodes.at_once": 0, "training.validations": validations}
     return config.set(shape | {"training.steps": max(1, -(-passages // batch))})

@@ -11,7 +11,6 @@ from tests.spaces import tiny_bert
 from trainables import InputError
 from trainables.data.documents import Document, Mention, Triple
 from trainables.data.rng import EpisodeRng
-from trainables.encoders.transformer import WIDE
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.augmentation import with_other_names
@@ -26,7 +25,7 @@ CONFIG = SPACES["extractor"].defaults.set({"extractor.passes": 1})
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     texts = LabelledTexts.read(write_lines(tmp_path_factory.mktemp("texts") / "train.jsonl", annotated(24)))
-    return ExtractorData.of(texts, {WIDE: untrained_extractor(tiny_bert()).start}, seen=())
+    return ExtractorData.of(texts, {"starter": untrained_extractor(tiny_bert()).start}, seen=())
 
 
 def test_each_document_is_held_out_once_unless_the_start_has_seen_it(data):

@@ -1,0 +1,68 @@
+"""Makes an extractor look for relations that are only named and described."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from trainables.data.corpus import Label
+from trainables.errors import InputError
+from trainables.extraction.extractor import Extractor
+from trainables.extraction.network import Network
+from trainables.formats.readers.problems import quote
+from trainables.formats.readers.relations import RelationSpec
+
+log = logging.getLogger(__name__)
+
+THRESHOLD = 0.1  # lower than a trained model's, since a relation that was never seen scores lower
+_EMPTY_WORDS = frozenset({"the", "and", "such", "other", "name"})  # in the description of any type
+
+
+def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
+    """A spec that bears the name of an entity type describes that type. A relation that it knows stays as it is."""
+    schema = model.network.schema
+    named = sorted({kind for spec in specs.values() for pair in spec.types for kind in pair if kind})
+    relations = {name: spec for name, spec in specs.items() if name not in named}
+    if not relations:
+        raise InputError("Every row describes an entity type. Describe a relation too.")
+    nearest = {kind: _match(kind, specs, schema.types) for kind in named}
+    if nearest:
+        log.info("Entity types: %s", ", ".join(f"{kind} is taken as {own}" for kind, own in nearest.items()))
+    # One of the model's types takes the user's name for it, unless several of the user's come to the same.
+    uses = Counter(nearest.values())
+    names = {own: own for own in schema.types}
+    names |= {own: kind for kind, own in nearest.items() if uses[own] == 1 and kind not in names}
+    allowed = {None: [*names.values()], **{kind: [names[own]] for kind, own in nearest.items()}}
+    seen = frozenset(
+        (head, name, tail)
+        for name, spec in relations.items()
+        for heads, tails in spec.types or [(None, None)]
+        for head in allowed[heads]
+        for tail in allowed[tails]
+    )
+    earlier = replace(schema, types={names[own]: label for own, label in schema.types.items()})
+    labels = {name: schema.relations.get(name, spec.label) for name, spec in relations.items()}
+    network = Network.over(
+        model.pretrained, replace(earlier, relations=labels, seen=seen), model.start.weights, earlier
+    )
+    return replace(model, network=network, threshold=THRESHOLD, unseen=0.0)
+
+
+def _match(kind: str, specs: Mapping[str, RelationSpec], own: Mapping[str, Label]) -> str:
+    """The model's type of that name, or else the first whose name or description has one of the kind's words."""
+    if same := [name for name in own if name.casefold() == kind.casefold()]:
+        return same[0]
+    texts = [(name, name) for name in own] + [(name, label.description) for name, label in own.items()]
+    for word in _telling_words(kind) + _telling_words(specs[kind].label.description if kind in specs else ""):
+        for name, text in texts:
+            if any(known.startswith(word) for known in _telling_words(text)):  # `Org` is short for `organisation`
+                return name
+    raise InputError(
+        f"The model finds no entities like {quote(kind)}. Its types are: {', '.join(own)}. "
+        "Use one of those, leave the type blank, or add a row that describes the type with one of those words."
+    )
+
+
+def _telling_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W_]{3,}", text.casefold()) if word not in _EMPTY_WORDS]

@@ -57,7 +57,7 @@ def cost(model: Extractor, test: LabelledTexts) -> float:
             work()
         return time.process_time() - started
 
-    return seconds(lambda: model.extract(texts)) / seconds(lambda: [network.states(batch) for batch in batches])
+    return seconds(lambda: model.annotate(texts)) / seconds(lambda: [network.states(batch) for batch in batches])
 
 
 def main(

@@ -8,6 +8,7 @@ from platform.predict import predict
 from platform.registry import app as registry
 from platform.reproduce import reproduce
 from platform.score import score
+from platform.serve import serve
 from platform.teach import teach
 from platform.train import train
 from platform.tune import tune
@@ -16,7 +17,7 @@ from platform.tune import tune
 def main() -> None:
     """The `relatune` script."""
     app = new_app("Search, train, review and serve few-shot relation classifiers and extractors.")
-    for command in (tune, train, evaluate, teach, score, predict, extract, reproduce):
+    for command in (tune, train, evaluate, teach, score, predict, extract, serve, reproduce):
         app.command()(command)
     app.add_typer(registry, name="registry")
     app.add_typer(data, name="data")

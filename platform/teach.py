@@ -77,7 +77,7 @@ def teach(
     losses = report.worse_than(earlier_report) if earlier_report else None
     ending = ending or ["Nothing was saved. To keep this model, add --out DIR or --name NAME."]
     result = teaching.as_json(taught, report, losses or (), tested) | kept
-    show_result(as_json, result, [*teaching.as_lines(taught, report, losses, tested), "", *ending])
+    show_result(as_json, result, [*teaching.as_lines(report, losses, tested), "", *ending])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """A trained model as one self-contained folder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import torch
 from safetensors import SafetensorError
@@ -21,7 +21,9 @@ from trainables.evaluation.episodic import Evaluator
 from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
 from trainables.files import current, replacing_folder
+from trainables.formats.frames import is_frame, with_answers
 from trainables.formats.readers.columns import USUAL_COLUMNS
+from trainables.formats.readers.problems import count
 from trainables.inference.calibration import NO_THRESHOLD, Calibration
 from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
 from trainables.inference.encoded import Encoded
@@ -46,7 +48,7 @@ from trainables.progress import Progress
 from trainables.training.dataset import Dataset, featurize
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Classifier:
     """A method with its weights and its vocabulary or tokenizer. Loading one runs no saved code and no pickle."""
 
@@ -59,6 +61,10 @@ class Classifier:
     examples: Examples = field(default_factory=Examples)
     device: torch.device = CPU
     tuning: Tuning | None = None  # if it was fine-tuned on a user's examples
+
+    def __repr__(self) -> str:
+        taught = count(len(self.relations), "relation"), count(len(self.examples.items), "example")
+        return f"Classifier({self.config.method.kind} over {self.config.encoder.kind}, {', '.join(taught)})"
 
     @classmethod
     def from_weights(
@@ -131,6 +137,12 @@ class Classifier:
             (partial / "support.json").write_text(examples_to_json(self.examples))
             write_manifest(partial, manifest)
 
+    def to(self, device: str | torch.device) -> "Classifier":
+        """The same model, answering on that device."""
+        moved = replace(self, device=find_device(device))
+        vars(moved)["_stored"] = vars(self).get("_stored")
+        return moved
+
     @property
     def relations(self) -> list[str]:
         """Those that it has been taught, sorted."""
@@ -147,7 +159,7 @@ class Classifier:
     ) -> "Classifier":
         """A model that has forgotten the relations in `remove`, and knows the examples too. This one is unchanged.
 
-        Examples are a file, rows that hold their relation, or a mapping from each relation to its rows. With
+        Examples are a file, a table, rows that hold their relation, or a mapping from each relation to its rows. With
         `all_pairs`, the unrelated pairs in a file of annotated texts are negative examples. `relations` gives names
         and descriptions: a file, its rows, or a mapping from name to description.
         """
@@ -181,17 +193,22 @@ class Classifier:
         """How well it labels its own examples, each as if that sentence had not been taught."""
         return report_on(self.predictor)
 
-    def predict(
+    @overload
+    def predict(self, sentences: Sequence[Row] | Iterator[Row], **options: Any) -> list[Prediction]: ...
+    @overload
+    def predict(self, sentences: Any, **options: Any) -> Any: ...
+    def predict(  # type: ignore[misc]
         self,
-        sentences: Iterable[Row],
+        sentences: Any,
         *,
         top: int = 1,
         allow_none: bool | None = None,
         nearest: bool = False,
         threshold: float | None = None,
-    ) -> list[Prediction]:
+    ) -> Any:
         """An answer for each marked sentence or row, in order. No answer depends on the other sentences.
 
+        A pandas or Arrow table comes back as a new one of its kind, with the answers' columns after its own.
         `allow_none` is off by default, unless the model was fine-tuned with negative examples.
         A `threshold` from 0 to 1 takes the place of the model's own, and implies `allow_none`.
         """
@@ -207,7 +224,10 @@ class Classifier:
         for at in range(0, len(instances), SENTENCES_AT_ONCE):
             answers += predictor.predict(instances[at : at + SENTENCES_AT_ONCE], top, allow_none, nearest, threshold)
             progress.reached(len(answers))
-        return answers
+        if not is_frame(sentences):
+            return answers
+        rows = [answer.as_row() for answer in answers]
+        return with_answers(sentences, range(len(rows)), rows, [*rows[0]] if rows else ["relation", "score"])
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -93,10 +93,14 @@ Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow sto
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
 
 
+def home_of(given: str | Path | None) -> Path:
+    """What `--home` would come to."""
+    return Path(given or os.environ.get("RELATUNE_HOME") or DEFAULT_HOME)
+
+
 def home_option(home: Path) -> list[str]:
     """The words that a command printed for the user needs in order to find this home."""
-    default = Path(os.environ.get("RELATUNE_HOME") or DEFAULT_HOME)
-    return [] if home == default else ["--home", str(home)]
+    return [] if home == home_of(None) else ["--home", str(home)]
 
 
 def anchored(model: str) -> str:

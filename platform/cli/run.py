@@ -11,8 +11,11 @@ import typer
 from platform.cli.output import console, masked, printable, start_logging
 from trainables.errors import InputError, RunError
 
-# MLflow reads these when it is imported, and otherwise contacts outside addresses.
-_OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+def keep_mlflow_offline() -> None:
+    """MLflow reads these settings when it is imported, and otherwise contacts outside addresses."""
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 
 
 def new_app(help: str | None = None) -> typer.Typer:
@@ -28,8 +31,7 @@ def run(command: Callable[..., None] | typer.Typer) -> NoReturn:
     if not isinstance(app, typer.Typer):
         app = new_app()
         app.command()(command)
-    for name, value in _OFFLINE.items():
-        os.environ.setdefault(name, value)
+    keep_mlflow_offline()
     start_logging()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -116,3 +116,9 @@ def trials_at_once(placement: Placement, asked: int | None) -> int:
     if not fits:
         raise InputError(f"A trial with --workers {placement.workers} needs {needs}, and this machine has {has}.")
     return min(asked or fits, fits)
+
+
+def check_cpus(option: str, wanted: int) -> None:
+    """Refuse more processes than this machine has CPUs. A cluster may grow."""
+    if not cluster_address() and wanted > (have := ray.cluster_resources().get("CPU", 0)):
+        raise InputError(f"{option} {wanted} needs {wanted} CPUs, and this machine has {have:g}.")

@@ -7,7 +7,6 @@ import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -72,16 +71,3 @@ def json_line(row: dict[str, Any]) -> str:
         return _encode(row)
     except ValueError:  # NaN, as data frames write a missing number, is not JSON
         return _encode(json.loads(json.dumps(row, default=str), parse_constant=lambda _: None))
-
-
-@lru_cache(maxsize=256)
-def own_names(names: tuple[str, ...], ours: tuple[str, ...]) -> list[str]:
-    """An input column that has the name of one of ours, such as `relation`, is kept as `input_relation`."""
-    taken, renamed = {name.lower() for name in (*names, *ours)}, []
-    for name in names:
-        if name.lower() in ours:
-            while name.lower() in taken:
-                name = f"input_{name}"
-            taken.add(name.lower())
-        renamed.append(name)
-    return renamed

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from platform.reports.destinations import destination, json_line, new_file, own_names
+from platform.reports.destinations import destination, json_line, new_file
 from platform.reports.marking import pieces
 from platform.reports.pages import template
 from trainables.data.documents import Document
@@ -14,6 +14,7 @@ from trainables.data.sentences import each_sentence
 from trainables.errors import InputError
 from trainables.extraction.rows import Row
 from trainables.formats.annotation_tasks import write_doccano, write_label_studio
+from trainables.formats.frames import beside
 from trainables.formats.table_writer import gathered
 
 TABLES = ("jsonl", "csv", "tsv", "parquet", "xlsx")
@@ -32,7 +33,7 @@ def table_rows(
 ) -> Iterator[Row]:
     """The source, the `rows` of each document, and then its own columns."""
     for document, own in found:
-        renamed = dict(zip(own_names(tuple(own), tuple(ours)), own.values(), strict=True))
+        renamed = beside(own, ours)
         yield from ({"source": document.source, **row, **renamed} for row in rows(document))
 
 

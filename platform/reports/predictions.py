@@ -5,9 +5,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from platform.reports.destinations import json_line, own_names
+from platform.reports.destinations import json_line
 from trainables.classifier import Classifier
 from trainables.errors import InputError, some
+from trainables.formats.frames import beside, own_names
 from trainables.formats.readers import Record
 from trainables.formats.readers.problems import quote
 from trainables.formats.writers import CsvWriter
@@ -39,26 +40,21 @@ def write_predictions(
                 table.write(record, prediction)
             else:
                 answer = prediction.as_json()
-                own = dict(zip(own_names(tuple(record.fields), tuple(answer)), record.fields.values(), strict=True))
-                stream.write(json_line(own | answer) + "\n")
+                stream.write(json_line(beside(record.fields, answer) | answer) + "\n")
         stream.flush()
         rows += len(batch)
     return rows
 
 
 class _Table:
-    """The first row settles the columns. Runners-up get `relation_2`, `score_2` and so on."""
+    """The first row settles the columns."""
 
     def __init__(self, stream: TextIO, separator: str) -> None:
         self.writer = CsvWriter(stream, separator)
         self.columns: dict[str, None] = {}
 
     def write(self, record: Record, prediction: Prediction) -> None:
-        answer = prediction.as_json()
-        for rank, choice in enumerate(answer.pop("top", ())[1:], start=2):
-            answer |= {f"{name}_{rank}": value for name, value in choice.items()}
-        if "nearest" in answer:
-            answer["nearest"] = answer.pop("nearest")  # the widest column goes last
+        answer = prediction.as_row()
         if not self.columns:
             self.columns = dict.fromkeys(record.fields)
             self.writer.write([*own_names(tuple(self.columns), tuple(answer)), *answer])

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from platform.reports.terminal import escaped, table_lines
+from platform.reports.terminal import table_lines
 from trainables.evaluation.f1 import Counts
 from trainables.evaluation.pair_scores import PairScores, Scored, figures
 from trainables.evaluation.triple_scores import TripleScores
-from trainables.formats.readers.problems import count
+from trainables.formats.readers.problems import count, escaped
 
 
 def score_lines(result: Scored) -> list[str]:

@@ -6,10 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.table import Column, Table
 
-
-def escaped(line: str) -> str:
-    """With line breaks, and whatever else does not print, spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+from trainables.formats.readers.problems import escaped
 
 
 def table_lines(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers_from: int | None = None) -> list[str]:

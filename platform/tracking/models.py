@@ -16,6 +16,7 @@ from trainables.extraction.extractor import Extractor, load_folder
 from trainables.files import current
 from trainables.manifest import MANIFEST
 
+EXTRACTOR_STARTER = "extractor-starter"  # for where `starter` would be the classifier's
 _URI = re.compile(r"(models|runs):/")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
@@ -30,15 +31,20 @@ def load_model(model: str, home: Path, method_file: Path | None = None) -> Class
 
 def load_any(model: str, home: Path, method_file: Path | None = None) -> Classifier | Extractor:
     """The same, of either kind. Here `starter` is the extractor's, since the classifier's has no relations yet."""
-    if is_starter(model):
+    if is_starter(model) or is_starter(model, EXTRACTOR_STARTER):
         return load_extractor_starter()
     with _folder(model, home) as folder:
         return load_folder(folder, method_file)
 
 
-def is_starter(model: str) -> bool:
+def is_starter(model: str, name: str = STARTER) -> bool:
     """A folder of that name wins."""
-    return model == STARTER and not Path(model).is_dir()
+    return model == name and not Path(model).is_dir()
+
+
+def is_named(model: str) -> bool:
+    """Whether it is a starter or a URI, and so no folder."""
+    return bool(is_starter(model) or is_starter(model, EXTRACTOR_STARTER) or _URI.match(model))
 
 
 @contextmanager

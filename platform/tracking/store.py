@@ -4,9 +4,8 @@ import logging
 import os
 import shlex
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from unittest import mock
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 from sqlalchemy import make_url
 
 from platform.cli.output import masked
@@ -23,11 +21,11 @@ from platform.tracking.database import ARTIFACTS, DATABASE, EXPERIMENT, create_d
 from trainables.classifier import Classifier
 from trainables.errors import InputError
 from trainables.extraction.extractor import Extractor, load_folder
+from trainables.launch.registry import downloaded
 
 log = logging.getLogger(__name__)
 
 LOCK = "mlflow.lock"
-CLASSIFIER_FOLDER, EXTRACTOR_FOLDER = "artifacts/classifier", "artifacts/extractor"  # inside an MLflow model
 
 
 @dataclass(frozen=True)
@@ -99,16 +97,8 @@ class Store:
         with self.downloaded(uri) as folder:
             return load_folder(folder, method_file)
 
-    @contextmanager
-    def downloaded(self, uri: str) -> Iterator[Path]:
-        """The saved model's own folder."""
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                model = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
-            except MlflowException as error:
-                raise InputError(f"Cannot find {uri} in {self.uri}: {error.message}") from None
-            extractor = Path(model, EXTRACTOR_FOLDER)
-            yield extractor if extractor.is_dir() else Path(model, CLASSIFIER_FOLDER)
+    def downloaded(self, uri: str) -> AbstractContextManager[Path]:
+        return downloaded(uri, self.uri)
 
     def ui_command(self) -> str:
         """What a person runs, or opens, to see this store."""

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from platform.reports.extractions import TABLES, Extraction, Output, table_rows
 from platform.runs.own_data import Model
@@ -26,16 +26,16 @@ from trainables.files import write_file
 from trainables.formats.annotation_tasks import label_studio_config
 from trainables.formats.documents.inputs import Inputs
 from trainables.formats.readers.problems import count
-from trainables.formats.readers.relations import read_relations
+from trainables.inference.examples import relations_of
 
 log = logging.getLogger(__name__)
 
 
-def with_relations(model: Model, file: Path) -> Extractor:
-    """One that looks for the relations of that table alone."""
+def with_relations(model: Model, given: Any) -> Extractor:
+    """One that looks for those relations alone. They are given as `Classifier.teach` takes them."""
     if not isinstance(model, Extractor):
         raise InputError("That model is a classifier. Give it new relations with `relatune teach --relations FILE`.")
-    return described(model, read_relations(file))
+    return described(model, relations_of(given))
 
 
 def finder_for(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platform.cli.options import home_option
 from platform.reports.review import Predictions, Review
-from platform.reports.teaching import f1_scores, headline, measured_on, run_metrics
+from platform.reports.teaching import f1_scores, run_metrics
 from platform.runs.records import RunRecord
 from platform.runs.registry import Promotion
 from platform.runs.regression import find_regression, held_out_answers
@@ -23,6 +23,7 @@ from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.pair_scores import Scored
 from trainables.formats.readers.problems import count
 from trainables.inference.report import Report
+from trainables.inference.report_text import headline, measured_on
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ def register_taught(
         tested = score_for_gate(store, name, model, test)
         sizes = {"relations": len(model.relations), "examples": len(model.examples.items)}
         record = RunRecord(settings=sizes, metrics=run_metrics(model, report, tested))
-        tags = {"taught": measured_on(model, report), "command": shlex.join(command)}
+        tags = {"taught": measured_on(report), "command": shlex.join(command)}
         with RunLog(store, f"teach-{name}", tags, record) as run_log:
             entry = entry_of(store, name, taught, tested, run_log.run_ids[PARENT], home, method_file, champion)
             review = replace(entry.review, commands={"Teach it again": command})
@@ -79,7 +80,7 @@ def entry_of(
         _warn_if_worse(taught, champion or _load(store, name, previous, method_file), previous, rollback)
 
     model, report = taught.model, taught.report
-    tags, reason = {"taught": measured_on(model, report)}, f"taught. {headline(model, report)}"
+    tags, reason = {"taught": measured_on(report)}, f"taught. {headline(report)}"
     return Entry(model, tested, review_of(taught, tested), run_id, reason, tags, on_replacing=compare)
 
 
@@ -90,11 +91,11 @@ def review_of(taught: Taught, tested: Scored | None) -> Review:
         Corpus.of((answer.example.instance for answer in report.verdicts), model.examples.labels),
         [answer.predicted for answer in report.verdicts],
         [answer.score for answer in report.verdicts],
-        measured_on(model, report),
+        measured_on(report),
     )
     return Review(
         predictions,
-        f1_scores=f1_scores(model, report, tested),
+        f1_scores=f1_scores(report, tested),
         scores=tested.scores if tested else report.scores,
     )
 

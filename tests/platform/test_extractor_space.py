@@ -40,7 +40,7 @@ def test_a_next_version_keeps_the_earlier_texts_and_is_no_worse(run, extractor_f
     assert not result["fine_tuned"] and result["val"]["f1"] == result["start_f1"] > 90
     assert set(later.texts.sentences) > set(earlier.texts.sentences)
     assert result["val"]["sentences"] == len(later.texts.sentences) - len(earlier.texts.sentences)
-    assert later.extract([SENTENCE], threshold=0.3) == earlier.extract([SENTENCE], threshold=0.3)
+    assert later.annotate([SENTENCE], threshold=0.3) == earlier.annotate([SENTENCE], threshold=0.3)
 
 
 def test_mistakes_are_named(run, model_folder, tmp_path):

@@ -33,7 +33,8 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     uses = Counter(nearest.values())
     names = {own: own for own in schema.types}
     names |= {own: kind for kind, own in nearest.items() if uses[own] == 1 and kind not in names}
-    allowed = {None: [*names.values()], **{kind: [names[own]] for kind, own in nearest.items()}}
+    allowed: dict[str | None, list[str]] = {kind: [names[own]] for kind, own in nearest.items()}
+    allowed[None] = [*names.values()]
     seen = frozenset(
         (head, name, tail)
         for name, spec in relations.items()

@@ -17,11 +17,14 @@ from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder
 from trainables.extraction.network import Network
+from trainables.extraction.rows import TRIPLE_COLUMNS, triple_rows
 from trainables.extraction.schema import Schema
 from trainables.extraction.streaming import Finder, check_threshold, in_batches
 from trainables.extraction.task import Start
 from trainables.features.backbones import Backbone
 from trainables.files import current, replacing_folder
+from trainables.formats.frames import is_frame, rows_of, split_column, with_answers
+from trainables.formats.readers.columns import USUAL
 from trainables.formats.readers.problems import quote
 from trainables.manifest import EXTRACTOR_MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
 
@@ -68,6 +71,11 @@ class Extractor:
             self.pretrained.write(partial)
             write_manifest(partial, {"schema": self.network.schema.to_json(), **facts}, EXTRACTOR_MANIFEST)
 
+    def to(self, device: str | torch.device) -> "Extractor":
+        """Moves its weights there."""
+        self.network.to(find_device(device))
+        return self
+
     @property
     def types(self) -> list[str]:
         """The entity types that it finds."""
@@ -84,7 +92,20 @@ class Extractor:
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
         return Start(self.pretrained.without_weights(), weights, self.network.schema)
 
-    def extract(
+    def extract(self, texts: Any, *, threshold: float | None = None) -> Any:
+        """A dictionary for each triple in a list of texts, with the columns of `relatune extract`.
+
+        `source` is the text's place in the list. A pandas or Arrow table with a `text` column gives a table of its
+        kind instead, which repeats a row's other columns, and its index, for each of its triples.
+        """
+        if not is_frame(texts):
+            found = enumerate(self.annotate(rows_of(texts), threshold=threshold))
+            return [{"source": place, **row} for place, document in found for row in triple_rows(document)]
+        column, others = split_column(texts, USUAL["text"])
+        rows = self.extract([text or "" for text in column], threshold=threshold)
+        return with_answers(others, [row["source"] for row in rows], rows, TRIPLE_COLUMNS)
+
+    def annotate(
         self, texts: Iterable[str | Document], *, threshold: float | None = None, given_entities: bool = False
     ) -> list[Document]:
         """Each text with its `mentions` and `triples`, whose offsets count its characters.

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 from trainables.data.corpus import Corpus, Instance, Label, Span
 from trainables.data.pairs import NONE_LABEL
 from trainables.errors import InputError, some, unknown
+from trainables.formats.frames import rows_of
 from trainables.formats.readers import checked_none_label, parse_given, parse_relation_specs, read_pairs, read_relations
 from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.formats.readers.problems import count, quote
+from trainables.formats.readers.relations import RelationSpec
 from trainables.formats.readers.rows import Parsed
 
 log = logging.getLogger(__name__)
@@ -100,9 +102,7 @@ class Examples:
 
     def with_relations(self, given: str | Path | Mapping[str, str] | Iterable[Mapping[str, Any]]) -> "Examples":
         """With relations given by name: in a file, as its rows, or as a mapping from name to description."""
-        specs = (
-            read_relations(Path(given).expanduser()) if isinstance(given, str | Path) else parse_relation_specs(given)
-        )
+        specs = relations_of(given)
         labels = {**self.labels, **{name: spec.label for name, spec in specs.items() if spec.label != Label(name)}}
         return replace(self, labels=labels, declared={name: spec.types for name, spec in specs.items()})
 
@@ -181,6 +181,13 @@ class Examples:
         return self
 
 
+def relations_of(given: Any) -> dict[str, RelationSpec]:
+    """From a file, a table, rows, or a mapping from name to description."""
+    if isinstance(given, str | Path):
+        return read_relations(Path(given).expanduser())
+    return parse_relation_specs(rows_of(given))
+
+
 def read_examples(
     file: Path, columns: Columns, skip_bad_rows: bool, none_label: str | None, all_pairs: bool, usual: str | None = None
 ) -> tuple[Examples, str | None]:
@@ -191,6 +198,11 @@ def read_examples(
     return examples, negatives if negatives in examples.counts else none_label
 
 
+def as_instance(row: str | Mapping[str, Any]) -> Instance:
+    """Of a marked sentence, or of a mapping with a file's columns."""
+    return parse_given(row)[0].instance
+
+
 def as_instances(rows: Iterable[Row], what: str) -> list[Instance]:
     """One for each row."""
     return [listed[0].instance for _, listed in _parsed(rows, what)]
@@ -198,7 +210,7 @@ def as_instances(rows: Iterable[Row], what: str) -> list[Instance]:
 
 def _parsed(rows: Iterable[Row], what: str, relation: str | None = None) -> Iterator[tuple[int, list[Parsed]]]:
     """Each row's number from 1, by which a mistake is reported too, and what the row says."""
-    if isinstance(rows, str | bytes | Mapping | Instance) or not isinstance(rows, Iterable):
+    if isinstance(rows := rows_of(rows), str | bytes | Mapping | Instance) or not isinstance(rows, Iterable):
         raise InputError(f"Give a list of {what}s, not {quote(rows)}.")
     for number, row in enumerate(rows, 1):
         try:

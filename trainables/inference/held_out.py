@@ -17,18 +17,20 @@ def report_on(predictor: Predictor) -> Report:
     """With negative examples, the answers are those of `allow_none`. Relations with no examples take no part."""
     examples, head = predictor.examples, predictor.head
     if head is None:
-        return Report([], examples.names, None, None)
+        return Report(examples, predictor.tuning, [], examples.names, None, None)
     (rows, probabilities, forced), lesson = head.held_out, predictor.lesson
     classes, answers = lesson.classes[rows], [*lesson.relations, str(examples.none_label)]
     related, open_set = classes < lesson.way, choose(probabilities.double(), head.threshold)
     if not related.any():
-        return Report([], examples.names, 0 if predictor.knows_none else None, None)
+        return Report(examples, predictor.tuning, [], examples.names, 0 if predictor.knows_none else None, None)
     chosen, chances = (open_set, probabilities) if examples.none_label else (forced.argmax(dim=1), forced)
     tested = [examples.items[row] for row in rows.tolist()]
     scores, own = (chances.gather(1, column[:, None]).flatten().tolist() for column in (chosen, classes))
     verdicts = list(map(HeldOutAnswer, tested, map(answers.__getitem__, chosen.tolist()), scores, own))
     relations = {example.relation for example in tested}
     return Report(
+        examples,
+        predictor.tuning,
         verdicts,
         [name for name in examples.names if name not in relations],
         int((open_set[related] == lesson.way).sum()) if predictor.knows_none else None,

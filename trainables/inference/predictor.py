@@ -47,6 +47,13 @@ class Prediction:
             answer["nearest"] = self.nearest
         return answer
 
+    def as_row(self) -> dict[str, Any]:
+        """For a table, where runners-up get `relation_2`, `score_2` and so on."""
+        row: dict[str, Any] = {"relation": self.relation, "score": self.score}
+        for rank, (relation, score) in enumerate(self.top[1:], start=2):
+            row |= {f"relation_{rank}": relation, f"score_{rank}": score}
+        return row if self.nearest is None else row | {"nearest": self.nearest}
+
 
 class Predictor:
     """Fits a head unless it is given one. There is none if no relation has examples. Class N is "none of these"."""

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from trainables.evaluation.f1 import RelationScores
 from trainables.evaluation.metrics import Confusion
-from trainables.inference.examples import Example, Place
+from trainables.formats.readers.problems import escaped
+from trainables.inference.examples import Example, Examples, Place
+from trainables.inference.report_text import report_lines
+from trainables.inference.tuning import Tuning
 
 SUSPECT_ODDS = 20.0
 
@@ -41,15 +44,21 @@ class Loss(NamedTuple):
     lost_to: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """Figures are percentages, and None if no relation has a second example to test with."""
 
+    examples: Examples
+    tuning: Tuning | None
     verdicts: Sequence[HeldOutAnswer]
     untested: Sequence[str]  # relations with one example
     rejected: int | None  # tested examples of a relation that `allow_none` takes for none; None with no threshold
     scores: RelationScores | None  # None unless there are negative examples
     method: str = "cross-validation"  # how the examples were held out
+
+    def __repr__(self) -> str:
+        """What `teach` prints."""
+        return "\n".join(map(escaped, report_lines(self, None)))
 
     @cached_property
     def confusion(self) -> Confusion:

@@ -37,7 +37,7 @@ class ServedExtractor(PythonModel):
         try:
             if (size := sum(len(str(text)) for text in texts)) > MOST_CHARACTERS:
                 raise InputError(f"A request takes {MOST_CHARACTERS:,} characters, and this one has {size:,}.")
-            found = self.extractor.extract(texts, threshold=None if threshold == _OWN_THRESHOLD else threshold)
+            found = self.extractor.annotate(texts, threshold=None if threshold == _OWN_THRESHOLD else threshold)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         return [{"triples": list(triple_rows(document))} for document in found]

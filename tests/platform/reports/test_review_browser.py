@@ -4,7 +4,6 @@ import html
 import json
 import os
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 
@@ -14,13 +13,11 @@ from platform.reports.review import Predictions, Review
 from platform.reports.review_page import render_page
 from platform.runs.records import SearchRecord, Trial
 from platform.runs.registry import Contest
+from tests.browser import CHROMIUM, FLAGS
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
 from trainables.evaluation.f1 import RelationScores, ScoredPair
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-FLAGS += "--disable-component-update --disable-sync --dump-dom"
 MARKUP = """"'><blink onclick="x">{{ 7*7 }} $\\frac$ &amp;</blink></table><script>document.title='ran'</script>"""
 LABELS = [MARKUP, "出生地", "مكان الولادة", "x" * 300]
 
@@ -71,7 +68,7 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
     page = render_page("关系", 2, Classifier.load(model_folder), review)
     (folder / "frame.html").write_text(FRAME % html.escape(page), encoding="utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={folder / 'profile'}"]
+    command = [CHROMIUM, *FLAGS.split(), "--dump-dom", *as_root, f"--user-data-dir={folder / 'profile'}"]
     shown = subprocess.run([*command, (folder / "frame.html").as_uri()], capture_output=True, check=True, timeout=120)
     return json.loads(html.unescape(re.search("<pre>(.*?)</pre>", shown.stdout.decode())[1]))
 

@@ -26,13 +26,13 @@ def facts(document):
 
 
 def test_it_finds_typed_entities_and_tells_related_pairs_from_others(extractor):
-    related, unrelated, empty = extractor.extract([SENTENCE, "Omar Reis once visited Lima.", " "])
+    related, unrelated, empty = extractor.annotate([SENTENCE, "Omar Reis once visited Lima.", " "])
     assert facts(related) == FACTS and not unrelated.triples and not empty.mentions
     assert [(unrelated.words(m), m.type) for m in unrelated.mentions] == [("Omar Reis", "person"), ("Lima", "city")]
 
 
 def test_a_pair_may_have_two_relations_and_an_entity_may_hold_another(extractor):
-    twice, nested = extractor.extract(
+    twice, nested = extractor.annotate(
         ["Paul Holt was born in Cairo and still lives there.", "Ana Brown studied at the Lima College."]
     )
     assert facts(twice) == {("Paul Holt", "born_in", "Cairo"), ("Paul Holt", "lives_in", "Cairo")}
@@ -40,17 +40,17 @@ def test_a_pair_may_have_two_relations_and_an_entity_may_hold_another(extractor)
 
 
 def test_an_answer_depends_neither_on_the_batch_nor_on_spacing(extractor, monkeypatch):
-    (alone,) = extractor.extract([SENTENCE])
+    (alone,) = extractor.annotate([SENTENCE])
     monkeypatch.setattr(streaming, "SENTENCES_AT_ONCE", 2)
     spaced = "Acme hired Ana Reis last year. " * 2 + SENTENCE.replace(" was", "\r\n\u200b was").replace(".", " .")
-    among = extractor.extract(["Omar Reis once visited New York, and then went home.", spaced])[1]
+    among = extractor.annotate(["Omar Reis once visited New York, and then went home.", spaced])[1]
     assert facts(among) == FACTS | {("Ana Reis", "works_for", "Acme")} and len(among.sentences) == 3
     assert [t.score for t in among.triples[2:]] == pytest.approx([t.score for t in alone.triples], abs=1e-4)
 
 
 def test_given_entities_are_kept_as_they_are_even_with_a_foreign_type(extractor):
     mentions = Mention(0, 9, "PERSON"), Mention(41, 47, "ORG")
-    (found,) = extractor.extract([Document(SENTENCE, mentions=mentions)], given_entities=True)
+    (found,) = extractor.annotate([Document(SENTENCE, mentions=mentions)], given_entities=True)
     assert found.mentions == mentions and facts(found) == {("Lena Holt", "works_for", "Globex")}
 
 
@@ -59,7 +59,7 @@ def test_a_long_sentence_is_read_to_its_end_and_gives_nothing_twice(extractor, m
     monkeypatch.setattr(network, "reader", Reader(replace(network.reader.featurizer, max_length=16)))
     text = " ".join(["Ana Reis works for Acme ."] * 12)
     with caplog.at_level(logging.WARNING):
-        (found,) = extractor.extract([Document(text, sentences=((0, len(text)),))], threshold=0.05)
+        (found,) = extractor.annotate([Document(text, sentences=((0, len(text)),))], threshold=0.05)
     assert (
         len(set(found.triples))
         == len({(t.head[:2], t.relation, t.tail[:2]) for t in found.triples})
@@ -82,7 +82,7 @@ def test_every_word_belongs_to_exactly_one_window(extractor, words, longest):
 
 def test_too_many_entities_are_cut_with_a_warning(extractor, monkeypatch, caplog):
     monkeypatch.setattr(decoding, "MAX_ENTITIES", 2)
-    (found,) = extractor.extract([Document(SENTENCE, "memo.txt")])
+    (found,) = extractor.annotate([Document(SENTENCE, "memo.txt")])
     assert len(found.mentions) == 2 and "memo.txt has a sentence of over 2 entities" in caplog.text
 
 
@@ -102,7 +102,7 @@ def test_span_scores_follow_the_formula():
 
 def test_a_damaged_or_different_model_is_refused(extractor, model_folder, tmp_path):
     extractor.save(tmp_path / "copy")
-    assert Extractor.load(tmp_path / "copy").extract([SENTENCE]) == extractor.extract([SENTENCE])
+    assert Extractor.load(tmp_path / "copy").annotate([SENTENCE]) == extractor.annotate([SENTENCE])
     with pytest.raises(InputError, match="is an extractor"):
         Classifier.load(tmp_path / "copy")
     with pytest.raises(InputError, match="holds other files"):

@@ -1,0 +1,29 @@
+"""`python -m platform.serve`"""
+
+import os
+from typing import Annotated
+
+from typer import Option
+
+from platform.cli import options
+from platform.cli.run import run
+
+
+def serve(
+    model: options.Model,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, Option(help="Any but loopback needs a token in RELATUNE_TOKEN.")] = "127.0.0.1",
+    replicas: Annotated[
+        int | None, Option(min=1, help="Run this many copies of the model on Ray Serve, with one CPU each.")
+    ] = None,
+    method_file: options.MethodFile = None,
+    home: options.Home = options.DEFAULT_HOME,
+) -> None:
+    """Answer over HTTP, with a page for trying it. A model that is named by an alias follows that alias."""
+    from platform.workflows.serve import run_server
+
+    run_server(model, host, port, os.environ.get("RELATUNE_TOKEN", "").strip() or None, replicas, home, method_file)
+
+
+if __name__ == "__main__":
+    run(serve)

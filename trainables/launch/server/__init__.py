@@ -1,0 +1,1 @@
+"""The HTTP service of `relatune serve`. docs/reference/http.md describes it."""

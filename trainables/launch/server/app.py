@@ -1,0 +1,126 @@
+"""The routes."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from jinja2 import Environment, FileSystemLoader
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from trainables.launch.server.answerer import Job, text_of
+from trainables.launch.server.batcher import Backend, Batcher
+from trainables.launch.server.guard import Guard, failure
+from trainables.launch.server.messages import (
+    MOST_CHARACTERS,
+    MOST_ROWS,
+    Answers,
+    ExtractRequest,
+    Failure,
+    PredictRequest,
+)
+from trainables.launch.server.metrics import Metrics
+
+_CHARACTERS_OF_A_SENTENCE = 150  # roughly, for the size of a batch
+_TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
+_REFUSALS = {
+    "4XX": "The request is faulty (400), lacks the token (401), or is too large (413).",
+    503: "Too many requests are waiting.",
+}
+_ANSWERING: dict[str, Any] = {
+    "response_model": Answers,
+    "responses": {status: {"model": Failure, "description": text} for status, text in _REFUSALS.items()},
+}
+
+
+def create_app(backend: Backend, lanes: int = 1, token: str | None = None) -> FastAPI:
+    """Over a backend that can answer `lanes` batches at once."""
+    metrics = Metrics()
+    batcher = Batcher(backend, lanes, metrics.batches.observe)
+
+    @asynccontextmanager
+    async def running(app: FastAPI) -> AsyncIterator[None]:
+        batcher.model = (await backend([])).model
+        task = asyncio.create_task(batcher.run())
+        yield
+        task.cancel()
+
+    # FastAPI's own pages load their scripts from another host.
+    app = FastAPI(title="Relatune", version=version("relatune"), lifespan=running, docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, token=token)
+    app.add_middleware(metrics.measuring)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(HTTPException)(lambda _, error: failure(error.status_code, error.detail))
+    app.exception_handler(Exception)(lambda *_: failure(500, "The server failed. Its log says why."))
+
+    async def answer(route: str, request: PredictRequest | ExtractRequest, sentences: int) -> Response:
+        if len(request.rows) > MOST_ROWS:
+            return failure(413, f"A request takes {MOST_ROWS:,} rows, and this one has {len(request.rows):,}.")
+        model, (answers,) = await batcher.answer(
+            Job(route, request.model_dump(exclude={"rows"}), request.rows), sentences
+        )
+        if isinstance(answers, str):
+            return failure(400, answers)
+        metrics.rows.labels("bad").inc(bad := sum("error" in own for own in answers))
+        metrics.rows.labels("answered").inc(len(answers) - bad)
+        # In ASCII, since a request may hold half of a surrogate pair, which only an escape can spell.
+        return Response(json.dumps({"model": model, "answers": answers}), media_type="application/json")
+
+    @app.post("/predict", **_ANSWERING)
+    async def predict(request: PredictRequest) -> Response:
+        """Name the relation between the two entities of each sentence."""
+        return await answer("predict", request, len(request.rows))
+
+    @app.post("/extract", **_ANSWERING)
+    async def extract(request: ExtractRequest) -> Response:
+        """Find the entities in each text, and the relations between those of a sentence."""
+        size = sum(len(text) for text in map(text_of, request.rows) if isinstance(text, str))
+        if size > MOST_CHARACTERS:
+            return failure(413, f"A request takes {MOST_CHARACTERS:,} characters, and this one has {size:,}.")
+        return await answer("extract", request, max(len(request.rows), size // _CHARACTERS_OF_A_SENTENCE))
+
+    @app.get("/health")
+    async def health() -> Response:
+        """Say which model is served, or 503 if it cannot answer."""
+        return JSONResponse({"status": "ok", "model": batcher.model}) if batcher.model else failure(503, "No model.")
+
+    @app.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """Give the metrics in Prometheus's text format."""
+        metrics.model.info(batcher.model or {})
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def try_it() -> Response:
+        kind = batcher.model and batcher.model["kind"]
+        return _page("try.html", route="extract" if kind == "extractor" else "predict", needs_token=bool(token))
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return _page("docs.html", api=app.openapi())
+
+    return app
+
+
+def _invalid(request: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own answer repeats the request."""
+    first = error.errors()[0]
+    if first["type"] == "json_invalid" or len(first["loc"]) == 1:
+        return failure(400, 'Send JSON such as {"rows": [...]}, with the header Content-Type: application/json.')
+    return failure(400, f"{str(first['loc'][1])[:40]!a}: {first['msg']}.")
+
+
+def _page(name: str, **values: Any) -> Response:
+    """Only the page's own script and style may run, and they may reach only this server."""
+    nonce = secrets.token_hex(16)
+    policy = f"default-src 'none'; connect-src 'self'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"
+    text = _TEMPLATES.get_template(name).render(nonce=nonce, **values)
+    return HTMLResponse(text, headers={"Content-Security-Policy": policy})

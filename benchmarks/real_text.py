@@ -22,7 +22,6 @@ from typer import Option
 from benchmarks.protocol import SEEDS, as_examples, file_of, first_of_each, first_sentences, test_set
 from platform.cli import options
 from platform.cli.run import run
-from platform.runs.testing import score_model
 from platform.tracking.models import load_model
 from trainables.classifier import Classifier
 from trainables.data.corpus import Instance
@@ -32,6 +31,7 @@ from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.pair_scores import PairScores
 from trainables.formats.readers import read_corpus
 from trainables.inference.direction import swapped
+from trainables.scoring import score_model
 
 
 def plain_features(pair: Instance) -> dict[str, int]:

@@ -44,9 +44,10 @@ def teach(
     from platform.reports import teaching
     from platform.reports.registry import promotion_lines
     from platform.runs.lesson import Lesson
-    from platform.runs.testing import score_model, warn_of_unfair_test
+    from platform.runs.testing import warn_of_unfair_test
     from platform.tracking.models import load_model, one_lesson_at_a_time
     from trainables.manifest import check_destination
+    from trainables.scoring import score_model
 
     if out:
         check_destination(out.expanduser())

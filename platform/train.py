@@ -39,7 +39,8 @@ def train(
         Option(
             "--from",
             metavar="MODEL",
-            help="A saved model to go on from. For finetune and extractor, also a hub encoder; by default, starter.",
+            help="A saved model to go on from. For finetune and extractor, also a hub encoder; by default, starter. "
+            "For distill, the teacher.",
         ),
     ] = None,
     val: options.ValFile = None,

@@ -49,7 +49,8 @@ def tune(
         Option(
             "--from",
             metavar="MODEL",
-            help="For finetune and extractor: a folder, a URI, a hub encoder or starter. Repeatable.",
+            help="For finetune and extractor: a folder, a URI, a hub encoder or starter. Repeatable. "
+            "For distill, the teacher.",
         ),
     ] = None,
     val: options.ValFile = None,

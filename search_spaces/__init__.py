@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from search_spaces import baselines, extractor, finetune, pretrained, prototypical, wide
+from search_spaces import baselines, distill, extractor, finetune, pretrained, prototypical, wide
 from search_spaces.space import Choice, Range, Space
 from trainables.errors import InputError, unknown
 from trainables.methods.outside import PythonFile
@@ -11,7 +11,7 @@ __all__ = ["SPACES", "Choice", "Range", "Space"]
 
 SPACES: dict[str, Space] = {
     space.name: space
-    for family in (prototypical, wide, baselines, pretrained, finetune, extractor)
+    for family in (prototypical, wide, baselines, pretrained, finetune, extractor, distill)
     for space in family.SPACES
 }
 

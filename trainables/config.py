@@ -94,7 +94,20 @@ class ExtractorConfig(Settings):
     rank: Annotated[int, Between(0, 1024)] = 32  # of the encoder's adapters; 0 trains its own weights
 
 
-_OWN_DATA: dict[str, Any] = {"finetune": FinetuneConfig, "extractor": ExtractorConfig}
+@dataclass(frozen=True)
+class DistillConfig(Settings):
+    """Training a CNN on a teacher's answers. A pass has each pair once."""
+
+    section: ClassVar[str] = "distill"
+    start: str = ""  # the teacher, which `--from` names
+    passes: Annotated[int, Between(1, 1000)] = 12
+    batch: Count = 32  # pairs in a step, over all workers
+    filters: Count = 384
+    masked: Probability = 0.1  # the share of words that are read as unknown
+    dropout: Probability = 0.3  # of the sentence vector
+
+
+_OWN_DATA: dict[str, Any] = {"finetune": FinetuneConfig, "extractor": ExtractorConfig, "distill": DistillConfig}
 
 
 @dataclass(frozen=True)
@@ -110,11 +123,12 @@ class Config:
     evaluation: EvaluationConfig = field(default_factory=EvaluationConfig)
     finetune: FinetuneConfig | None = None  # only in a run on a user's own relations
     extractor: ExtractorConfig | None = None  # only in a run on annotated texts
+    distill: DistillConfig | None = None  # only in a run on a teacher's answers
 
     @property
-    def own(self) -> FinetuneConfig | ExtractorConfig | None:
+    def own(self) -> FinetuneConfig | ExtractorConfig | DistillConfig | None:
         """The section of a run on a user's own data, which is validated by F1 and not on episodes."""
-        return self.finetune or self.extractor
+        return self.finetune or self.extractor or self.distill
 
     def flat(self) -> dict[str, Any]:
         """Every setting under its dotted name, as JSON would give it back."""

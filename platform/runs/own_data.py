@@ -51,7 +51,7 @@ class OwnOutcome:
 
     model: Model
     val: Scored
-    before: Scored  # on the same folds
+    before: Scored | None  # on the same folds
     measured_on: str
     trained: bool  # or else it is the starting model, given the user's labels
     test: Scored | None = None
@@ -60,18 +60,32 @@ class OwnOutcome:
         return scores.as_json() if (scores := getattr(self, part)) else None
 
     def details(self) -> dict[str, Any]:
+        assert self.before
         return {"measured_on": self.measured_on, "start_f1": self.before.summary.f1, "fine_tuned": self.trained}
 
-    def lines(self) -> list[str]:
+    @property
+    def effect(self) -> str:
+        """What training did, in a sentence."""
+        assert self.before
+        if not self.trained:
+            return "Training did not raise that, so this is the starting model for your labels."
         gain, low, high = self.val.scores.gain_over(self.before.scores)
-        effect = (
-            f"  Without training, it had {self.before.summary.f1:.1f}: a gain of {gain:.1f} "
+        return (
+            f"Without training, it had {self.before.summary.f1:.1f}: a gain of {gain:.1f} "
             f"(95% interval {low:+.1f} to {high:+.1f})."
-            if self.trained
-            else "  Training did not raise that, so this is the starting model for your labels."
         )
+
+    def facts(self) -> dict[str, str]:
+        """The same, for the review page."""
+        assert self.before
+        return {
+            "Started from": f"{self.model.origin['start']}, with F1 {self.before.summary.f1:.1f} untrained",
+            "Fine-tuned": "yes" if self.trained else "no, since that did not raise F1",
+        }
+
+    def lines(self) -> list[str]:
         tested = [f"  Test F1: {self.test.summary} ({self.test.test.description})"] if self.test else []
-        return [f"  Validation F1: {self.val.summary} ({self.measured_on})", effect, *tested]
+        return [f"  Validation F1: {self.val.summary} ({self.measured_on})", f"  {self.effect}", *tested]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +94,7 @@ class OwnPlan(ABC):
 
     job: ClassVar = CrossValidation
     makes: ClassVar[type[Model]]
+    final_run: ClassVar = 1.5  # its length, as a multiple of a fold's
 
     space: Space
     task: Any

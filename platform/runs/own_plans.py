@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from platform.runs.distillation import DistillPlan
 from platform.runs.extraction import ExtractorPlan
 from platform.runs.finetuning import FinetunePlan
 from platform.runs.own_data import FULL_RATE, LoadStart, OwnData, OwnPlan
@@ -15,7 +16,8 @@ from trainables.errors import InputError, some
 
 log = logging.getLogger(__name__)
 
-_PLANS: dict[str, type[OwnPlan]] = {"finetune": FinetunePlan, "extractor": ExtractorPlan}  # by the section of settings
+# By the section of settings.
+_PLANS: dict[str, type[OwnPlan]] = {"finetune": FinetunePlan, "extractor": ExtractorPlan, "distill": DistillPlan}
 
 
 def make_own_plan(
@@ -43,7 +45,7 @@ def make_own_plan(
     plan = load_own_plan(replace(space, defaults=config, ranges=ranges), sources, own, load, workers)
     config, settings, passes = plan.space.defaults, config.own, max(2, plan.most_passes)
     assert settings
-    if not settings.rank and "optimizer.backbone_factor" not in changes:
+    if getattr(settings, "rank", None) == 0 and "optimizer.backbone_factor" not in changes:
         config = config.set({"optimizer.backbone_factor": FULL_RATE})
     if passes < settings.passes and f"{section}.passes" not in changes:
         log.info("%s.passes is %d in place of %d: there are many examples.", section, passes, settings.passes)

@@ -1,7 +1,6 @@
 """Scores a model as it was taught or trained, on a test set."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,10 +8,11 @@ from trainables.classifier import Classifier
 from trainables.errors import InputError, some
 from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.labelled_texts import LabelledTexts
-from trainables.evaluation.pair_scores import PairScores, Scored
+from trainables.evaluation.pair_scores import Scored
 from trainables.extraction.extractor import Extractor
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import count
+from trainables.scoring import score_model
 
 log = logging.getLogger(__name__)
 
@@ -48,18 +48,6 @@ def score_any(
     if isinstance(model, Classifier) and isinstance(test, LabelledPairs):
         return score_model(model, test, threshold)
     raise InputError("An extractor and a classifier cannot be compared.")
-
-
-def score_model(model: Classifier, test: LabelledPairs, threshold: float | None = None) -> PairScores:
-    """It may answer none if it has negative examples, if some pairs have no relation, or if `threshold` is given."""
-    none_label = model.examples.none_label
-    forced = threshold is None and not (model.predictor.knows_none and (none_label or test.unrelated))
-    if threshold is None and not forced:
-        threshold = model.threshold
-    # At a threshold of 0 every pair gets its likeliest relation, from which any other threshold's answer follows.
-    answers = model.predict(test.pairs, allow_none=not forced, threshold=None if threshold is None else 0.0)
-    likeliest = ((None if answer.relation == none_label else answer.relation, answer.score) for answer in answers)
-    return replace(PairScores.of(test, likeliest, threshold), forced=forced)
 
 
 def warn_of_unfair_test(model: Classifier | Extractor, test: TestSet, called: str = "the model") -> None:

@@ -182,7 +182,7 @@ def _plan(request: Request, earlier: Search | None, load: LoadStart) -> Plan | O
         return plan
     own.refuse(space.name)
     if request.starts:
-        raise InputError(f"A search of {space.name} takes no --from. That is for finetune and extractor.")
+        raise InputError(f"A search of {space.name} takes no --from. That is for finetune, extractor and distill.")
     if not earlier:
         gpu = gpus_by_default(request.gpus_per_worker) > 0
         return _pinned(make_plan(request.space, changes, sources, workers, gpu))

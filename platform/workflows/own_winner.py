@@ -41,8 +41,7 @@ def promote_own(
             commands=commands(search, len(journal.trials), search_folder(store.home, search.name) / "best.json"),
             facts={
                 "Search": f"{search.name}, trial {journal.winner.number}",
-                "Started from": f"{model.origin['start']}, with F1 {outcome.before.summary.f1:.1f} untrained",
-                "Fine-tuned": "yes" if outcome.trained else "no, since that did not raise F1",
+                **outcome.facts(),
                 **entry.review.facts,
             },
             search=journal,

@@ -104,7 +104,7 @@ def train_own(plan: OwnPlan, runner: Runner) -> OwnOutcome:
 
     def report(history: list[Validation]) -> None:
         point = history[-1]
-        left = point.seconds / point.step * (folds - point.step + 1.5)  # the final run sees more than a fold does
+        left = point.seconds / point.step * (folds - point.step + plan.final_run)
         log.info(f"fold {point.step} of {folds}: F1 {point.accuracy:.1f} so far, about {clock(left)} left in all")
 
     log.info("Training, with %s", plan.objective)

@@ -26,6 +26,7 @@ from trainables.files import current, replacing_folder
 from trainables.formats.frames import is_frame, rows_of, split_column, with_answers
 from trainables.formats.readers.columns import USUAL
 from trainables.formats.readers.problems import quote
+from trainables.formats.readers.values import as_text
 from trainables.manifest import EXTRACTOR_MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
 
 _WEIGHTS, _TEXTS = "weights.safetensors", "texts.json"
@@ -137,7 +138,7 @@ def _documents(texts: Iterable[str | Document], given_entities: bool) -> Iterato
     for text in texts:
         if not isinstance(text, Document if given_entities else str | Document):
             raise InputError(f"Each text must be a {'Document' if given_entities else 'string'}, not {quote(text)}.")
-        document = Document(text) if isinstance(text, str) else text
+        document = Document(as_text(text, "text", len(text))) if isinstance(text, str) else text
         yield document._replace(mentions=document.mentions if given_entities else (), triples=())
 
 

@@ -114,6 +114,10 @@ class Predictor:
             predictions.append(Prediction(*ranking[0], ranking, example))
         return predictions
 
+    def probabilities(self, pairs: Sequence[Instance], allow_none: bool) -> Tensor:
+        """(Q, N + 1), unrounded."""
+        return self._probabilities(encode(pairs, self.embedder, self.featurizer), pairs, allow_none)
+
     def _probabilities(self, queries: Features, pairs: Sequence[Instance], allow_none: bool) -> Tensor:
         """(Q, N + 1). Where a relation is forced on a pair whose types allow none, all are close to zero."""
         if self.head is None:

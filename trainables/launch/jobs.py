@@ -11,6 +11,8 @@ import torch
 
 from trainables.config import Config
 from trainables.data.episodes import Pool
+from trainables.distillation import data as distillation
+from trainables.distillation.data import DistillData
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.embedder import Embedder
 from trainables.evaluation.episodic import Evaluator
@@ -25,7 +27,7 @@ from trainables.training.loop import OnValidation, train
 from trainables.training.step import Step
 from trainables.training.tasks import MethodTask, Task
 
-Data = Task | FinetuneData | ExtractorData  # what a job works on; it is handed to each worker once
+Data = Task | FinetuneData | ExtractorData | DistillData  # what a job works on; it is handed to each worker once
 
 _TIMED_FOR = 0.5  # seconds
 _TIMED_SENTENCES = 32  # of each relation, at most
@@ -87,10 +89,12 @@ class CrossValidation(Job):
 
     @staticmethod
     def fit(config: Config, task: Any, worker: Worker, checkpoints: Checkpoints | None) -> Checkpoint:
-        cross_validate = (extraction if config.extractor else finetuning).cross_validate
+        cross_validate = (
+            extraction if config.extractor else distillation if config.distill else finetuning
+        ).cross_validate
         return cross_validate(config, task, worker.report, checkpoints, worker.group, worker.device)
 
-    def run(self, task: FinetuneData | ExtractorData, worker: Worker) -> None:
+    def run(self, task: Data, worker: Worker) -> None:
         self.fit(self.config, task, worker, Checkpoints(self.checkpoints))
 
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from benchmarks import protocol, real_text
-from platform.runs.testing import score_model
 from tests.lessons import RELATIONS, parse_instance, rows, texts
 from trainables import Classifier, InputError
 from trainables.data.corpus import Instance
@@ -20,6 +19,7 @@ from trainables.inference.lbfgs import minimise
 from trainables.inference.pair_features import SparseRows, describe
 from trainables.inference.regression import PENALTY, Design
 from trainables.inference.threshold import best_threshold
+from trainables.scoring import score_model
 
 NAMES = ["belia", "coron", "dunwick", "falby", "marford", "toria", "torwick", "corby"]
 TYPES = {"founded": ("Person", "Firm"), "repairs": ("Firm", "Ship"), "meets": ("Person", "Person")}

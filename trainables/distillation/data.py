@@ -1,0 +1,175 @@
+"""A teacher's answers as plain data for the workers, and the student that a run makes of them."""
+
+import logging
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, one_hot, pad
+from torch.nn.utils.rnn import pad_sequence
+
+from trainables.classifier import Classifier
+from trainables.config import Config
+from trainables.data.corpus import Corpus, Instance
+from trainables.data.pairs import NONE_LABEL
+from trainables.data.tensors import Features
+from trainables.distillation.task import DistillTask
+from trainables.distillation.vectors import vectors_from
+from trainables.distributed import SINGLE_PROCESS, ProcessGroup
+from trainables.embedder import CPU, Embedder
+from trainables.encoders.precision import in_bulk
+from trainables.errors import InputError, some
+from trainables.evaluation.labelled_pairs import LabelledPairs
+from trainables.features.vectors import load_vectors
+from trainables.features.words import corpus_words
+from trainables.inference.blend import Blend
+from trainables.inference.encoded import Encoded
+from trainables.inference.examples import Examples
+from trainables.inference.head import MOST_WEIGHTS, Head, HeldOut
+from trainables.inference.head_file import Fitted
+from trainables.inference.pair_features import SparseRows, commonest, describe
+from trainables.inference.predictor import Predictor, choose
+from trainables.inference.tuning import Tuning, fingerprint
+from trainables.methods.base import Weights
+from trainables.progress import Progress
+from trainables.scoring import score_model
+from trainables.training.checkpoints import Checkpoint, Checkpoints
+from trainables.training.folds import Fold, run_folds
+from trainables.training.loop import OnValidation, train
+
+log = logging.getLogger(__name__)
+
+FEWEST, MOST_PAIRS = 100, 200_000  # sentences that the teacher was not taught, and their pairs
+HELD_OUT, MOST_HELD_OUT = 0.1, 2_000  # of the sentences
+STUDENT = Config().set(
+    {"method.label": "words", "loss.triplets": "sample", "encoder.entity_share": 0.4, "encoder.max_length": 60}
+)
+_AT_ONCE = 512  # pairs, between reports of progress
+
+
+@dataclass(frozen=True, eq=False)
+class DistillData:
+    """The rows of `task` are the teacher's own examples, with their labels, and the pairs that are not held out."""
+
+    task: DistillTask
+    features: Sequence[str]
+    examples: Examples
+    threshold: float | None
+    held_out: LabelledPairs  # with the teacher's answers as their labels
+    val: LabelledPairs  # the same, unless the user has labelled some
+
+    @property
+    def folds(self) -> list[LabelledPairs]:
+        return [self.val]
+
+    @classmethod
+    def of(
+        cls, teacher: Classifier, given: Sequence[Instance], val: LabelledPairs | None, vectors: str | None
+    ) -> "DistillData":
+        """`vectors` is what `--vectors` names. Any labels of the given pairs are ignored."""
+        predictor, examples = teacher.predictor, teacher.examples
+        if unexampled := [name for name in examples.relations if name not in examples.counts]:
+            raise InputError(f"A teacher needs examples of all its relations, and has none of: {some(unexampled)}.")
+        own = [example.pair for example in examples.items]
+        unlabelled, held = _split(given, {pair.tokens for pair in own} | set(val.sentences if val else ()))
+        log.info("The teacher is labelling %s pairs.", f"{len(unlabelled) + len(held):,}")
+        soft, of_held = _probabilities(predictor, [*unlabelled, *held]).split([len(unlabelled), len(held)])
+        chosen = choose(of_held, predictor.threshold) if examples.none_label else of_held[:, :-1].argmax(dim=1)
+        answers = [frozenset([predictor.answers[number] or NONE_LABEL]) for number in chosen.tolist()]
+        held_out = LabelledPairs("the teacher's answers", held, answers).with_none(examples.none_label)
+        if not held_out.relations:
+            raise InputError("The teacher finds no relation in the held-out pairs. Give it more text like its own.")
+
+        classes = torch.tensor([predictor.answers.index(example.relation) for example in examples.items])
+        pairs, targets = [*own, *unlabelled], torch.cat([one_hot(classes, soft.shape[1]), soft]).float()
+        possible = pad(predictor.type_filter.possible(pairs), (0, 1), value=bool(examples.none_label))
+        used = possible[:, :-1].any(dim=1)  # the others are none by their types alone
+        pairs = [pair for pair, is_used in zip(pairs, used.tolist(), strict=True) if is_used]
+        described = [describe(pair, predictor.typed) for pair in pairs]
+        names = commonest(described, MOST_WEIGHTS // soft.shape[1])
+        rows = SparseRows.of(described, {name: column for column, name in enumerate(names)})
+        columns, values = (
+            pad_sequence(own.split(rows.sizes.tolist()), True) for own in (rows.columns.int(), rows.values)
+        )
+        arrays = {"columns": columns, "values": values, "possible": possible[used]}
+        arrays["targets"] = normalize((targets * possible)[used], p=1)
+
+        words = corpus_words(corpus := Corpus.of(pairs)) | corpus_words(examples.corpus)
+        table = load_vectors(vectors, words) if vectors else vectors_from(teacher, words)
+        sentences = STUDENT.encoder.featurizer(table).sentences(corpus)
+        task = DistillTask(table, sentences, Features(arrays), len(names), torch.arange(len(pairs)))
+        return cls(task, names, examples, predictor.threshold, held_out, val or held_out)
+
+    def run(self, config: Config) -> tuple[Config, DistillTask]:
+        """The loop's config and task."""
+        settings, seed = config.distill, config.training.seed
+        assert settings
+        draw = torch.Generator().manual_seed(seed)
+        order = torch.cat([torch.randperm(len(self.task.order), generator=draw) for _ in range(settings.passes)])
+        shape = {"episodes.batch": settings.batch, "episodes.at_once": 0, "training.validations": 1}
+        shape |= {"training.steps": math.ceil(len(order) / settings.batch), "training.seed": seed}
+        run = replace(STUDENT, optimizer=config.optimizer, distill=settings)
+        return run.set(shape | {"encoder.filters": settings.filters}), replace(self.task, order=order)
+
+    def student(self, config: Config, learned: Weights, origin: Mapping[str, Any]) -> Classifier:
+        """An ordinary classifier, with the teacher's examples and threshold. Its prototypes have no say."""
+        (run, task), examples, way = self.run(config), self.examples, len(self.examples.relations)
+        network, blend = task.build(run, learned), Blend(prototype=0.0, regression=1.0)
+        seen = frozenset(fingerprint(example.pair) for example in examples.items)
+        tuning = Tuning(seen, examples.none_label is not None, blend, self.threshold)
+        kept = replace(STUDENT, encoder=run.encoder, optimizer=run.optimizer, distill=run.distill)
+        model = Classifier(kept, network.method.eval(), task.vectors, {}, origin, examples=examples, tuning=tuning)
+        untested = HeldOut(torch.zeros(0, dtype=torch.long), torch.zeros(0, way + 1), torch.zeros(0, way))
+        head = Head(self.features, network.regression, blend, self.threshold, 1, untested)
+        return model.with_head(Fitted(Encoded.of(examples, Embedder(model.method), model.featurizer, None), head))
+
+
+def cross_validate(
+    config: Config,
+    data: DistillData,
+    report: OnValidation,
+    checkpoints: Checkpoints | None = None,
+    group: ProcessGroup = SINGLE_PROCESS,
+    device: torch.device = CPU,
+) -> Checkpoint:
+    """There is one fold, and its checkpoint holds the student's weights."""
+
+    def run_fold(number: int, earlier: Checkpoint | None) -> Fold:
+        run, task = data.run(config)
+        trained = train(run, task, lambda history: None, None, group, device)
+        scores = score_model(data.student(config, trained.latest, {}), data.val)
+        return Fold(trained.latest, scores.summary, len(task.order), trained.history[-1].metrics)
+
+    return run_folds(1, run_fold, report, checkpoints, group)
+
+
+def _split(given: Sequence[Instance], left_out: set[Sequence[str]]) -> tuple[list[Instance], list[Instance]]:
+    """Distinct pairs to train on, and those of the held-out sentences."""
+    pairs = dict.fromkeys(pair._replace(relation=None, tokens=tuple(pair.tokens)) for pair in given)
+    sentences = [tokens for tokens in dict.fromkeys(pair.tokens for pair in pairs) if tokens not in left_out]
+    if len(sentences) < FEWEST:
+        raise InputError(
+            f"Distilling takes at least {FEWEST} sentences besides the teacher's examples, and there are "
+            f"{len(sentences)}. They need no labels, and thousands are better."
+        )
+    random.Random(0).shuffle(sentences)
+    size = min(MOST_HELD_OUT, round(HELD_OUT * len(sentences)))
+    held, rest = set(sentences[:size]), set(sentences[size:])
+    return [pair for pair in pairs if pair.tokens in rest], [pair for pair in pairs if pair.tokens in held]
+
+
+def _probabilities(teacher: Predictor, pairs: Sequence[Instance]) -> Tensor:
+    """(pairs, N + 1). One whose types allow no relation is not encoded."""
+    found = pad(torch.ones(len(pairs), 1, dtype=torch.float64), (len(teacher.answers) - 1, 0))
+    asked = teacher.type_filter.possible(pairs).any(dim=1).nonzero().flatten()
+    progress = Progress("pair", len(asked))
+    for at in range(0, len(asked), _AT_ONCE):
+        rows = asked[at : at + _AT_ONCE]
+        with in_bulk():
+            found[rows] = teacher.probabilities([pairs[n] for n in rows.tolist()], bool(teacher.examples.none_label))
+        progress.reached(at + len(rows))
+    return found

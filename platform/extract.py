@@ -1,6 +1,7 @@
 """`python -m platform.extract`"""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,7 +17,8 @@ Format = Literal["jsonl", "csv", "tsv", "parquet", "xlsx", "html", "doccano", "l
 
 def extract(
     inputs: Annotated[
-        list[Path] | None, Argument(help="Documents, tables of texts, folders of them, or - for standard input.")
+        list[str] | None,
+        Argument(help="Documents, tables of texts, folders of them, s3:// addresses, or - for standard input."),
     ] = None,
     model: options.Model = "starter",
     relations: Annotated[
@@ -35,6 +37,9 @@ def extract(
     save_text: Annotated[
         Path | None, Option(metavar="FOLDER", help="Save the text that the offsets of PDF, DOCX and HTML files count.")
     ] = None,
+    workers: options.DataWorkers = None,
+    gpus_per_worker: options.GpusPerWorker = None,
+    device: options.Device = "cpu",
     method_file: options.MethodFile = None,
     columns: Annotated[str | None, Option(help="A table's column of text, such as text=Body.")] = None,
     skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Go on past bad rows and unreadable files.")] = False,
@@ -51,16 +56,13 @@ def extract(
         raise InputError("--types renames the labels of --entities spacy:NAME.")
     from platform.reports.extractions import TABLES, Output
     from platform.tracking.models import load_any
-    from platform.workflows.extract import (
-        Totals,
-        extractions,
-        finder_for,
-        with_relations,
-        write_extractions,
-        write_label_config,
-    )
+    from platform.workflows.bulk import Workers
+    from platform.workflows.extract import Totals, extractions, with_relations, write_extractions, write_label_config
+    from trainables.extraction.streaming import sentence_batches
     from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, list_files
     from trainables.formats.readers.columns import Columns
+    from trainables.formats.remote import local_copies
+    from trainables.launch.work import Extracting
 
     output, listed = Output.of(out, format), Output.of(list_entities, None) if list_entities else None
     if merge and output.format not in TABLES:
@@ -68,17 +70,20 @@ def extract(
     if listed and (listed.format not in TABLES or list_entities == out):
         raise InputError("--list-entities needs a table of its own, such as entities.csv.")
     not_documents = [path.expanduser() for path in (out, list_entities, save_text, relations) if path]
-    files = list_files(inputs or [STANDARD_INPUT], not_documents, given_entities)
-    documents, totals = Inputs(files, Columns.parse(columns), skip_bad_rows, given_entities), Totals()
-
-    loaded = load_any(model, home, method_file)
-    if relations:
-        loaded = with_relations(loaded, relations.expanduser())
     named = (part.partition("=") for part in (types or "").split(",") if part.strip())
     renamed = {label.strip(): name.strip() or label.strip() for label, _, name in named}
-    find = finder_for(loaded, threshold, given_entities, entities and entities.removeprefix("spacy:"), renamed)
-    found = extractions(documents, find, totals, save_text and save_text.expanduser())
-    write_extractions(found, output, merge, listed, documents)
+    work = Extracting(threshold, given_entities, entities and entities.removeprefix("spacy:"), renamed)
+    shared, totals = Workers(workers, gpus_per_worker, method_file, out), Totals()
+
+    with local_copies(inputs or [STANDARD_INPUT]) as copies:
+        files = list_files(copies.paths, not_documents, given_entities)
+        shared.check(files, device)
+        read = partial(Inputs, files, Columns.parse(columns), skip_bad_rows, given_entities, copies.name_of)
+        loaded, documents = load_any(model, home, method_file), read()
+        loaded = (with_relations(loaded, relations) if relations else loaded).to(device)
+        with shared.answering(loaded, work, lambda: sentence_batches(text.document for text in read())) as find:
+            found = extractions(documents, find, totals, save_text and save_text.expanduser())
+            write_extractions(found, output, merge, listed, documents)
 
     console.print(printable(f"Found {totals}" + (f", and wrote {out}" if out else "")))
     if out and out.expanduser().is_file() and output.format == "labelstudio":

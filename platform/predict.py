@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,7 +18,10 @@ log = logging.getLogger(__name__)
 
 def predict(
     model: options.Model,
-    file: Annotated[Path, Argument(help="Sentences with two entities each, or - for standard input.")] = Path("-"),
+    file: Annotated[
+        str,
+        Argument(help="Sentences with two entities each: a file, a folder, an s3:// address, or - for standard input."),
+    ] = "-",
     support: Annotated[Path | None, Option(help="Labelled examples to use in place of those it was taught.")] = None,
     none_label: Annotated[
         str | None, Option(metavar="LABEL", help="The label of the --support examples that express no relation.")
@@ -49,6 +53,9 @@ def predict(
     seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; predicting draws nothing at random
     home: options.Home = options.DEFAULT_HOME,
     as_json: Annotated[bool, Option("--json", hidden=True)] = False,  # a shared option; JSON Lines is the default
+    workers: options.DataWorkers = None,
+    gpus_per_worker: options.GpusPerWorker = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Name the relation in each sentence of a file, in order and beside its own columns."""
     if str(file) == "-" and sys.stdin.isatty():
@@ -58,12 +65,15 @@ def predict(
     if none_label and not support:
         raise InputError("--none-label names a label of --support FILE. For a taught model, give it to `teach`.")
     from platform.reports.destinations import destination
-    from platform.reports.predictions import choose_format, write_predictions
+    from platform.reports.predictions import choose_format, pair_batches, write_predictions
     from platform.tracking.models import load_model
-    from trainables.formats.readers import read_records
+    from platform.workflows.bulk import Workers
+    from platform.workflows.predict import pair_files, records_of
     from trainables.formats.readers.columns import Columns
     from trainables.formats.readers.problems import quote
+    from trainables.formats.remote import local_copies
     from trainables.inference.examples import Examples
+    from trainables.launch.work import Predicting
 
     chosen, named = choose_format(format, out), Columns.parse(columns)
     classifier = load_model(model, home, method_file)
@@ -76,11 +86,17 @@ def predict(
             "Add --allow-none to let it answer %s.",
             quote(classifier.examples.none_label),
         )
-    source = sys.stdin.buffer if str(file) == "-" else file
-    records = read_records(source, named.unlabelled(), skip_bad_rows, all_pairs=all_pairs)
-    wanted = {"top": top, "allow_none": allow_none, "nearest": nearest, "threshold": threshold}
-    with destination(out, inputs=(file, support)) as stream:
-        rows = write_predictions(classifier, records, stream, chosen, **wanted)
+    work = Predicting({"top": top, "allow_none": allow_none, "nearest": nearest, "threshold": threshold})
+    shared = Workers(workers, gpus_per_worker, method_file, out)
+    with local_copies([file]) as copies:
+        shared.check(copies.paths, device)
+        files = pair_files(copies.paths[0], out)
+        read = partial(records_of, files, copies, named.unlabelled(), skip_bad_rows, all_pairs)
+        with (
+            shared.answering(classifier.to(device), work, lambda: pair_batches(read())) as answer,
+            destination(out, inputs=(*files, support)) as stream,
+        ):
+            rows = write_predictions(answer, read(), stream, chosen)
     if out:
         console.print(f"Wrote {rows:,} predictions to {out}")
 

@@ -139,7 +139,9 @@ class Classifier:
 
     def to(self, device: str | torch.device) -> "Classifier":
         """The same model, answering on that device."""
-        moved = replace(self, device=find_device(device))
+        if (device := find_device(device)) == self.device:
+            return self
+        moved = replace(self, device=device)
         vars(moved)["_stored"] = vars(self).get("_stored")
         return moved
 

@@ -27,6 +27,14 @@ def write_manifest(folder: Path, content: dict[str, Any], manifest: str = MANIFE
     (folder / manifest).write_text(json.dumps(content | {"checksum": _own_checksum(content)}, indent=2))
 
 
+def folder_hash(folder: Path) -> str:
+    """Of a whole saved model. Its manifest holds the checksums of all other files but one."""
+    files = [file for name in (MANIFEST, EXTRACTOR_MANIFEST, _EDITABLE) if (file := folder / name).is_file()]
+    if not files:
+        raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
 def read_manifest(folder: Path, manifest: str = MANIFEST) -> dict[str, Any]:
     """The manifest in the newest format. Raises `ValueError` unless every file is as it was saved."""
     content = json.loads((folder / manifest).read_bytes())

@@ -88,6 +88,10 @@ Threshold = Annotated[
         help="The least score of a relation, from 0 to 1. Default: the model's own.",
     ),
 ]
+DataWorkers = Annotated[
+    int | None, Option("--workers", min=1, help="Share the work among this many processes, on Ray Data.")
+]
+Device = Annotated[str, Option(help="Where the model runs: cpu, or a GPU such as cuda.")]
 GivenEntities = Annotated[bool, Option("--given-entities", help="Use the entities that are marked in the input.")]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]

@@ -118,7 +118,8 @@ def trials_at_once(placement: Placement, asked: int | None) -> int:
     return min(asked or fits, fits)
 
 
-def check_cpus(option: str, wanted: int) -> None:
-    """Refuse more processes than this machine has CPUs. A cluster may grow."""
-    if not cluster_address() and wanted > (have := ray.cluster_resources().get("CPU", 0)):
-        raise InputError(f"{option} {wanted} needs {wanted} CPUs, and this machine has {have:g}.")
+def check_resources(option: str, processes: int, gpus_each: float = 0) -> None:
+    """Refuse more processes than this machine can hold. A cluster may grow."""
+    for name, need in (("CPU", processes), ("GPU", processes * gpus_each)):
+        if not cluster_address() and need > (have := ray.cluster_resources().get(name, 0)):
+            raise InputError(f"{option} {processes} needs {need:g} {name}, and this machine has {have:g}.")

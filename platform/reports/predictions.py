@@ -1,12 +1,12 @@
 """What `predict` writes: each input row's own columns, and then the answer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from platform.reports.destinations import json_line
-from trainables.classifier import Classifier
+from trainables.data.corpus import Instance
 from trainables.errors import InputError, some
 from trainables.formats.frames import beside, own_names
 from trainables.formats.readers import Record
@@ -26,15 +26,23 @@ def choose_format(given: str | None, out: Path | None) -> str:
     return given or _FORMATS.get(suffix, "jsonl")
 
 
+def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
+    return iter(lambda: list(islice(records, _ROWS_AT_ONCE)), [])
+
+
+def pair_batches(records: Iterator[Record]) -> Iterator[list[Instance]]:
+    """What `write_predictions` would ask for."""
+    return ([record.instance for record in batch] for batch in _batches(records))
+
+
 def write_predictions(
-    classifier: Classifier, records: Iterator[Record], stream: TextIO, format: str, **options: Any
+    predict: Callable[[Sequence[Instance]], list[Prediction]], records: Iterator[Record], stream: TextIO, format: str
 ) -> int:
     """Holds one batch at a time, and gives the number of rows."""
-    classifier.predict([], **options)  # a model that cannot answer says so before any input is awaited
     table = None if format == "jsonl" else _Table(stream, "," if format == "csv" else "\t")
     rows = 0
-    while batch := list(islice(records, _ROWS_AT_ONCE)):
-        predictions = classifier.predict([record.instance for record in batch], **options)
+    for batch in _batches(records):
+        predictions = predict([record.instance for record in batch])
         for record, prediction in zip(batch, predictions, strict=True):
             if table:
                 table.write(record, prediction)

@@ -4,7 +4,7 @@ import json
 import logging
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import tee
@@ -13,13 +13,11 @@ from typing import Any, TextIO
 
 from platform.reports.extractions import TABLES, Extraction, Output, table_rows
 from platform.runs.own_data import Model
-from platform.runs.testing import check_taught
 from trainables import progress
 from trainables.data.documents import UNTYPED, Document
 from trainables.errors import InputError
 from trainables.extraction.described import described
 from trainables.extraction.extractor import Extractor
-from trainables.extraction.finders import OverPairs, SpacyEntities
 from trainables.extraction.rows import ENTITY_COLUMNS, TRIPLE_COLUMNS, entity_rows, merged, triple_rows
 from trainables.extraction.streaming import Finder, in_batches
 from trainables.files import write_file
@@ -36,26 +34,6 @@ def with_relations(model: Model, given: Any) -> Extractor:
     if not isinstance(model, Extractor):
         raise InputError("That model is a classifier. Give it new relations with `relatune teach --relations FILE`.")
     return described(model, relations_of(given))
-
-
-def finder_for(
-    model: Model, threshold: float | None, given_entities: bool, spacy: str | None, types: Mapping[str, str]
-) -> Finder:
-    """Over the model's own entities, unless they are given or `spacy` names a pipeline."""
-    entities = SpacyEntities(spacy, types) if spacy else None
-    if isinstance(model, Extractor):
-        relate = model.finder(threshold, given_entities or bool(spacy))
-    elif given_entities or entities:
-        check_taught(model, "The model").predict([], allow_none=True)  # which refuses one that cannot answer none
-        if not model.examples.none_label:
-            log.warning("The model was taught no unrelated pairs, so it will find many false triples. See --all-pairs.")
-        relate = OverPairs.for_types(model, threshold, set(types.values()) or (entities.labels if entities else ()))
-    else:
-        raise InputError(
-            "That model is a classifier, which finds no entities. Add --given-entities or --entities spacy:NAME, "
-            "or train an extractor with `relatune train --space extractor`."
-        )
-    return (lambda sentences: relate(entities(sentences))) if entities else relate
 
 
 @dataclass

@@ -83,12 +83,12 @@ def _in_this_process(source: Source) -> Iterator[Backend]:
 
 @contextmanager
 def _on_ray(source: Source, replicas: int) -> Iterator[Backend]:
-    from platform.execution.cluster import check_cpus, ray_session
+    from platform.execution.cluster import check_resources, ray_session
     from trainables.launch.server.replicas import on_replicas
 
     Answerer(source).stopped.set()  # a faulty model gets its own message, which a replica's failed start would bury
     with ray_session(source.store if isinstance(source, Aliased) and "sqlite:" not in source.store else None):
-        check_cpus("--replicas", replicas)
+        check_resources("--replicas", replicas)
         with on_replicas(source, replicas, f"relatune-{uuid.uuid4().hex[:8]}") as backend:
             yield backend
 

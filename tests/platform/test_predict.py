@@ -109,7 +109,7 @@ def test_rows_are_written_before_the_rest_is_read(taught, tmp_path, monkeypatch)
             waiting.append(number - out.getvalue().count("\n"))
             yield record
 
-    assert predictions.write_predictions(Classifier.load(taught), records(), out, "jsonl") == 20
+    assert predictions.write_predictions(Classifier.load(taught).predict, records(), out, "jsonl") == 20
     assert max(waiting) == 3
 
 

@@ -10,6 +10,8 @@ from trainables.data.pairs import MAX_ENTITIES, split_document
 from trainables.data.sentences import trimmed
 from trainables.data.tokens import letters
 from trainables.errors import InputError, some, unknown
+from trainables.extraction.extractor import Extractor
+from trainables.extraction.streaming import Finder
 from trainables.extras import require
 from trainables.formats.readers.source import MAX_SENTENCE
 
@@ -99,3 +101,27 @@ class OverPairs:
                 ends = sentence.entities
                 triples[number].append(Triple(ends[head], answer.relation, ends[tail], answer.score))
         return [document._replace(triples=tuple(own)) for document, own in zip(sentences, triples, strict=True)]
+
+
+def finder_for(
+    model: Classifier | Extractor,
+    threshold: float | None,
+    given_entities: bool,
+    spacy: str | None,
+    types: Mapping[str, str],
+) -> Finder:
+    """Over the model's own entities, unless they are given or `spacy` names a pipeline."""
+    entities = SpacyEntities(spacy, types) if spacy else None
+    if isinstance(model, Extractor):
+        relate = model.finder(threshold, given_entities or bool(spacy))
+    elif given_entities or entities:
+        model.predict([], allow_none=True)  # which refuses one that is untaught, or cannot answer none
+        if not model.examples.none_label:
+            log.warning("The model was taught no unrelated pairs, so it will find many false triples. See --all-pairs.")
+        relate = OverPairs.for_types(model, threshold, set(types.values()) or (entities.labels if entities else ()))
+    else:
+        raise InputError(
+            "That model is a classifier, which finds no entities. Add --given-entities or --entities spacy:NAME, "
+            "or train an extractor with `relatune train --space extractor`."
+        )
+    return (lambda sentences: relate(entities(sentences))) if entities else relate

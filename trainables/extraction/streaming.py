@@ -19,18 +19,27 @@ def check_threshold(threshold: float) -> float:
     return threshold
 
 
+def _numbered(documents: Iterable[Document]) -> Iterator[list[tuple[int, Document, Document]]]:
+    """Batches of sentences, each after the number of its document and that document itself."""
+    waiting = (
+        (number, document, document._replace(mentions=tuple(mentions), triples=(), sentences=(span,)))
+        for number, document in enumerate(documents)
+        for span, mentions, _ in list(each_sentence(document)) or [((0, 0), [], [])]
+    )
+    while batch := list(islice(waiting, SENTENCES_AT_ONCE)):
+        yield batch
+
+
+def sentence_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """What `in_batches` would give its finder."""
+    return ([part for _, _, part in batch] for batch in _numbered(documents))
+
+
 def in_batches(documents: Iterable[Document], find: Finder) -> Iterator[Document]:
     """Each document in turn, with its `sentences` and what was found in them. `find` sees one sentence in each."""
 
-    def parts() -> Iterator[tuple[int, Document, Document]]:
-        for number, document in enumerate(documents):
-            sentences = list(each_sentence(document)) or [((0, 0), [], [])]
-            for span, mentions, _ in sentences:
-                yield number, document, document._replace(mentions=tuple(mentions), triples=(), sentences=(span,))
-
     def answers() -> Iterator[tuple[int, Document, Document]]:
-        waiting = parts()
-        while batch := list(islice(waiting, SENTENCES_AT_ONCE)):
+        for batch in _numbered(documents):
             for (number, document, _), found in zip(batch, find([part for _, _, part in batch]), strict=True):
                 yield number, document, found
 

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 MAX_TEXT = 5_000_000  # characters of one document
 STANDARD_INPUT = Path("-")
 _MARKDOWN, _PLAIN = (".md", ".markdown"), (".txt", ".text")
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
-_READ = {*_PLAIN, *_MARKDOWN, *CONVERTERS, *_TABLES}
+TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
+_READ = {*_PLAIN, *_MARKDOWN, *CONVERTERS, *TABLES}
 
 
 class InputText(NamedTuple):
@@ -46,18 +46,21 @@ class Inputs:
     columns: Columns
     skip_bad_rows: bool
     annotated: bool
+    name_of: Callable[[str], str] = str  # what to call a file that is a copy
     started: int = 0  # files
     skipped: list[str] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[InputText]:
         for self.started, file in enumerate(self.files, start=1):  # noqa: B020
             try:
-                yield from self._read(file)
+                for text in self._read(file):
+                    document = text.document._replace(source=self.name_of(text.document.source))
+                    yield text._replace(document=document, converted=text.converted and Path(document.source))
             except InputError as error:
                 if not self.skip_bad_rows:
                     raise
-                log.warning("Skipped: %s", str(error).partition(" --skip-bad-rows")[0])
-                self.skipped.append(str(file))
+                log.warning("Skipped: %s", self.name_of(str(error)).partition(" --skip-bad-rows")[0])
+                self.skipped.append(self.name_of(str(file)))
         if len(self.skipped) == len(self.files):
             raise InputError("No file could be read.")
         if self.skipped:
@@ -69,7 +72,7 @@ class Inputs:
             raise InputError(f"{file} has no entities marked, which --given-entities needs.")
         with open_source(sys.stdin.buffer if file == STANDARD_INPUT else file) as source:
             piped_table = file == STANDARD_INPUT and (self.columns.chosen or source.stream.peek(1).startswith(b"{"))
-            if self.annotated or piped_table or suffix in _TABLES:
+            if self.annotated or piped_table or suffix in TABLES:
                 rows = table_documents(source, self.columns, self.annotated)
                 for document, own in without_problems(rows, source.name, self.skip_bad_rows):
                     yield InputText(document, document.text, own)
@@ -105,7 +108,9 @@ def _converted(file: io.BufferedReader, suffix: str) -> str:
     return "\n\n".join(paragraphs)
 
 
-def list_files(paths: Iterable[Path], outputs: Collection[Path], annotated: bool) -> list[Path]:
+def list_files(
+    paths: Iterable[Path], outputs: Collection[Path], annotated: bool, endings: Collection[str] = _READ
+) -> list[Path]:
     """A folder gives its files of known formats in the order of their names, less hidden ones and the `outputs`."""
     files, others, written = list[Path](), Counter[str](), [path.resolve() for path in outputs]
     for path in map(Path.expanduser, paths):
@@ -117,14 +122,14 @@ def list_files(paths: Iterable[Path], outputs: Collection[Path], annotated: bool
         for file in sorted(_visible(path), key=lambda file: file.parts):
             if any(file.resolve().is_relative_to(output) for output in written):
                 continue
-            if file.suffix.lower() in _READ:
+            if file.suffix.lower() in endings:
                 files.append(file)
             else:
                 others[file.suffix.lower() or "no ending"] += 1
     if others:
         log.warning("Passed over %s of other formats: %s.", count(others.total(), "file"), some(sorted(others)))
     if not files:
-        raise InputError(f"There is no file to read. These are read: {' '.join(sorted(_READ))}")
+        raise InputError(f"There is no file to read. These are read: {' '.join(sorted(endings))}")
     return list(dict.fromkeys(files))
 
 

@@ -1,14 +1,12 @@
 """Where a served model comes from. A source is plain data, so that each replica can load it for itself."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from trainables.classifier import Classifier
-from trainables.errors import InputError
 from trainables.extraction.extractor import Extractor, load_folder
 from trainables.files import current
-from trainables.manifest import EXTRACTOR_MANIFEST, MANIFEST, holds_extractor
+from trainables.manifest import folder_hash
 
 Model = Classifier | Extractor
 
@@ -24,11 +22,7 @@ class Saved:
 
     @classmethod
     def of(cls, name: str, folder: Path, method_file: Path | None) -> "Saved":
-        """The manifest holds the checksums of the other files, so its hash stands for them all."""
-        manifest = current(folder) / (EXTRACTOR_MANIFEST if holds_extractor(current(folder)) else MANIFEST)
-        if not manifest.is_file():
-            raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
-        return cls(name, folder, hashlib.sha256(manifest.read_bytes()).hexdigest()[:12], method_file)
+        return cls(name, folder, folder_hash(current(folder))[:12], method_file)
 
     def latest(self) -> str:
         return self.version

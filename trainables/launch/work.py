@@ -1,0 +1,66 @@
+"""What `predict` and `extract` do to one batch, as plain data that a worker can be given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from functools import partial
+from typing import Any
+
+from trainables.classifier import Classifier
+from trainables.data.corpus import Instance
+from trainables.data.documents import Document
+from trainables.evaluation.labelled_texts import document_from_json, document_to_json
+from trainables.extraction.extractor import Extractor
+from trainables.extraction.finders import finder_for
+from trainables.inference.predictor import Prediction
+
+Answer = Callable[[Sequence[Any]], list[Any]]  # a result for each item of a batch
+
+
+@dataclass(frozen=True)
+class Predicting:
+    """With the options of `Classifier.predict`."""
+
+    options: Mapping[str, Any]
+
+    def over(self, model: Any) -> Answer:
+        """A model that cannot answer says so now, before any input is awaited."""
+        (predict := partial(model.predict, **self.options))([])
+        return predict
+
+    def content(self, pair: Instance) -> object:
+        """All that its result depends on."""
+        return pair
+
+    def to_json(self, answer: Prediction) -> Any:
+        return astuple(answer)
+
+    def from_json(self, pair: Instance, saved: Any) -> Prediction:
+        relation, score, top, nearest = saved
+        return Prediction(relation, score, tuple(map(tuple, top)), nearest)
+
+
+@dataclass(frozen=True)
+class Extracting:
+    """With the options of `finder_for`. An item is a document of which one sentence is to be read."""
+
+    threshold: float | None
+    given_entities: bool
+    spacy: str | None
+    types: Mapping[str, str]
+
+    def over(self, model: Classifier | Extractor) -> Answer:
+        return finder_for(model, self.threshold, self.given_entities, self.spacy, self.types)
+
+    def content(self, document: Document) -> object:
+        start, end = document.sentences[0]
+        tokens = [span for span in document.tokens if start <= span[0] < end]
+        return start, document.text[start:end], document.mentions, tokens
+
+    def to_json(self, found: Document) -> Any:
+        return document_to_json(found._replace(text="", source=""))
+
+    def from_json(self, document: Document, saved: Any) -> Document:
+        return document_from_json(saved)._replace(text=document.text, source=document.source, tokens=document.tokens)
+
+
+Work = Predicting | Extracting

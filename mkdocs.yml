@@ -9,7 +9,7 @@ theme:
 use_directory_urls: false  # so that site/index.html opens without a server
 exclude_docs: /hooks/
 hooks: [docs/hooks/commands.py]
-watch: [platform, search_spaces, trainables]
+watch: [platform, relatune, search_spaces, trainables]
 
 validation:
   omitted_files: warn
@@ -49,6 +49,8 @@ nav:
       - how-to/score.md
       - how-to/predict.md
       - how-to/extract.md
+      - how-to/distill.md
+      - how-to/python.md
       - how-to/review.md
       - how-to/serve.md
       - how-to/cluster.md

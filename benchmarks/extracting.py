@@ -20,7 +20,7 @@ from typer import Argument, Option
 
 from benchmarks.protocol import SEEDS, file_of, shuffled_rows, write_rows
 from platform.cli.run import run
-from trainables.data.documents import Document, Mention
+from trainables.data.documents import Document, Mention, Triple
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.extraction.extractor import Extractor
 
@@ -32,7 +32,7 @@ def untokenised(test: LabelledTexts) -> LabelledTexts:
     """The sentences run on as prose, with no space before a comma and no word of where each ends."""
     documents = []
     for at in range(0, len(test.documents), _SENTENCES):
-        text, mentions, triples = "", [], []
+        text, mentions, triples = "", list[Mention](), list[Triple]()
         for own in test.documents[at : at + _SENTENCES]:
             dropped = [found.start() for found in _NO_SPACE.finditer(own.text)]
             places = [len(text) + place - sum(gap < place for gap in dropped) for place in range(len(own.text) + 1)]

@@ -45,10 +45,9 @@ def show(
 ) -> None:
     """Show a version's scores, where its review page is, and every move of champion."""
     from platform.reports.registry import show_json, show_lines
-    from platform.tracking.catalog import find_entry, page_address
+    from platform.tracking.catalog import find_entry, find_test_set, page_address
     from platform.tracking.champion import moves
     from platform.tracking.store import Store
-    from platform.tracking.testsets import find_test_set
 
     store = Store.open(home, create=False)
     entry, test_set = find_entry(store, name, version), find_test_set(store, name)

@@ -36,9 +36,8 @@ class TripleFinder:
             [Document(doc.text, mentions=given)], threshold=self.threshold, given_entities=self.given_entities
         )
         numbers = {mention: number for number, mention in enumerate(found.mentions)}
-        doc.spans[SPANS] = [
-            doc.char_span(start, end, kind or "", alignment_mode="expand") for start, end, kind in numbers
-        ]
+        spans: Any = [doc.char_span(start, end, kind or "", alignment_mode="expand") for start, end, kind in numbers]
+        doc.spans[SPANS] = spans
         # As numbers, because spaCy cannot save a span that is held in a document's user data.
         doc.user_data[SPANS] = [
             (numbers[head], name, numbers[tail], score) for head, name, tail, score in found.triples

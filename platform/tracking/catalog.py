@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
 from platform.cli.output import masked
-from platform.runs.registry import RegisteredVersion
+from platform.runs.registry import RegisteredVersion, StoredTestSet
 from platform.tracking.store import Store, pages
 from platform.tracking.versions import check_name, find_model
 from trainables.errors import InputError, some, unknown
 
 PAGE, CARD = "review.html", "model-card.md"  # among the artifacts of a version's run
+TEST_SET_TAG = "test_set"  # of a registered model
 TRAINING_VIEW = "?workflowType=machine_learning"  # or MLflow's UI opens with its menus for language models
 
 
@@ -40,6 +41,12 @@ def find_entry(store: Store, name: str, version: str | None) -> RegisteredVersio
         numbers = some(str(entry.version) for entry in reversed(listed))
         raise InputError(f"{name} has no {version}. Name one of its versions: {numbers}.")
     raise unknown("version", version, [*by_alias, *(str(entry.version) for entry in listed)])
+
+
+def find_test_set(store: Store, name: str) -> StoredTestSet | None:
+    """Where the name's test set is, if it has one."""
+    tag = model.tags.get(TEST_SET_TAG) if (model := find_model(store, name)) else None
+    return None if tag is None else StoredTestSet.from_tag(f"{TEST_SET_TAG} of {name}", tag)
 
 
 def page_route(store: Store, run_id: str) -> str:

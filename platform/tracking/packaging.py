@@ -2,13 +2,17 @@
 
 import tempfile
 import warnings
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
+from mlflow.entities.model_registry import ModelVersion
 
 import search_spaces
 import trainables
+from platform.tracking.store import Store
+from platform.tracking.versions import check_name, find_model
 from trainables.classifier import Classifier
 from trainables.encoders.transformer import BackboneConfig
 from trainables.extraction.extractor import Extractor
@@ -44,3 +48,22 @@ def save_model(saved: Classifier | Extractor, folder: Path) -> None:
             signature=signature,
             pip_requirements=requirements(saved),
         )
+
+
+def register(
+    store: Store, name: str, model: Classifier | Extractor, run_id: str, tags: Mapping[str, str] | None = None
+) -> ModelVersion:
+    """Log the model under its run, and register it. A run that has a version already keeps that one."""
+    client = store.client
+    check_name(name)
+    for known in client.search_model_versions(f"run_id = '{run_id}'"):
+        if known.name == name:
+            return client.get_model_version(name, known.version)
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(model, Path(folder, "model"))
+        client.log_artifacts(run_id, str(Path(folder, "model")), "model")
+    source = f"{client.get_run(run_id).info.artifact_uri}/model"
+    with store.lock():
+        if not find_model(store, name):
+            client.create_registered_model(name)
+        return client.create_model_version(name, source, run_id, dict(tags or {}))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest import mock
 
 import mlflow
@@ -18,10 +18,12 @@ from sqlalchemy import make_url
 
 from platform.cli.output import masked
 from platform.tracking.database import ARTIFACTS, DATABASE, EXPERIMENT, create_database, database_uri, follow_move
-from trainables.classifier import Classifier
 from trainables.errors import InputError
-from trainables.extraction.extractor import Extractor, load_folder
 from trainables.launch.registry import downloaded
+
+if TYPE_CHECKING:  # reading the registry imports no torch
+    from trainables.classifier import Classifier
+    from trainables.extraction.extractor import Extractor
 
 log = logging.getLogger(__name__)
 
@@ -88,12 +90,16 @@ class Store:
                 EXPERIMENT, None if self.is_server else (self.home / ARTIFACTS).as_uri()
             )
 
-    def load(self, uri: str, method_file: Path | None = None) -> Classifier:
+    def load(self, uri: str, method_file: Path | None = None) -> "Classifier":
         """The classifier inside the MLflow model at a `models:/` or `runs:/` URI."""
+        from trainables.classifier import Classifier
+
         with self.downloaded(uri) as folder:
             return Classifier.load(folder, method_file)
 
-    def load_any(self, uri: str, method_file: Path | None = None) -> Classifier | Extractor:
+    def load_any(self, uri: str, method_file: Path | None = None) -> "Classifier | Extractor":
+        from trainables.extraction.extractor import load_folder
+
         with self.downloaded(uri) as folder:
             return load_folder(folder, method_file)
 

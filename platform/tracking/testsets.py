@@ -7,15 +7,15 @@ from mlflow.exceptions import MlflowException
 
 from platform.runs.registry import StoredTestSet
 from platform.runs.testing import TestSet
+from platform.tracking.catalog import TEST_SET_TAG, find_test_set
 from platform.tracking.store import Store
-from platform.tracking.versions import find_model
 from trainables.classifier import Classifier
 from trainables.errors import InputError
 from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.extraction.extractor import Extractor
 
-TAG, FILE = "test_set", "test-set.json"
+FILE = "test-set.json"
 
 
 def store_test_set(store: Store, name: str, run_id: str, test: TestSet) -> None:
@@ -23,13 +23,7 @@ def store_test_set(store: Store, name: str, run_id: str, test: TestSet) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, FILE).write_text(test.to_json())
         store.client.log_artifact(run_id, str(Path(folder, FILE)))
-    store.client.set_registered_model_tag(name, TAG, StoredTestSet(run_id, test.description).to_tag())
-
-
-def find_test_set(store: Store, name: str) -> StoredTestSet | None:
-    """Where the name's test set is, if it has one."""
-    model = find_model(store, name)
-    return StoredTestSet.from_tag(f"{TAG} of {name}", model.tags[TAG]) if model and TAG in model.tags else None
+    store.client.set_registered_model_tag(name, TEST_SET_TAG, StoredTestSet(run_id, test.description).to_tag())
 
 
 def load_test_set(store: Store, name: str, model: Classifier | Extractor) -> TestSet | None:

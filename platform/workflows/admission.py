@@ -10,9 +10,10 @@ from platform.runs.registry import Promotion
 from platform.runs.testing import TestSet, score_any, warn_of_unfair_test
 from platform.tracking.champion import set_champion
 from platform.tracking.gate import contest_on_test_set, settle
+from platform.tracking.packaging import register
 from platform.tracking.store import Store
 from platform.tracking.testsets import load_test_set, store_test_set
-from platform.tracking.versions import aliased, register
+from platform.tracking.versions import aliased
 from platform.workflows.cards import attach_review
 from trainables.classifier import Classifier
 from trainables.errors import InputError

@@ -11,8 +11,9 @@ from platform.runs.registry import Contest, Promotion
 from platform.search.definition import Search
 from platform.search.journal import Journal
 from platform.tracking.gate import contest, settle
+from platform.tracking.packaging import register
 from platform.tracking.store import Store
-from platform.tracking.versions import check_name, register
+from platform.tracking.versions import check_name
 from platform.workflows.cards import attach_review
 from platform.workflows.review import review_winner
 

@@ -17,6 +17,7 @@ from platform.tracking.champion import champion_history, moves, set_champion
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
 from platform.workflows.cards import attach_review
+from tests.lessons import rows, write
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, Instance
 
@@ -206,3 +207,12 @@ def test_a_tracking_servers_password_is_never_printed(command, monkeypatch):
         ]
     assert [done.returncode for done in ended] == [0, 1, 2]
     assert all("me:***@" in done.stdout + done.stderr and "hunter2" not in done.stdout + done.stderr for done in ended)
+
+
+@pytest.mark.slow
+def test_listing_and_showing_import_no_torch(command, model_folder, tmp_path):
+    command("teach", "--model", model_folder, "--examples", write(tmp_path / "a.csv", rows([2, 2])), "--name", "mine")
+    for words in (["list"], ["show", "mine"]):
+        arguments = [sys.executable, "-X", "importtime", "-m", "platform.registry", *words]
+        done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+        assert "champion" in done.stdout and " mlflow\n" in done.stderr and " torch\n" not in done.stderr

@@ -48,13 +48,13 @@ class BatchWorker:
         return {"key": row["key"], "result": ""}
 
 
-def stored(batches: Iterable[tuple[str, Sequence[Any]]]) -> list["ray.ObjectRef[pa.Table]"]:
-    """A block for each key and its batch. Ray's object store spills them to disk when it is full."""
+def stored(batches: Iterable[tuple[str, Sequence[Any]]]) -> list[Any]:
+    """A reference to a block for each key and its batch. Ray's object store spills them to disk when it is full."""
     return [ray.put(pa.table({"key": [key], "batch": [pickle.dumps(batch)]})) for key, batch in batches]
 
 
 def answered(
-    blocks: list["ray.ObjectRef[pa.Table]"],
+    blocks: list[Any],
     model: Path,
     method_file: Path | None,
     work: Work,

@@ -3,7 +3,6 @@
 import json
 import sys
 import threading
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from pandas import DataFrame
 
 from trainables.classifier import Classifier
 from trainables.errors import InputError
+from trainables.launch.mlflow_requests import invocations
 
 MOST_SENTENCES = 10_000  # of a request
 OWN_THRESHOLD = -1.0  # stands for the model's own, since MLflow allows no parameter to be null
@@ -46,26 +46,6 @@ def signature_of(classifier: Classifier) -> ModelSignature:
     return ModelSignature(_INPUTS, _OUTPUTS, ParamSchema(params))
 
 
-def _naming_causes(answer: Callable[..., Any], body: Any, *request: Any) -> Any:
-    """MLflow parses a request before the model sees it, and gives no useful cause for these two mistakes."""
-    try:
-        return answer(body, *request)
-    except RecursionError:
-        cause = "The request's JSON is nested too deeply."
-    except MlflowException:
-        if not _has_support_that_is_no_list(body):
-            raise
-        cause = '"support" must be a list of labelled sentences. Leave it out to use the model\'s own.'
-    raise MlflowException.invalid_parameter_value(cause)
-
-
-def _has_support_that_is_no_list(body: Any) -> bool:
-    try:
-        return not isinstance(json.loads(body)["inputs"]["support"], list)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return False
-
-
 class ServedClassifier(PythonModel):
     """What `mlflow models serve` runs."""
 
@@ -76,7 +56,7 @@ class ServedClassifier(PythonModel):
         remembered: LRUCache = LRUCache(MOST_REMEMBERED, lambda taught: taught.predictor.size + _LEAST_SIZE)
         self.taught = cached(remembered, lock=threading.Lock())(self._teach)
         if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
-            server.invocations = partial(_naming_causes, server.invocations)  # type: ignore[attr-defined]
+            server.invocations = partial(invocations, server.invocations)  # type: ignore[attr-defined]
 
     def _teach(self, support: str, none_label: str) -> Classifier:
         """A request's support set takes the place of the model's own, for that request alone."""

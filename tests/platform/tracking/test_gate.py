@@ -5,8 +5,9 @@ import torch
 
 from platform.tracking.champion import moves, set_champion
 from platform.tracking.gate import contest, gain_interval
+from platform.tracking.packaging import register
 from platform.tracking.store import Store
-from platform.tracking.versions import aliased, register
+from platform.tracking.versions import aliased
 from trainables.classifier import Classifier
 from trainables.evaluation.metrics import Score
 

@@ -82,9 +82,9 @@ def ask(deployed):
             assert server.poll() is None, log.read_text()
             time.sleep(0.2)
 
-        def post(inputs, **params):
+        def post(inputs, kind="application/json", **params):
             body = inputs if isinstance(inputs, str) else json.dumps({"inputs": inputs, "params": params})
-            return client.post(f"{url}/invocations", body, headers={"Content-Type": "application/json"})
+            return client.post(f"{url}/invocations", body, headers={"Content-Type": kind})
 
         yield post
     finally:
@@ -122,6 +122,17 @@ def test_it_answers_as_the_classifier_does_with_or_without_a_support_set(ask, mo
         answer = ask({"sentences": sentences, **inputs}, **params)
         assert answer.json() == {"predictions": [prediction.as_json() for prediction in expected]}
     assert ask({"sentences": []}).json() == {"predictions": []}
+
+
+def test_it_takes_a_plain_list_a_row_for_each_sentence_and_csv(ask):
+    marked = texts([1, 1])
+    records, table = [{"text": text} for text in marked], {"columns": ["text"], "data": [[text] for text in marked]}
+    wanted, shapes = ask({"sentences": marked}).json(), [marked, {"inputs": marked}, {"dataframe_split": table}]
+    shapes += [{"dataframe_records": records}, {"instances": records}, {"dataframe_records": [{"sentences": marked}]}]
+    assert [ask(json.dumps(shape)).json() for shape in shapes] == [wanted] * 6 and len(wanted["predictions"]) == 2
+    assert ask("\n".join(["id;Text", *(f"NA;{text}" for text in marked)]), "text/csv").json() == wanted
+    assert "top" in ask(marked, top=2).json()["predictions"][0]
+    assert "row 2" in ask("text\n<e1>a</e1> b", "text/csv").json()["message"]
 
 
 @pytest.mark.parametrize(

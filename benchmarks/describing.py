@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
+import torch
 from typer import Option
 
 from benchmarks.protocol import file_of
@@ -31,7 +32,10 @@ def main(data: Annotated[Path, Option(help="Holds conll04/.")], part: Literal["d
         (table := Path(scratch, "relations.csv")).write_text(RELATIONS)
         model = with_relations(load_extractor_starter(), table)
     test = LabelledTexts.read(file_of(data, "CoNLL04", part))
-    print(f"CoNLL04 {part}: F1 {model.score(test).summary}; given {model.score(test, None, True).summary.f1:.1f}")
+    print(f"CoNLL04 {part}: F1 {model.score(test).summary}")
+    with torch.no_grad():  # a logit of 0 halves each score, whatever the relation's description says
+        model.network.relations.offsets.sub_(model.network.labels().relations)
+    print(f"From the types alone, of any pair that seems related: F1 {model.score(test, 0.1).summary}")
 
 
 if __name__ == "__main__":

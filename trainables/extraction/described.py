@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+import torch
+
 from trainables.data.corpus import Label
 from trainables.errors import InputError
 from trainables.extraction.extractor import Extractor
@@ -15,7 +17,13 @@ from trainables.formats.readers.relations import RelationSpec
 
 log = logging.getLogger(__name__)
 
-THRESHOLD = 0.1  # lower than a trained model's, since a relation that was never seen scores lower
+THRESHOLD = 0.25
+_PRIOR, _TEMPERATURE, _RIVALRY = 0.5, 2.0, 0.5  # see `_recentre`
+_KINDS = {  # of the starter's types, in place of their descriptions
+    "location": "place country state region city town village river building gpe facility",
+    "organisation": "organization company employer firm business bank school university agency party team band",
+    "person": "people human man woman author employee founder artist",
+}
 _EMPTY_WORDS = frozenset({"the", "and", "such", "other", "name"})  # in the description of any type
 
 
@@ -47,14 +55,33 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     network = Network.over(
         model.pretrained, replace(earlier, relations=labels, seen=seen), model.start.weights, earlier
     )
-    return replace(model, network=network, threshold=THRESHOLD, unseen=0.0)
+    if new := [number for number, name in enumerate(labels) if name not in schema.relations]:
+        _recentre(network, model.network, new)
+    return replace(model, network=network, threshold=THRESHOLD if new else model.threshold, unseen=0.0)
+
+
+@torch.no_grad()
+def _recentre(network: Network, trained: Network, new: list[int]) -> None:
+    """Changes the vectors of the `new` relations. A pair's logit is its product with such a vector.
+
+    Training makes nearly every relation very unlikely for any one pair, and an unseen one is never the exception. So
+    logit = (its own - prior × the trained relations' mean) / temperature + rivalry × (its own - its rivals' mean),
+    where its rivals are the relations that may join the same types, itself included.
+    """
+    vectors, usual = network.labels().relations, trained.labels().relations.mean(dim=0).cpu()
+    types = network.schema.plausibility(0.0).transpose(0, 1).flatten(1)
+    rivals = (types @ types.T > 0).float()
+    lead = vectors - rivals @ vectors / rivals.sum(dim=1, keepdim=True)
+    network.relations.offsets[new] = ((vectors - _PRIOR * usual) / _TEMPERATURE + _RIVALRY * lead - vectors)[new]
 
 
 def _match(kind: str, specs: Mapping[str, RelationSpec], own: Mapping[str, Label]) -> str:
     """The model's type of that name, or else the first whose name or description has one of the kind's words."""
     if same := [name for name in own if name.casefold() == kind.casefold()]:
         return same[0]
-    texts = [(name, name) for name in own] + [(name, label.description) for name, label in own.items()]
+    texts = [(name, name) for name in own] + [
+        (name, _KINDS.get(name, label.description)) for name, label in own.items()
+    ]
     for word in _telling_words(kind) + _telling_words(specs[kind].label.description if kind in specs else ""):
         for name, text in texts:
             if any(known.startswith(word) for known in _telling_words(text)):  # `Org` is short for `organisation`

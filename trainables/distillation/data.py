@@ -46,7 +46,8 @@ log = logging.getLogger(__name__)
 FEWEST, MOST_PAIRS = 100, 200_000  # sentences that the teacher was not taught, and their pairs
 HELD_OUT, MOST_HELD_OUT = 0.1, 2_000  # of the sentences
 STUDENT = Config().set(
-    {"method.label": "words", "loss.triplets": "sample", "encoder.entity_share": 0.4, "encoder.max_length": 60}
+    {"method.label": "words", "loss.triplets": "sample"}
+    | {"encoder.entity_share": 0.4, "encoder.max_length": 60, "encoder.train_vectors": False}
 )
 _AT_ONCE = 512  # pairs, between reports of progress
 

@@ -18,7 +18,6 @@ from trainables.inference.regression import Regression
 from trainables.methods.base import Trainable, VectorMethod, Weights
 from trainables.training.tasks import Measurement, Task
 
-_FEATURE_RATE = 3.0  # a feature's weight is seldom updated, so it learns this much faster than the CNN
 _CHECKED = 256  # training pairs, on which a run is checked for having gone wrong
 
 
@@ -35,12 +34,12 @@ class Student(Trainable):
 
     def logits(self, vectors: Tensor, pairs: Features) -> Tensor:
         """(B, N + 1), where a class that a pair may not have is ruled out."""
-        described = _FEATURE_RATE * (pairs["values"][:, None] @ self.features(pairs["columns"]))[:, 0]
+        described = (pairs["values"][:, None] @ self.features(pairs["columns"]))[:, 0]
         return (vectors @ self.vector + described + self.bias).masked_fill(~pairs["possible"], -1e4)
 
     @property
     def regression(self) -> Regression:
-        return Regression(_FEATURE_RATE * self.features.weight, self.vector.detach(), self.bias.detach())
+        return Regression(self.features.weight, self.vector.detach(), self.bias.detach())
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,11 +25,12 @@ from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.extraction.extractor import Extractor
 
 _NO_SPACE = re.compile(r" (?=[,.;:!?%)\]]|'s |n't )|(?<=[(\[$]) ")
+_FULL_STOP = re.compile(r"""[.?!][ "')]*$""")
 _SENTENCES = 12  # of an untokenised document
 
 
-def untokenised(test: LabelledTexts) -> LabelledTexts:
-    """The sentences run on as prose, with no space before a comma and no word of where each ends."""
+def untokenised(test: LabelledTexts, after_heading: str = "\n\n") -> LabelledTexts:
+    """The sentences run on as prose, with no space before a comma. One that has no full stop counts as a heading."""
     documents = []
     for at in range(0, len(test.documents), _SENTENCES):
         text, mentions, triples = "", list[Mention](), list[Triple]()
@@ -39,7 +40,7 @@ def untokenised(test: LabelledTexts) -> LabelledTexts:
             moved = {m: Mention(places[m.start], places[m.end], m.type) for m in own.mentions}
             mentions += moved.values()
             triples += [triple._replace(head=moved[triple.head], tail=moved[triple.tail]) for triple in own.triples]
-            text += f"{_NO_SPACE.sub('', own.text)} "
+            text += _NO_SPACE.sub("", own.text) + (" " if _FULL_STOP.search(own.text) else after_heading)
         documents.append(Document(text, "", tuple(mentions), tuple(triples)))
     return LabelledTexts(test.name, documents)
 
@@ -79,10 +80,13 @@ def main(
             validated, seconds = json.loads(subprocess.check_output(arguments))["val"], time.perf_counter() - started
             model = Extractor.load(out)
             raw, given, prose = model.score(test), model.score(test, None, True), model.score(untokenised(test))
+            run_on = model.score(untokenised(test, " ")).summary.f1
             print(
                 f"{name}, {len(rows)} sentences, seed {number}: {part} F1 {raw.summary}; "
                 f"entities {raw.entities.f1:.1f}; "
-                f"given {given.summary.f1:.1f}; untokenised {prose.summary.f1:.1f}; validation {validated['f1']:.1f}; "
+                f"given {given.summary.f1:.1f}; "
+                f"untokenised {prose.summary.f1:.1f}, and {run_on:.1f} with headings run on; "
+                f"validation {validated['f1']:.1f}; "
                 f"threshold {model.threshold}; {seconds:.0f} s to train; {cost(model, test):.2f} times the encoder",
                 flush=True,
             )

@@ -9,6 +9,8 @@ from trainables.data.corpus import Span
 from trainables.data.documents import Document, Mention, Triple
 
 _SURE_END = re.compile(r"\n\s*\n|[。！？]+[”」』]*")  # a blank line, or a full stop of Chinese or Japanese
+# Titles before a name, after which syntok would end the sentence.
+_TITLE = re.compile(r"\b(Adm|Amb|Atty|Brig|Cmdr|Cpl|Gov|Govs|Maj|Msgr|Pres|Pvt|Rep|Reps|Rev|Sen|Sens|Sgt|Supt)\.\s$")
 _SPACE = re.compile(r"\s")
 
 
@@ -62,4 +64,5 @@ def _starts(text: str) -> Iterator[int]:
     tokeniser = Tokenizer(replace_not_contraction=False)
     for start, end in pairwise([0, *(found.end() for found in _SURE_END.finditer(text)), len(text)]):
         for sentence in segment(tokeniser.tokenize(_SPACE.sub(" ", text[start:end]))):
-            yield start + sentence[0].offset
+            if not _TITLE.search(text, max(0, (first := start + sentence[0].offset) - 8), first):
+                yield first

@@ -84,3 +84,8 @@ def test_every_entity_of_raw_text_is_whole_tokens_of_one_sentence(pieces, data):
     for sentence in found:
         for (first, after), entity in sentence.entities.items():
             assert "".join(sentence.tokens[first:after]) == letters(text[entity.start : entity.end])
+
+
+def test_a_title_before_a_name_ends_no_sentence():
+    text = "It pleased Gov. Ana Reis and the Rev. Paul Holt. They had met a rep. Both left."
+    assert [text[start:end] for start, end in sentence_spans(Document(text))][:2] == [text[:48], text[49:68]]

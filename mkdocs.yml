@@ -29,6 +29,7 @@ plugins:
         python:
           paths: [.]
           options:
+            preload_modules: [trainables]  # which `relatune` takes its classes from
             heading_level: 3
             separate_signature: true
             show_bases: false

@@ -14,6 +14,7 @@ auth:
 # Not the whole checkout: `ray up` reads every file that it mounts, and would read .venv.
 file_mounts:
   ~/relatune/platform: platform
+  ~/relatune/relatune: relatune
   ~/relatune/search_spaces: search_spaces
   ~/relatune/trainables: trainables
   ~/relatune/cluster: cluster

@@ -104,7 +104,7 @@ def test_everything_is_in_the_home_and_only_the_winner_keeps_checkpoints(search)
 
 
 def test_piped_progress_is_plain_lines_of_our_own(search):
-    ours = r"(Using the|episodes\.way is|Search|Accuracy is|trial \d+|Scoring|Registered) "
+    ours = r"(Using the|episodes\.way is|Search|The objective is|trial \d+|\d+ of \d+ trials|Scoring|Registered) "
     assert [line for line in search.log.splitlines() if not re.match(ours, line)] == []
     assert "trial 0 complete" in search.log and "\x1b" not in search.log
 

@@ -70,6 +70,7 @@ def test_a_transformers_pieces_give_word_vectors():
 def test_a_search_on_two_workers_registers_the_student_that_one_process_trains(distill, command, teacher, two_cpus):
     options = "--from", teacher, "--test", "test.jsonl", "--set", "distill.passes=2"
     alone = json.loads(distill("train", *options, "--out", "m").stdout)
-    found = json.loads(distill("tune", *options, "--trials", 1, "--workers", 2, "--name", "a").stdout)
+    found = json.loads(distill("tune", *options, "--trials", 1, "--workers", 2, "--name", "a").stdout.splitlines()[-1])
     assert "champion" in found["model"]["aliases"] and found["test"]["f1"] == pytest.approx(alone["test"]["f1"], abs=1)
-    assert json.loads(command("tune", "--resume", "a", "--json").stdout) == found and "agreement" in found
+    assert json.loads(command("tune", "--resume", "a", "--json").stdout.splitlines()[-1]) == found
+    assert found["agreement"] > 80

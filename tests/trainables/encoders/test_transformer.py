@@ -125,7 +125,7 @@ def test_pickled_weights_are_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("missing", "advice"),
-    [("transformers", '".[transformers]"'), ("spacy", '".[transformers,spacy]"'), ("en_core_web_sm", "spacy download")],
+    [("transformers", "pip install transformers"), ("spacy", '".[spacy]"'), ("en_core_web_sm", "spacy download")],
 )
 def test_a_missing_extra_gives_the_install_command(command, monkeypatch, missing, advice):
     from trainables.features.parses import parser

@@ -51,6 +51,7 @@ nav:
       - how-to/predict.md
       - how-to/extract.md
       - how-to/distill.md
+      - how-to/export.md
       - how-to/python.md
       - how-to/review.md
       - how-to/serve.md

@@ -53,7 +53,7 @@ def train(
     from platform.runs.own_data import OwnData
     from platform.runs.own_plans import make_own_plan
     from platform.runs.plan import DataOptions, gpus_by_default, make_plan, parse_changes
-    from platform.tracking.models import load_model, load_start
+    from platform.tracking.models import check_trainable, load_model, load_start
     from platform.workflows.train import Runner, train_once, train_own
     from search_spaces import find_space
     from trainables.config import Config, read_settings
@@ -77,6 +77,8 @@ def train(
 
     own.refuse(found.name)
     saved = load_model(start, home, Path(space) if space.endswith(".py") else None) if start else None
+    if saved:
+        check_trainable(saved)
     plan = make_plan(space, settings | given, sources, workers, runner.gpus_per_worker > 0, saved)
     checkpoint = train_once(plan, runner)
     outcome = conclude(plan, plan.space.defaults, checkpoint)

@@ -1,11 +1,11 @@
 """A trained model as one self-contained folder."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -14,23 +14,23 @@ from safetensors.torch import load_file, save
 from trainables.config import Config, read_settings
 from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
-from trainables.embedder import CPU, SENTENCES_AT_ONCE, Embedder, find_device
+from trainables.embedder import CPU, Embedder, find_device
 from trainables.encoders.rows import table_names
 from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
 from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
 from trainables.files import current, replacing_folder
-from trainables.formats.frames import is_frame, with_answers
 from trainables.formats.readers.columns import USUAL_COLUMNS
 from trainables.formats.readers.problems import count
-from trainables.inference.calibration import NO_THRESHOLD, Calibration
+from trainables.inference.answering import Answering
+from trainables.inference.calibration import Calibration
 from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
 from trainables.inference.encoded import Encoded
-from trainables.inference.examples import NOT_TAUGHT, Examples, Row, as_instances, read_examples
+from trainables.inference.examples import NOT_TAUGHT, Examples, Row, read_examples
 from trainables.inference.head_file import Fitted, read_fitted, write_fitted
 from trainables.inference.held_out import report_on
-from trainables.inference.predictor import Prediction, Predictor
+from trainables.inference.predictor import Predictor
 from trainables.inference.report import Report
 from trainables.inference.support_file import examples_from_json, examples_to_json
 from trainables.inference.tuning import Tuning
@@ -44,12 +44,11 @@ from trainables.manifest import (
 )
 from trainables.methods.base import Method, Weights
 from trainables.methods.outside import OutsideMethodError, find_method
-from trainables.progress import Progress
 from trainables.training.dataset import Dataset, featurize
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classifier:
+class Classifier(Answering):
     """A method with its weights and its vocabulary or tokenizer. Loading one runs no saved code and no pickle."""
 
     config: Config
@@ -116,6 +115,11 @@ class Classifier:
         """Write the whole folder or nothing. It may replace a saved model, but nothing else."""
         folder = Path(folder).expanduser().resolve()
         check_destination(folder)
+        with replacing_folder(folder) as partial:
+            self.write(partial)
+
+    def write(self, folder: Path) -> None:
+        """Into a folder that is being made. The manifest also vouches for the files that are there already."""
         manifest = {
             "trained_on": dict(self.trained_on),
             "origin": dict(self.origin),
@@ -123,19 +127,15 @@ class Classifier:
             "taught": bool(self.relations),
             "tuning": self.tuning and self.tuning.to_json(),
         }
-        fitted = None
         with suppress(InputError):  # it has no examples, or cannot answer until it has others
-            fitted = Fitted(self.predictor.encoded, self.predictor.head)
-        with replacing_folder(folder) as partial:
-            if fitted:
-                write_fitted(partial, fitted, self.config)
-            (partial / "weights.safetensors").write_bytes(
-                save({name: tensor.cpu().contiguous() for name, tensor in self.method.state_dict().items()})
-            )
-            self.pretrained.write(partial)
-            (partial / "config.json").write_text(self.config.to_json())
-            (partial / "support.json").write_text(examples_to_json(self.examples))
-            write_manifest(partial, manifest)
+            write_fitted(folder, Fitted(self.predictor.encoded, self.predictor.head), self.config)
+        (folder / "weights.safetensors").write_bytes(
+            save({name: tensor.cpu().contiguous() for name, tensor in self.method.state_dict().items()})
+        )
+        self.pretrained.write(folder)
+        (folder / "config.json").write_text(self.config.to_json())
+        (folder / "support.json").write_text(examples_to_json(self.examples))
+        write_manifest(folder, manifest)
 
     def to(self, device: str | torch.device) -> "Classifier":
         """The same model, answering on that device."""
@@ -144,11 +144,6 @@ class Classifier:
         moved = replace(self, device=device)
         vars(moved)["_stored"] = vars(self).get("_stored")
         return moved
-
-    @property
-    def relations(self) -> list[str]:
-        """Those that it has been taught, sorted."""
-        return self.examples.relations
 
     def teach(
         self,
@@ -179,14 +174,6 @@ class Classifier:
         return taught
 
     @property
-    def threshold(self) -> float | None:
-        """The least score of a relation that `allow_none` keeps, fitted for F1.
-
-        None unless it was taught negative examples and could spare others to test. The likeliest answer then wins.
-        """
-        return self.predictor.threshold
-
-    @property
     def answers_none(self) -> bool:
         """The default of `allow_none`."""
         return bool(self.tuning and self.tuning.has_negatives and self.examples.none_label)
@@ -194,42 +181,6 @@ class Classifier:
     def report(self) -> Report:
         """How well it labels its own examples, each as if that sentence had not been taught."""
         return report_on(self.predictor)
-
-    @overload
-    def predict(self, sentences: Sequence[Row] | Iterator[Row], **options: Any) -> list[Prediction]: ...
-    @overload
-    def predict(self, sentences: Any, **options: Any) -> Any: ...
-    def predict(  # type: ignore[misc]
-        self,
-        sentences: Any,
-        *,
-        top: int = 1,
-        allow_none: bool | None = None,
-        nearest: bool = False,
-        threshold: float | None = None,
-    ) -> Any:
-        """An answer for each marked sentence or row, in order. No answer depends on the other sentences.
-
-        A pandas or Arrow table comes back as a new one of its kind, with the answers' columns after its own.
-        `allow_none` is off by default, unless the model was fine-tuned with negative examples.
-        A `threshold` from 0 to 1 takes the place of the model's own, and implies `allow_none`.
-        """
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"The threshold must be from 0 to 1, not {threshold:g}.")
-        if top < 1:
-            raise InputError(f"top must be at least 1, not {top}.")
-        predictor, instances = self.predictor, as_instances(sentences, "sentence")
-        allow_none = (self.answers_none if allow_none is None else allow_none) or threshold is not None
-        if allow_none and not predictor.knows_none:
-            raise InputError(NO_THRESHOLD)
-        answers, progress = list[Prediction](), Progress("pair", len(instances))
-        for at in range(0, len(instances), SENTENCES_AT_ONCE):
-            answers += predictor.predict(instances[at : at + SENTENCES_AT_ONCE], top, allow_none, nearest, threshold)
-            progress.reached(len(answers))
-        if not is_frame(sentences):
-            return answers
-        rows = [answer.as_row() for answer in answers]
-        return with_answers(sentences, range(len(rows)), rows, [*rows[0]] if rows else ["relation", "score"])
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -57,6 +57,14 @@ def holds_extractor(folder: Path) -> bool:
     return (current(folder) / EXTRACTOR_MANIFEST).is_file()
 
 
+def lists_file(folder: Path, name: str) -> bool:
+    """Whether the file is part of the classifier that is saved there, and not left from one that it replaced."""
+    try:
+        return name in json.loads((current(folder) / MANIFEST).read_bytes())["checksums"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
 def check_destination(folder: Path, manifest: str = MANIFEST) -> None:
     """Refuse a place where saving a model would mix it with other files, or could not succeed."""
     occupied = folder.is_dir() and any(not file.name.startswith(UNFINISHED) for file in folder.iterdir())

@@ -12,7 +12,7 @@ from trainables.formats.frames import beside, own_names
 from trainables.formats.readers import Record
 from trainables.formats.readers.problems import quote
 from trainables.formats.writers import CsvWriter
-from trainables.inference.predictor import Prediction
+from trainables.inference.labeller import Prediction
 
 _ROWS_AT_ONCE = 1024
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"}

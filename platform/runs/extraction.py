@@ -16,7 +16,7 @@ from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.cross_validation import ExtractorData, cross_validate, fitted, found_in
 from trainables.extraction.extractor import Extractor
-from trainables.extraction.network import reader_for
+from trainables.extraction.passages import reader_for
 from trainables.formats.readers.columns import Columns
 from trainables.inference.held_out import validation_name
 from trainables.methods.base import Weights

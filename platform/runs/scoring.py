@@ -9,7 +9,7 @@ from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import Split, choose_split, default_split
 from trainables.errors import InputError, some
 from trainables.evaluation.open_set import OpenScore, score_open_set
-from trainables.inference.calibration import NO_THRESHOLD
+from trainables.inference.answering import NO_THRESHOLD
 
 log = logging.getLogger(__name__)
 

@@ -1,20 +1,27 @@
-"""What `--model` names."""
+"""What `--model` names. Torch is imported only for a model that needs it."""
+
+from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from relatune.starters.weights import STARTER, load_extractor_starter, load_starter, untrained, untrained_extractor
-from trainables.classifier import Classifier
+from relatune.starters import STARTER
 from trainables.data.cache import cache_folder
 from trainables.errors import InputError
+from trainables.exported import is_exported_classifier, load_for_answers
 from trainables.extraction.extractor import Extractor, load_folder
+from trainables.features.backbones import NOT_TRAINABLE
 from trainables.files import current
 from trainables.manifest import MANIFEST
+
+if TYPE_CHECKING:
+    from trainables.classifier import Classifier
 
 EXTRACTOR_STARTER = "extractor-starter"  # for where `starter` would be the classifier's
 _URI = re.compile(r"(models|runs):/")
@@ -23,6 +30,9 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 def load_model(model: str, home: Path, method_file: Path | None = None) -> Classifier:
     """A saved folder, `starter`, or the folder inside an MLflow model. The model's own code is never run."""
+    from relatune.starters.weights import load_starter
+    from trainables.classifier import Classifier
+
     if is_starter(model):
         return load_starter()
     with _folder(model, home) as folder:
@@ -32,9 +42,20 @@ def load_model(model: str, home: Path, method_file: Path | None = None) -> Class
 def load_any(model: str, home: Path, method_file: Path | None = None) -> Classifier | Extractor:
     """The same, of either kind. Here `starter` is the extractor's, since the classifier's has no relations yet."""
     if is_starter(model) or is_starter(model, EXTRACTOR_STARTER):
+        from relatune.starters.weights import load_extractor_starter
+
         return load_extractor_starter()
     with _folder(model, home) as folder:
         return load_folder(folder, method_file)
+
+
+def load_to_answer(model: str, home: Path, method_file: Path | None, load: Callable[..., Any] = load_any) -> Any:
+    """What `load` gives, but an exported classifier comes without torch."""
+    return (
+        load_for_answers(model)
+        if not is_named(model) and is_exported_classifier(model)
+        else load(model, home, method_file)
+    )
 
 
 def is_starter(model: str, name: str = STARTER) -> bool:
@@ -60,6 +81,9 @@ def _folder(model: str, home: Path) -> Iterator[str | Path]:
 
 def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Classifier | Extractor:
     """What training may start from: those, or an encoder on the Hugging Face hub or in a folder of its layout."""
+    from relatune.starters.weights import untrained, untrained_extractor
+    from trainables.classifier import Classifier
+
     folder = Path(name).expanduser()
     is_encoder = not (current(folder) / MANIFEST).exists() and (folder / "config.json").exists()
     if is_encoder or (_HUB_NAME.fullmatch(name) and name != STARTER and not folder.exists()):
@@ -70,7 +94,14 @@ def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Cla
     model = load_model(name, home) if kind is Classifier else load_any(name, home)
     if not isinstance(model, kind):
         raise InputError(f"{name} is a classifier. An extractor starts from starter, an extractor or a hub encoder.")
+    check_trainable(model)
     return model
+
+
+def check_trainable(model: Classifier | Extractor) -> None:
+    """Refuse an exported model."""
+    if getattr(model.pretrained, "graph", None):
+        raise InputError(NOT_TRAINABLE)
 
 
 @contextmanager

@@ -26,6 +26,7 @@ _SPACY_MODEL = "{0} @ https://github.com/explosion/spacy-models/releases/downloa
 def requirements(saved: Classifier | Extractor) -> list[str]:
     """The installed versions, less local parts such as `+cpu`, which no index carries."""
     own = (*BackboneConfig.libraries, "syntok") if isinstance(saved, Extractor) else saved.config.encoder.libraries
+    own += ("onnxruntime",) if getattr(saved.pretrained, "graph", None) else ()
     versions = {name: version(name).partition("+")[0] for name in (*SERVED_WITH, *own)}
     return [(_SPACY_MODEL if name == PARSER else "{0}=={1}").format(name, number) for name, number in versions.items()]
 

@@ -4,6 +4,8 @@ The command then runs as it does in one process, but looks its batches up. So it
 file is named by a hash of the model, the options and the batch, so a later run reuses exactly what still holds.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 import logging
@@ -13,16 +15,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platform.cli.output import others_to
-from platform.runs.own_data import Model
 from trainables.errors import InputError
 from trainables.files import write_file
 from trainables.formats.readers.problems import count
 from trainables.launch.work import Answer, Work
 from trainables.manifest import folder_hash
 from trainables.progress import Progress
+
+if TYPE_CHECKING:  # an exported model needs no torch
+    from platform.runs.own_data import Model
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +67,7 @@ class Workers:
             yield parts.answer
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _run(self, parts: "_Parts", batches: Iterable[Sequence[Any]], model: Path, ray_log: Path) -> None:
+    def _run(self, parts: _Parts, batches: Iterable[Sequence[Any]], model: Path, ray_log: Path) -> None:
         from platform.execution.cluster import check_resources, ray_session
         from platform.runs.plan import gpus_by_default
         from trainables.launch import bulk

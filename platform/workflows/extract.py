@@ -1,5 +1,7 @@
 """Takes a user's documents through a model, and writes what it finds."""
 
+from __future__ import annotations
+
 import json
 import logging
 import tempfile
@@ -9,14 +11,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from platform.reports.extractions import TABLES, Extraction, Output, table_rows
-from platform.runs.own_data import Model
 from trainables import progress
 from trainables.data.documents import UNTYPED, Document
 from trainables.errors import InputError
-from trainables.extraction.described import described
 from trainables.extraction.extractor import Extractor
 from trainables.extraction.rows import ENTITY_COLUMNS, TRIPLE_COLUMNS, entity_rows, merged, triple_rows
 from trainables.extraction.streaming import Finder, in_batches
@@ -26,11 +26,16 @@ from trainables.formats.documents.inputs import Inputs
 from trainables.formats.readers.problems import count
 from trainables.inference.examples import relations_of
 
+if TYPE_CHECKING:  # an exported model needs no torch
+    from platform.runs.own_data import Model
+
 log = logging.getLogger(__name__)
 
 
 def with_relations(model: Model, given: Any) -> Extractor:
     """One that looks for those relations alone. They are given as `Classifier.teach` takes them."""
+    from trainables.extraction.described import described
+
     if not isinstance(model, Extractor):
         raise InputError("That model is a classifier. Give it new relations with `relatune teach --relations FILE`.")
     return described(model, relations_of(given))

@@ -20,7 +20,7 @@ from trainables.data.downloads import FEWREL, REDOCRED, fetch
 from trainables.extraction.cross_validation import fitted
 from trainables.extraction.decoding import FLOOR
 from trainables.extraction.extractor import Extractor
-from trainables.extraction.network import reader_for
+from trainables.extraction.passages import reader_for
 from trainables.extraction.task import Start, loop_config, training_order
 from trainables.features.backbones import load_backbone
 from trainables.training.checkpoints import Checkpoints

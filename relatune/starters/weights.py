@@ -20,7 +20,6 @@ from trainables.files import write_file
 from trainables.inference.calibration import Calibration
 from trainables.methods.base import Trainable, Weights
 
-STARTER = "starter"  # its name, wherever a model is named
 CLASSIFIER, EXTRACTOR = Path(__file__).with_name("classifier"), Path(__file__).with_name("extractor")
 _CONFIG, _ADAPTER, _ABOUT = "config.json", "adapter.safetensors", "starter.json"
 

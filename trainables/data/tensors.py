@@ -1,11 +1,19 @@
-"""Text as tensors: the features of sentences, of a support set, and of a corpus."""
+"""Text as tensors: the features of sentences, of a support set, and of a corpus.
+
+It imports torch only when it is used, since an exported model needs the featurizers that import this.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +24,9 @@ class Features:
     rows: Tensor | None = None
 
     @classmethod
-    def from_numpy(cls, arrays: Mapping[str, np.ndarray]) -> "Features":
+    def from_numpy(cls, arrays: Mapping[str, np.ndarray]) -> Features:
+        import torch
+
         return cls({name: torch.from_numpy(array) for name, array in arrays.items()})
 
     def __len__(self) -> int:
@@ -29,15 +39,17 @@ class Features:
     def device(self) -> torch.device:
         return next(iter(self.arrays.values())).device
 
-    def take(self, rows: Tensor) -> "Features":
+    def take(self, rows: Tensor) -> Features:
         """The given rows, flattened in order."""
         rows = rows.flatten()
         return Features(self.arrays, rows if self.rows is None else self.rows[rows])
 
-    def chunks(self, size: int) -> list["Features"]:
+    def chunks(self, size: int) -> list[Features]:
+        import torch
+
         return [self.take(rows) for rows in torch.arange(len(self), device=self.device).split(size)]
 
-    def to(self, device: torch.device) -> "Features":
+    def to(self, device: torch.device) -> Features:
         return self if self.device == device else Features({name: self[name].to(device) for name in self.arrays})
 
 
@@ -49,18 +61,20 @@ class Support:
     classes: Tensor
     labels: Features
 
-    def to(self, device: torch.device) -> "Support":
+    def to(self, device: torch.device) -> Support:
         return Support(self.sentences.to(device), self.classes.to(device), self.labels.to(device))
 
-    def only(self, kept: Tensor) -> "Support":
+    def only(self, kept: Tensor) -> Support:
         """With the examples that the (S,) mask keeps."""
         return Support(self.sentences.take(kept.nonzero()), self.classes[kept], self.labels)
 
     def grouped(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """(S, …) values of the sentences as (N, K, …), zero beyond each relation's examples; and their (N,) counts."""
+        from torch.nn.utils.rnn import pad_sequence
+
         shots = self.classes.bincount(minlength=len(self.labels))
         groups = values[self.classes.argsort(stable=True)].split(shots.tolist())
-        return nn.utils.rnn.pad_sequence(list(groups), batch_first=True), shots
+        return pad_sequence(list(groups), batch_first=True), shots
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,5 +84,5 @@ class Texts:
     sentences: Features
     labels: Features
 
-    def to(self, device: torch.device) -> "Texts":
+    def to(self, device: torch.device) -> Texts:
         return Texts(self.sentences.to(device), self.labels.to(device))

@@ -31,8 +31,10 @@ from trainables.inference.encoded import Encoded
 from trainables.inference.examples import Examples
 from trainables.inference.head import MOST_WEIGHTS, Head, HeldOut
 from trainables.inference.head_file import Fitted
-from trainables.inference.pair_features import SparseRows, commonest, describe
-from trainables.inference.predictor import Predictor, choose
+from trainables.inference.labeller import choose
+from trainables.inference.pair_features import commonest, describe
+from trainables.inference.predictor import Predictor
+from trainables.inference.sparse_rows import SparseRows
 from trainables.inference.tuning import Tuning, fingerprint
 from trainables.methods.base import Weights
 from trainables.progress import Progress
@@ -79,7 +81,7 @@ class DistillData:
         unlabelled, held = _split(given, {pair.tokens for pair in own} | set(val.sentences if val else ()))
         log.info("The teacher is labelling %s pairs.", f"{len(unlabelled) + len(held):,}")
         soft, of_held = _probabilities(predictor, [*unlabelled, *held]).split([len(unlabelled), len(held)])
-        chosen = choose(of_held, predictor.threshold) if examples.none_label else of_held[:, :-1].argmax(dim=1)
+        chosen = choose(of_held.numpy(), predictor.threshold) if examples.none_label else of_held[:, :-1].argmax(dim=1)
         answers = [frozenset([predictor.answers[number] or NONE_LABEL]) for number in chosen.tolist()]
         held_out = LabelledPairs("the teacher's answers", held, answers).with_none(examples.none_label)
         if not held_out.relations:
@@ -87,7 +89,7 @@ class DistillData:
 
         classes = torch.tensor([predictor.answers.index(example.relation) for example in examples.items])
         pairs, targets = [*own, *unlabelled], torch.cat([one_hot(classes, soft.shape[1]), soft]).float()
-        possible = pad(predictor.type_filter.possible(pairs), (0, 1), value=bool(examples.none_label))
+        possible = pad(torch.from_numpy(predictor.type_filter.possible(pairs)), (0, 1), value=bool(examples.none_label))
         used = possible[:, :-1].any(dim=1)  # the others are none by their types alone
         pairs = [pair for pair, is_used in zip(pairs, used.tolist(), strict=True) if is_used]
         described = [describe(pair, predictor.typed) for pair in pairs]
@@ -166,11 +168,12 @@ def _split(given: Sequence[Instance], left_out: set[Sequence[str]]) -> tuple[lis
 def _probabilities(teacher: Predictor, pairs: Sequence[Instance]) -> Tensor:
     """(pairs, N + 1). One whose types allow no relation is not encoded."""
     found = pad(torch.ones(len(pairs), 1, dtype=torch.float64), (len(teacher.answers) - 1, 0))
-    asked = teacher.type_filter.possible(pairs).any(dim=1).nonzero().flatten()
+    asked = torch.from_numpy(teacher.type_filter.possible(pairs)).any(dim=1).nonzero().flatten()
     progress = Progress("pair", len(asked))
     for at in range(0, len(asked), _AT_ONCE):
         rows = asked[at : at + _AT_ONCE]
         with in_bulk():
-            found[rows] = teacher.probabilities([pairs[n] for n in rows.tolist()], bool(teacher.examples.none_label))
+            own = teacher.probabilities([pairs[n] for n in rows.tolist()], bool(teacher.examples.none_label))
+        found[rows] = torch.from_numpy(own)
         progress.reached(at + len(rows))
     return found

@@ -13,9 +13,10 @@ from trainables.data.tensors import Features
 from trainables.encoders.base import Encoder, EncoderConfig
 from trainables.encoders.precision import fast_arithmetic
 from trainables.errors import InputError
-from trainables.features.backbones import Backbone, load_backbone
+from trainables.features.backbones import NOT_TRAINABLE, Backbone, load_backbone
 from trainables.features.base import Featurizer
 from trainables.features.pieces import HEAD, TAIL, PieceFeaturizer
+from trainables.graphs import Graph, refuse_device
 from trainables.settings import Between
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ class TransformerConfig(BackboneConfig):
 
     pooling: Literal["starts", "entities", "max"] = "starts"
 
-    def build(self, pretrained: Backbone) -> "TransformerEncoder":
+    def build(self, pretrained: Backbone) -> Encoder:
+        if pretrained.graph:
+            return ExportedEncoder(self, pretrained.graph, pretrained.shape[1])
         return TransformerEncoder(self, pretrained.network())
 
 
@@ -100,22 +103,50 @@ class TransformerEncoder(Encoder):
         return self(*(texts[name] for name in INPUTS if name in texts.arrays))
 
     def forward(self, pieces: Tensor, roles: Tensor, length: Tensor, *words: Tensor) -> Tensor:  # type: ignore[override]
-        """The arrays of `INPUTS`, in that order, to (S, `width`). It handles tensors only, so it can be exported."""
+        """The arrays of `INPUTS`, in that order, to (S, `width`)."""
         texts = Features(dict(zip(INPUTS, (pieces, roles, length, *words), strict=False)))
-        states, used = self.states(texts), real(texts)
-        if self.config.pooling == "max":
-            return states.masked_fill(~used[..., None], -torch.inf).amax(dim=1)
-        inside = entities(texts)
-        if self.config.pooling == "starts":
-            inside = inside & (inside.cumsum(dim=2) == 1)
-        # A label has no entities. Its first state and its mean stand for them.
-        whole = torch.stack([used.cumsum(dim=1) == 1, used], dim=1)
-        return means(states, inside.where(inside.any(dim=2, keepdim=True), whole)).flatten(1)
+        return pool(self.states(texts), texts, self.config.pooling)
 
     def names(self, labels: Features) -> Tensor:
         embedded = self.backbone.get_input_embeddings()(labels["name"])
         used = torch.arange(embedded.shape[1], device=embedded.device) < labels["name_length"][:, None]
         return layer_norm(means(embedded, used[:, None])[:, 0], embedded.shape[2:])
+
+
+class ExportedEncoder(Encoder):
+    """The same, run by ONNX Runtime. It has no weights that could be trained."""
+
+    def __init__(self, config: TransformerConfig, graph: Graph, width: int) -> None:
+        super().__init__()
+        self.config, self.graph, self.name_width = config, graph, width
+        self.width = width * (1 if config.pooling == "max" else 2)
+
+    def forward(self, sentences: Features) -> Tensor:
+        refuse_device(sentences.device)
+        columns = (sentences[name].long() for name in ("pieces", "roles", "length"))
+        return torch.cat(self.graph.each(self._vector, list(zip(*columns, strict=True))))
+
+    def _vector(self, text: tuple[Tensor, Tensor, Tensor]) -> Tensor:
+        pieces, roles, length = text[0][: text[2]], text[1][: text[2]], text[2]
+        states = torch.from_numpy(self.graph(pieces.numpy(), roles.numpy())[0])
+        alone = Features({"pieces": pieces[None], "roles": roles[None], "length": length[None]})
+        return pool(states, alone, self.config.pooling)
+
+    def names(self, labels: Features) -> Tensor:
+        raise InputError(NOT_TRAINABLE)
+
+
+def pool(states: Tensor, texts: Features, pooling: str) -> Tensor:
+    """(S, T, H) states of the texts' pieces to (S, `width`)."""
+    used = real(texts)
+    if pooling == "max":
+        return states.masked_fill(~used[..., None], -torch.inf).amax(dim=1)
+    inside = entities(texts)
+    if pooling == "starts":
+        inside = inside & (inside.cumsum(dim=2) == 1)
+    # A label has no entities. Its first state and its mean stand for them.
+    whole = torch.stack([used.cumsum(dim=1) == 1, used], dim=1)
+    return means(states, inside | (whole & ~inside.any(dim=2, keepdim=True))).flatten(1)
 
 
 def real(texts: Features) -> Tensor:

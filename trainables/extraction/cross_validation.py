@@ -20,7 +20,7 @@ from trainables.evaluation.labelled_texts import LabelledTexts, document_from_js
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.decoding import FLOOR
 from trainables.extraction.extractor import Extractor
-from trainables.extraction.network import reader_for
+from trainables.extraction.passages import reader_for
 from trainables.extraction.schema import Schema
 from trainables.extraction.task import ExtractionTask, Start, loop_config, training_order
 from trainables.methods.base import Weights

@@ -1,19 +1,18 @@
 """From the network's scores to a document's mentions and triples."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from trainables.data.corpus import Span
 from trainables.data.documents import UNTYPED, Document, Mention, Triple
 from trainables.data.pairs import MAX_ENTITIES
-from trainables.encoders.precision import fast_arithmetic
-from trainables.extraction.network import Labels, Network, at_places
-from trainables.extraction.passages import Window
+from trainables.extraction.passages import Passage, Reader, Window
+from trainables.extraction.schema import Schema
 
 log = logging.getLogger(__name__)
 
@@ -23,19 +22,34 @@ _CANDIDATE, _LISTED = 0.1, 0.5  # the probability of an entity from which it is 
 _PASSAGES_AT_ONCE = 32
 
 
+class Reading(NamedTuple):
+    """What a network makes of a passage of N words, with T entity types and R relations."""
+
+    logs: np.ndarray  # (N, L, 1 + T) log-probabilities of the span of words n to n + l: "no entity", and each type
+    relate: Callable[[np.ndarray, np.ndarray], np.ndarray]  # (M, 2) places and (M, T) types to (M, M, R) probabilities
+
+
+class Scorer(Protocol):
+    """A network, on torch or exported."""
+
+    schema: Schema
+    reader: Reader
+
+    def read(self, passages: Sequence[Passage]) -> Iterable[Reading]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Decoder:
     """A triple's score is the probability of its entities, of their types suiting the relation, and of the relation."""
 
-    network: Network
+    network: Scorer
     floor: float = FLOOR
     given_entities: bool = False
     unseen: float = UNSEEN
 
-    @torch.no_grad()
     def decode(self, documents: Sequence[Document]) -> list[Document]:
         """Each with the mentions that are likelier than not, and the triples that score `floor` or more."""
-        network, labels, reader = self.network, self.network.labels(), self.network.reader
+        reader = self.network.reader
         blank = [d._replace(mentions=d.mentions if self.given_entities else (), triples=()) for d in documents]
         windows = [(number, window) for number, document in enumerate(blank) for window in reader.windows(document)]
         windows.sort(key=lambda item: reader.size(item[1].passage.words))
@@ -43,12 +57,9 @@ class Decoder:
         triples: list[list[Triple]] = [[] for _ in documents]
         for at in range(0, len(windows), _PASSAGES_AT_ONCE):
             group = windows[at : at + _PASSAGES_AT_ONCE]
-            passages = [window.passage for _, window in group]
-            states = network.states(reader.features(passages).to(network.cases.device))
-            with fast_arithmetic(states.device, "float32"):
-                words = network.words(states, [len(passage.words) for passage in passages])
-            for (number, window), own in zip(group, words, strict=True):
-                found = self._window(window, *own, labels, blank[number].source)
+            readings = self.network.read([window.passage for _, window in group])
+            for (number, window), reading in zip(group, readings, strict=True):
+                found = self._window(window, reading, blank[number].source)
                 mentions[number] += found[0]
                 triples[number] += found[1]
         if not all(window.is_whole for _, window in windows):
@@ -60,27 +71,25 @@ class Decoder:
         return [_in_order(*parts) for parts in zip(blank, mentions, triples, strict=True)]
 
     @cached_property
-    def _plausibility(self) -> Tensor:
-        return self.network.schema.plausibility(self.unseen).to(self.network.cases.device)
+    def _plausibility(self) -> np.ndarray:
+        return self.network.schema.plausibility(self.unseen)
 
-    def _window(
-        self, window: Window, for_spans: Tensor, for_pairs: Tensor, labels: Labels, source: str
-    ) -> tuple[list[Mention], list[Triple]]:
+    def _window(self, window: Window, reading: Reading, source: str) -> tuple[list[Mention], list[Triple]]:
         """Only what lies in the window's own part, so that no two windows give the same."""
-        spans, logs = self.network.spans(for_spans, labels.types)
+        logs = reading.logs
         found = [entity[:2] for entity in window.passage.entities] if self.given_entities else self._spans(logs, source)
         if not found:
             return [], []
-        places = torch.tensor(found, device=spans.device)
-        logs = at_places(logs, places)
-        types, sure = logs[:, 1:].softmax(dim=1), 1 - logs[:, 0].exp()
+        starts, ends = (places := np.array(found)).T
+        logs = logs[starts, (ends - starts).clip(max=logs.shape[1]) - 1]
+        types, sure = np.exp(logs[:, 1:] - np.logaddexp.reduce(logs[:, 1:], 1, keepdims=True)), 1 - np.exp(logs[:, 0])
         names = list(self.network.schema.types)
-        kinds = [None if names[kind] == UNTYPED else names[kind] for kind in types.argmax(dim=1).tolist()]
+        kinds = [None if names[kind] == UNTYPED else names[kind] for kind in types.argmax(axis=1).tolist()]
         if self.given_entities:
-            numbers, sure = {name.casefold(): number for number, name in enumerate(names)}, torch.ones_like(sure)
+            numbers, sure = {name.casefold(): number for number, name in enumerate(names)}, np.ones_like(sure)
             for row, mention in zip(types, window.mentions, strict=True):
                 if (number := numbers.get((mention.type or "").casefold())) is not None:
-                    row.zero_()[number] = 1
+                    row[:] = np.arange(len(row)) == number
             mentions = list(window.mentions)
         else:
             edges = ((window.places[start][0], window.places[end - 1][1]) for start, end in found)
@@ -91,22 +100,22 @@ class Decoder:
         ]
         if len(found) < 2:
             return listed, []
-        related, which = self.network.score_pairs(for_pairs, spans, places, types, labels)
-        suits = torch.einsum("ha,arb,tb->htr", types, self._plausibility, types)
-        scores = (sure[:, None] * sure * related.sigmoid()).fill_diagonal_(0)[..., None] * suits * which.sigmoid()
+        suits = types @ np.tensordot(types, self._plausibility, 1).transpose(0, 2, 1)  # (heads, tails, relations)
+        both = sure[:, None] * sure * ~np.eye(len(sure), dtype=bool)
+        scores = both[..., None] * suits * reading.relate(places, types)
         kept, relations = (scores >= self.floor) & (scores > 0), list(self.network.schema.relations)
         return listed, [
             Triple(mentions[head], relations[relation], mentions[tail], score)
-            for (head, tail, relation), score in zip(kept.nonzero().tolist(), scores[kept].tolist(), strict=True)
+            for (head, tail, relation), score in zip(np.argwhere(kept).tolist(), scores[kept].tolist(), strict=True)
             if (min(found[head][0], found[tail][0]) + max(found[head][1], found[tail][1]) - 1) // 2 in own
         ]
 
-    def _spans(self, logs: Tensor, source: str) -> list[Span]:
+    def _spans(self, logs: np.ndarray, source: str) -> list[Span]:
         """The likeliest first, and each later one that crosses none of them."""
-        sure = 1 - logs[..., 0].exp()
+        sure = 1 - np.exp(logs[..., 0])
         likely = sure >= _CANDIDATE
         kept: list[Span] = []
-        for start, extra in likely.nonzero()[sure[likely].argsort(descending=True, stable=True)].tolist():
+        for start, extra in np.argwhere(likely)[np.argsort(-sure[likely], stable=True)].tolist():
             span = start, start + extra + 1
             if not any(self._clash(span, other) for other in kept):
                 if len(kept) == MAX_ENTITIES:

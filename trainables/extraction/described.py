@@ -29,7 +29,8 @@ _EMPTY_WORDS = frozenset({"the", "and", "such", "other", "name"})  # in the desc
 
 def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     """A spec that bears the name of an entity type describes that type. A relation that it knows stays as it is."""
-    schema = model.network.schema
+    schema, start = model.network.schema, model.start
+    assert isinstance(model.network, Network)
     named = sorted({kind for spec in specs.values() for pair in spec.types for kind in pair if kind})
     relations = {name: spec for name, spec in specs.items() if name not in named}
     if not relations:
@@ -52,9 +53,7 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     )
     earlier = replace(schema, types={names[own]: label for own, label in schema.types.items()})
     labels = {name: schema.relations.get(name, spec.label) for name, spec in relations.items()}
-    network = Network.over(
-        model.pretrained, replace(earlier, relations=labels, seen=seen), model.start.weights, earlier
-    )
+    network = Network.over(model.pretrained, replace(earlier, relations=labels, seen=seen), start.weights, earlier)
     if new := [number for number, name in enumerate(labels) if name not in schema.relations]:
         _recentre(network, model.network, new)
     return replace(model, network=network, threshold=THRESHOLD if new else model.threshold, unseen=0.0)
@@ -69,7 +68,7 @@ def _recentre(network: Network, trained: Network, new: list[int]) -> None:
     where its rivals are the relations that may join the same types, itself included.
     """
     vectors, usual = network.labels().relations, trained.labels().relations.mean(dim=0).cpu()
-    types = network.schema.plausibility(0.0).transpose(0, 1).flatten(1)
+    types = torch.from_numpy(network.schema.plausibility(0.0)).transpose(0, 1).flatten(1)
     rivals = (types @ types.T > 0).float()
     lead = vectors - rivals @ vectors / rivals.sum(dim=1, keepdim=True)
     network.relations.offsets[new] = ((vectors - _PRIOR * usual) / _TEMPERATURE + _RIVALRY * lead - vectors)[new]

@@ -1,33 +1,36 @@
-"""A trained extractor as one self-contained folder."""
+"""A trained extractor as one self-contained folder. It imports torch only if it was not exported."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
-from trainables.classifier import Classifier
 from trainables.data.documents import Document
-from trainables.embedder import find_device
 from trainables.errors import InputError
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder
-from trainables.extraction.network import Network
+from trainables.extraction.exported import ExportedNetwork
 from trainables.extraction.rows import TRIPLE_COLUMNS, triple_rows
 from trainables.extraction.schema import Schema
 from trainables.extraction.streaming import Finder, check_threshold, in_batches
-from trainables.extraction.task import Start
-from trainables.features.backbones import Backbone
+from trainables.features.backbones import NOT_TRAINABLE, Backbone
 from trainables.files import current, replacing_folder
 from trainables.formats.frames import is_frame, rows_of, split_column, with_answers
 from trainables.formats.readers.columns import USUAL
 from trainables.formats.readers.problems import quote
 from trainables.formats.readers.values import as_text
+from trainables.graphs import refuse_device
 from trainables.manifest import EXTRACTOR_MANIFEST, check_destination, holds_extractor, read_manifest, write_manifest
+
+if TYPE_CHECKING:
+    import torch
+
+    from trainables.classifier import Classifier
+    from trainables.extraction.network import Network
+    from trainables.extraction.task import Start
 
 _WEIGHTS, _TEXTS = "weights.safetensors", "texts.json"
 
@@ -36,7 +39,7 @@ _WEIGHTS, _TEXTS = "weights.safetensors", "texts.json"
 class Extractor:
     """Finds typed entities, and the relations between those of one sentence. Loading one runs no saved code."""
 
-    network: Network
+    network: "Network | ExportedNetwork"
     pretrained: Backbone
     threshold: float  # the least score of a triple, fitted for F1
     origin: Mapping[str, Any] = field(default_factory=dict)  # the data and settings of the run that made it
@@ -47,19 +50,19 @@ class Extractor:
         return f"Extractor({len(self.types)} entity types, {len(self.relations)} relations)"
 
     @classmethod
-    def load(cls, folder: str | Path, device: str | torch.device = "cpu") -> "Extractor":
+    def load(cls, folder: str | Path, device: "str | torch.device" = "cpu") -> "Extractor":
         """From a folder that `save` or `train --space extractor` wrote."""
-        folder, device = current(Path(folder).expanduser()), find_device(device)
+        folder = current(Path(folder).expanduser())
         if not holds_extractor(folder):
             raise InputError(f"No saved extractor at {folder}: it has no {EXTRACTOR_MANIFEST}.")
         try:
             manifest, backbone = read_manifest(folder, EXTRACTOR_MANIFEST), Backbone.read(folder)
-            network = Network(backbone, Schema.from_json(manifest["schema"]))
-            network.load_state_dict(load_file(folder / _WEIGHTS))
+            read = ExportedNetwork.load if backbone.graph else _read_network
+            network = read(folder, backbone, Schema.from_json(manifest["schema"]))
             facts = manifest["threshold"], manifest["origin"], LabelledTexts.load(folder / _TEXTS), manifest["unseen"]
-            return cls(network.to(device).eval(), backbone, *facts)
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
             raise InputError(f"Cannot load the model in {folder}: {error}") from None
+        return cls(network, backbone, *facts).to(device)
 
     def save(self, folder: str | Path) -> None:
         """Write the whole folder or nothing. It may replace a saved extractor, but nothing else."""
@@ -67,14 +70,24 @@ class Extractor:
         check_destination(folder, EXTRACTOR_MANIFEST)
         facts = {"threshold": self.threshold, "unseen": self.unseen, "origin": dict(self.origin)}
         with replacing_folder(folder) as partial:
-            (partial / _WEIGHTS).write_bytes(save(self.start.weights))
+            if isinstance(self.network, ExportedNetwork):
+                self.network.write(partial)
+            else:
+                from safetensors.torch import save
+
+                (partial / _WEIGHTS).write_bytes(save(self.start.weights))
             (partial / _TEXTS).write_text(self.texts.to_json())
             self.pretrained.write(partial)
             write_manifest(partial, {"schema": self.network.schema.to_json(), **facts}, EXTRACTOR_MANIFEST)
 
-    def to(self, device: str | torch.device) -> "Extractor":
+    def to(self, device: "str | torch.device") -> "Extractor":
         """Moves its weights there."""
-        self.network.to(find_device(device))
+        if isinstance(self.network, ExportedNetwork):
+            refuse_device(device)
+        else:
+            from trainables.embedder import find_device
+
+            self.network.to(find_device(device))
         return self
 
     @property
@@ -88,8 +101,12 @@ class Extractor:
         return list(self.network.schema.relations)
 
     @property
-    def start(self) -> Start:
+    def start(self) -> "Start":
         """What further training needs of it."""
+        from trainables.extraction.task import Start
+
+        if isinstance(self.network, ExportedNetwork):
+            raise InputError(NOT_TRAINABLE)
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
         return Start(self.pretrained.without_weights(), weights, self.network.schema)
 
@@ -131,6 +148,16 @@ class Extractor:
         return TripleScores(test, found, threshold, given_entities)
 
 
+def _read_network(folder: Path, backbone: Backbone, schema: Schema) -> "Network":
+    from safetensors.torch import load_file
+
+    from trainables.extraction.network import Network
+
+    network = Network(backbone, schema)
+    network.load_state_dict(load_file(folder / _WEIGHTS))
+    return network.eval()
+
+
 def _documents(texts: Iterable[str | Document], given_entities: bool) -> Iterator[Document]:
     """Marked entities would tell where no sentence ends, so they stay only if they are given."""
     if isinstance(texts, str | Document):
@@ -142,8 +169,10 @@ def _documents(texts: Iterable[str | Document], given_entities: bool) -> Iterato
         yield document._replace(mentions=document.mentions if given_entities else (), triples=())
 
 
-def load_folder(folder: str | Path, method_file: Path | None = None) -> Classifier | Extractor:
+def load_folder(folder: str | Path, method_file: Path | None = None) -> "Classifier | Extractor":
     """Whichever kind of model is saved there."""
-    return (
-        Extractor.load(folder) if holds_extractor(Path(folder).expanduser()) else Classifier.load(folder, method_file)
-    )
+    if holds_extractor(Path(folder).expanduser()):
+        return Extractor.load(folder)
+    from trainables.classifier import Classifier
+
+    return Classifier.load(folder, method_file)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from trainables.classifier import Classifier
 from trainables.data.documents import Document, Mention, Triple
 from trainables.data.pairs import MAX_ENTITIES, split_document
 from trainables.data.sentences import trimmed
@@ -14,6 +13,7 @@ from trainables.extraction.extractor import Extractor
 from trainables.extraction.streaming import Finder
 from trainables.extras import require
 from trainables.formats.readers.source import MAX_SENTENCE
+from trainables.inference.answering import Answering
 
 log = logging.getLogger(__name__)
 
@@ -65,12 +65,12 @@ class SpacyEntities:
 class OverPairs:
     """Gives a classifier every ordered pair of each sentence's entities, and keeps the answers that are a relation."""
 
-    classifier: Classifier
+    classifier: Answering
     threshold: float | None
     foreign: Collection[str] = ()  # types that are not passed on to it
 
     @classmethod
-    def for_types(cls, classifier: Classifier, threshold: float | None, types: Collection[str]) -> "OverPairs":
+    def for_types(cls, classifier: Answering, threshold: float | None, types: Collection[str]) -> "OverPairs":
         """A type that none of its examples had would rule out every relation, so it counts as not known."""
         pairs = [example.pair for example in classifier.examples.items]
         known = {kind.casefold() for pair in pairs for kind in (pair.head_type, pair.tail_type) if kind}
@@ -104,7 +104,7 @@ class OverPairs:
 
 
 def finder_for(
-    model: Classifier | Extractor,
+    model: Answering | Extractor,
     threshold: float | None,
     given_entities: bool,
     spacy: str | None,

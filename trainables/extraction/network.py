@@ -1,20 +1,23 @@
 """The extractor's network: a transformer reads a passage once, and two small scorers find its triples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, layer_norm, pad
 
 from trainables.data.tensors import Features
+from trainables.encoders.precision import fast_arithmetic
 from trainables.encoders.transformer import by_length, means, real
+from trainables.extraction.decoding import Reading
 from trainables.extraction.pairs import PairScorer
-from trainables.extraction.passages import CASES, WINDOW, Reader
+from trainables.extraction.passages import CASES, Passage, reader_for
 from trainables.extraction.schema import Schema
 from trainables.extraction.spans import LONGEST, WIDTH, SpanScorer
 from trainables.features.backbones import Backbone
-from trainables.features.pieces import PieceFeaturizer
 from trainables.methods.base import Trainable, Weights
 
 _OFFSETS = ("types.offsets", "relations.offsets")
@@ -98,8 +101,12 @@ class Network(Trainable):
     def words(self, states: Tensor, sizes: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
         """For each passage of that many words, what the span scorer takes and what the pair scorer takes."""
         used = torch.cat([own[:size] for own, size in zip(states, sizes, strict=True)])
-        parts = self.project(used).split([SpanScorer.INPUTS * WIDTH, PairScorer.INPUTS * WIDTH], dim=1)
-        return list(zip(parts[0].split(list(sizes)), parts[1].split(list(sizes)), strict=True))
+        for_spans, for_pairs = self.for_scorers(used)
+        return list(zip(for_spans.split(list(sizes)), for_pairs.split(list(sizes)), strict=True))
+
+    def for_scorers(self, states: Tensor) -> Sequence[Tensor]:
+        """The same of (N, H) words."""
+        return self.project(states).split([SpanScorer.INPUTS * WIDTH, PairScorer.INPUTS * WIDTH], dim=1)
 
     def score_pairs(
         self, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, labels: Labels
@@ -108,14 +115,30 @@ class Network(Trainable):
         kinds = types @ layer_norm(labels.types, (WIDTH,))
         return self.pairs(words, places, at_places(spans, places), kinds, labels.relations)
 
+    def relate(self, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, labels: Labels) -> Tensor:
+        """The same as (M, M, R) probabilities."""
+        related, which = self.score_pairs(words, spans, places, types, labels)
+        return related.sigmoid()[..., None] * which.sigmoid()
+
+    @torch.no_grad()
+    def read(self, passages: Sequence[Passage]) -> Iterator[Reading]:
+        """For a `Decoder`."""
+        labels, device = self.labels(), self.cases.device
+        states = self.states(self.reader.features(passages).to(device))
+        with fast_arithmetic(device, "float32"):
+            words = self.words(states, [len(passage.words) for passage in passages])
+
+        @torch.no_grad()
+        def relate(words: Tensor, spans: Tensor, places: np.ndarray, types: np.ndarray) -> np.ndarray:
+            entities = torch.from_numpy(places).to(device), torch.from_numpy(types).to(device)
+            return self.relate(words, spans, *entities, labels).cpu().numpy()
+
+        for for_spans, for_pairs in words:
+            spans, logs = self.spans(for_spans, labels.types)
+            yield Reading(logs.cpu().numpy(), partial(relate, for_pairs, spans))
+
 
 def at_places(table: Tensor, places: Tensor) -> Tensor:
     """The rows of an (N, L, …) table of spans for (M, 2) places. A longer span is known by its first L words."""
     starts, ends = places.T
     return table[starts, (ends - starts).clamp(max=LONGEST) - 1]
-
-
-def reader_for(backbone: Backbone) -> Reader:
-    """Some encoders keep two of their positions for themselves."""
-    longest = min(WINDOW, backbone.architecture.get("max_position_embeddings", 512) - 2)
-    return Reader(PieceFeaturizer(backbone.tokenizer, longest, marks=False))

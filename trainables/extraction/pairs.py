@@ -41,7 +41,7 @@ class PairScorer(nn.Module):
         and (R, W) relations.
         """
         content, keys, values = words.chunk(self.INPUTS, dim=1)
-        (starts, ends), word = places.T[..., None], torch.arange(len(words), device=words.device)
+        (starts, ends), word = places.T[..., None], torch.arange(words.shape[0], device=words.device)
         offsets = (word - ends + 1).clamp(min=0) + (word - starts).clamp(max=0)  # (M, N), 0 inside the entity
         inside = (offsets == 0) / (ends - starts)
         head, tail, left, right = self.roles(_normed(self.of_span(spans) + inside @ content + types)).chunk(4, dim=1)

@@ -14,6 +14,7 @@ from trainables.data.documents import Document, Mention
 from trainables.data.sentences import each_sentence
 from trainables.data.tensors import Features
 from trainables.data.tokens import tidy
+from trainables.features.backbones import Backbone
 from trainables.features.pieces import NO_WORD, PieceFeaturizer
 from trainables.features.words import name_words
 
@@ -102,6 +103,10 @@ class Reader:
 
     def features(self, passages: Sequence[Passage]) -> Features:
         """Each passage's `length`, and for each piece its index, its word's `case` and the number of its `word`."""
+        return Features.from_numpy(self.arrays(passages))
+
+    def arrays(self, passages: Sequence[Passage]) -> dict[str, np.ndarray]:
+        """The same without torch."""
         first, last = self.featurizer.splitter.encode("").ids
         lengths = np.array([self.size(passage.words) for passage in passages])
         table = np.full((len(passages), lengths.max(), 3), (last, 0, NO_WORD))
@@ -109,9 +114,7 @@ class Reader:
             words = [(self.pieces(word), _case(word), number) for number, word in enumerate(passage.words)]
             rows[1 : length - 1] = [(piece, case, number) for pieces, case, number in words for piece in pieces]
         table[:, 0, 0] = first
-        return Features.from_numpy(
-            {"pieces": table[..., 0], "case": table[..., 1], "word": table[..., 2], "length": lengths}
-        )
+        return {"pieces": table[..., 0], "case": table[..., 1], "word": table[..., 2], "length": lengths}
 
     def labels(self, labels: Sequence[Label]) -> Features:
         """Each label's `pieces`, and their `weights`. The name weighs as much as the description."""
@@ -123,6 +126,12 @@ class Reader:
                 pieces[row, at : at + len(own)], weights[row, at : at + len(own)] = own, 1 / max(1, len(own))
                 at += len(own)
         return Features.from_numpy({"pieces": pieces, "weights": weights})
+
+
+def reader_for(backbone: Backbone) -> Reader:
+    """Some encoders keep two of their positions for themselves."""
+    longest = min(WINDOW, backbone.architecture.get("max_position_embeddings", 512) - 2)
+    return Reader(PieceFeaturizer(backbone.tokenizer, longest, marks=False))
 
 
 def _words(text: str, sentence: Span, mentions: Sequence[Mention]) -> list[tuple[Span, str]]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from trainables.data.corpus import Label
 from trainables.data.documents import UNTYPED, Document
@@ -44,10 +43,10 @@ class Schema:
         named = [{name: labels.get(name, Label(name)) for name in sorted(names)} for names in (types, relations)]
         return cls(named[0], named[1], frozenset(seen), nested)
 
-    def plausibility(self, unseen: float) -> Tensor:
+    def plausibility(self, unseen: float) -> np.ndarray:
         """(head types, relations, tail types): 1 for what its examples have, and `unseen` for the rest."""
         types, relations = ({name: n for n, name in enumerate(names)} for names in (self.types, self.relations))
-        table = torch.full((len(types), len(relations), len(types)), unseen)
+        table = np.full((len(types), len(relations), len(types)), unseen, np.float32)
         for head, relation, tail in self.seen:
             table[types[head], relations[relation], types[tail]] = 1
         return table

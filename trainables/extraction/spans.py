@@ -30,7 +30,7 @@ class SpanScorer(nn.Module):
         # A span is only as likely as each two of its neighbouring words are to belong together.
         joined = logsigmoid(self.joins(gelu(torch.cat([last[:-1], inside[1:]], dim=1))))
         odds = self.is_entity(spans) + pad(_ahead(pad(joined, (0, 0, 0, 1)))[:, :-1].cumsum(dim=1), (0, 0, 1, 0))
-        past_the_end = torch.arange(len(words), device=words.device)[:, None] + size > len(words)
+        past_the_end = torch.arange(words.shape[0], device=words.device)[:, None] + size > words.shape[0]
         odds = odds.masked_fill(past_the_end[..., None], -1e4)
         typed = logsigmoid(odds) + (spans @ types.T).log_softmax(dim=2)
         return spans, torch.cat([logsigmoid(-odds), typed], dim=2)

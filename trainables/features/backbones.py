@@ -10,15 +10,17 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
 from trainables.errors import InputError, some
 from trainables.extras import require
+from trainables.graphs import Graph
 
 if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
 
 _ARCHITECTURE, _TOKENIZER, _WEIGHTS = "backbone.json", "tokenizer.json", "backbone.safetensors"
+GRAPH = "encoder.onnx"
+NOT_TRAINABLE = "An exported model cannot be trained or changed. Use the model that it was exported from."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,14 @@ class Backbone:
     hash: str
     frozen: bool = False
     revision: str = ""  # the commit of a model from the hub
+    graph: Graph | None = None  # in an exported model, it takes the place of the network and its weights
 
     def network(self, attention: str | None = None) -> Any:
         """A new module that gives `last_hidden_state`. It is in evaluation mode, so it has no dropout."""
+        import torch
+
+        if self.graph:
+            raise InputError(NOT_TRAINABLE)
         if not (attention or self.frozen or torch.cuda.is_available()):
             attention = "eager"  # on a CPU, the backward pass of fused attention takes as long as all the rest
         model = hub().AutoModel.from_config(self.config, attn_implementation=attention, trust_remote_code=False)
@@ -67,10 +74,13 @@ class Backbone:
     def write(self, folder: Path) -> None:
         from safetensors.numpy import save
 
-        (folder / _ARCHITECTURE).write_text(json.dumps({"hash": self.hash, "architecture": self.architecture}))
+        about = {"hash": self.hash, "architecture": self.architecture, **({"exported": True} if self.graph else {})}
+        (folder / _ARCHITECTURE).write_text(json.dumps(about))
         (folder / _TOKENIZER).write_text(self.tokenizer, encoding="utf-8")
         if self.frozen:
             (folder / _WEIGHTS).write_bytes(save(self.weights))
+        if self.graph:
+            (folder / GRAPH).write_bytes(self.graph.content)
 
     @classmethod
     def read(cls, folder: Path, frozen: bool = False) -> "Backbone":
@@ -81,7 +91,8 @@ class Backbone:
             load_file(folder / _WEIGHTS) if frozen else {},
         )
         tokenizer = (folder / _TOKENIZER).read_text(encoding="utf-8")
-        return cls(saved["architecture"], tokenizer, weights, saved["hash"], frozen)
+        graph = Graph((folder / GRAPH).read_bytes()) if saved.get("exported") else None
+        return cls(saved["architecture"], tokenizer, weights, saved["hash"], frozen, graph=graph)
 
 
 def hub() -> ModuleType:
@@ -96,6 +107,8 @@ def hub() -> ModuleType:
 @cache
 def load_backbone(name: str, revision: str = "") -> Backbone:
     """By its name on the Hugging Face hub, or from a folder that `save_pretrained` wrote."""
+    import torch
+
     transformers = hub()
     try:
         if not Path(name).is_dir():  # the hub's cache keeps each commit's files in a folder of that name

@@ -27,6 +27,8 @@ HEAD, TAIL = 1, 2  # the bits of a role
 NO_WORD = -1
 _COLUMNS = ("pieces", "roles", "word", "parent", "arc")
 
+Tree = tuple[list[int], list[int]]  # each word's parent, and the arc from that
+
 
 @dataclass(frozen=True, eq=False)
 class PieceFeaturizer:
@@ -63,12 +65,13 @@ class PieceFeaturizer:
         return next((piece for piece in found if piece is not None), self.split(["?"])[0][-1])
 
     def sentences(self, corpus: "Corpus") -> Features:
-        words = list({token for instance in corpus for token in instance.tokens} | set(MARKS))
+        return Features.from_numpy(self.arrays(corpus, parses(corpus) if self.parsed else repeat(None)))
+
+    def arrays(self, pairs: Iterable["Instance"], trees: Iterable[Tree | None] = repeat(None)) -> dict[str, np.ndarray]:
+        """The same without torch. It reads the pairs twice."""
+        words = list({token for instance in pairs for token in instance.tokens} | set(MARKS))
         known = dict(zip(words, self.split(words), strict=True))
-        trees = parses(corpus) if self.parsed else repeat(None)
-        return Features.from_numpy(
-            self._arrays([self._rows(*pair, known) for pair in zip(corpus, trees, strict=False)])
-        )
+        return self._arrays([self._rows(*pair, known) for pair in zip(pairs, trees, strict=False)])
 
     def labels(self, labels: Iterable["Label"]) -> Features:
         """Each as "name [SEP] description" with no entity, and `name`: the pieces of the name alone."""
@@ -97,9 +100,7 @@ class PieceFeaturizer:
         found = [self.splitter.encode(f" {text}", add_special_tokens=False).ids for text in (*texts, "?")]
         return [pieces[: self.max_length] or found[-1] for pieces in found[:-1]]
 
-    def _rows(
-        self, instance: "Instance", tree: tuple[list[int], list[int]] | None, known: dict[str, list[int]]
-    ) -> list[tuple[int, ...]]:
+    def _rows(self, instance: "Instance", tree: Tree | None, known: dict[str, list[int]]) -> list[tuple[int, ...]]:
         """A row of `_COLUMNS` for each piece. A long sentence keeps the pieces nearest to its entities."""
         entities = ((HEAD, instance.head, MARKS[0]), (TAIL, instance.tail, MARKS[1]))
         rows: list[tuple[int, ...]] = []

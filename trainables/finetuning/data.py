@@ -106,7 +106,7 @@ class FinetuneData:
             folds = lesson.folds(HELD_OUT_OF_MANY, unseen)[:1] if related.sum() >= MANY else lesson.folds(FOLDS, unseen)
         folds = [fold for fold in folds if (fold & related).any()]
         _check_size(sum(int((fold & related).sum()) for fold in folds), FEWEST_GIVEN if validation else FEWEST)
-        trainable = lesson.type_filter(everything).possible(lesson.pairs).any(dim=1)
+        trainable = lesson.possible(everything, lesson.pairs).any(dim=1)
         return cls(examples, starts, folds, lesson.classes, lesson.way, trainable)
 
     def start_of(self, config: Config) -> Start:

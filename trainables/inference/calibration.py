@@ -15,10 +15,10 @@ from trainables.data.tensors import Features, Support, Texts
 from trainables.embedder import Embedder
 from trainables.errors import InputError
 from trainables.evaluation.episodic import Evaluator
+from trainables.inference.answering import NO_THRESHOLD
 from trainables.inference.cues import Cues, CueWeights
 from trainables.inference.softmax import fit_softmax
 
-NO_THRESHOLD = 'This model has no threshold for "none of these". Teach it negative examples, and name their label.'
 _MOST_RELATIONS, _MOST_SENTENCES = 40, 200  # that are encoded, so that the fit takes as long on any corpus
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from trainables.data.corpus import Instance
 from trainables.errors import InputError, some
@@ -9,14 +10,16 @@ from trainables.features.base import Featurizer
 from trainables.formats.readers.problems import quote
 from trainables.inference.examples import Examples
 from trainables.inference.type_filter import types_of
-from trainables.methods.limits import Limits
+
+if TYPE_CHECKING:  # the methods import torch
+    from trainables.methods.limits import Limits
 
 log = logging.getLogger(__name__)
 
 _SAMPLED = 32  # sentences of a batch, whose words are looked up
 
 
-def check_limits(limits: Limits, examples: Examples) -> None:
+def check_limits(limits: "Limits", examples: Examples) -> None:
     """Refuse examples that the method cannot take."""
     if (named := [name for name in examples.relations if name not in examples.counts]) and not limits.reads_labels:
         raise InputError(

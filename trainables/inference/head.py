@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from trainables.data.corpus import Instance
 from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
 from trainables.errors import InputError
@@ -16,11 +17,12 @@ from trainables.inference.calibration import Calibration, related_odds
 from trainables.inference.cues import Cues
 from trainables.inference.direction import symmetric_relations
 from trainables.inference.encoded import Encoded, vectors_of
-from trainables.inference.examples import Examples
+from trainables.inference.examples import Example, Examples
 from trainables.inference.folds import deal, spared
 from trainables.inference.importance import importance_of
-from trainables.inference.pair_features import SparseRows, commonest, describe
+from trainables.inference.pair_features import commonest, describe
 from trainables.inference.regression import Design, Regression
+from trainables.inference.sparse_rows import SparseRows
 from trainables.inference.threshold import best_threshold
 from trainables.inference.tuning import Tuning
 from trainables.inference.type_filter import TypeFilter, mostly_typed
@@ -98,13 +100,17 @@ class Lesson:
         support = Support(self.encoded.sentences, self.classes, self.labels)
         return Cues(self.embedder, support.only(used & self.given & (self.classes < self.way)))
 
-    def type_filter(self, used: Tensor) -> TypeFilter:
-        rows = (self.encoded.rows[row] for row in (used & (self.classes < self.way)).nonzero().flatten().tolist())
-        return TypeFilter(self.relations, rows, self.examples.declared)
+    def related(self, used: Tensor) -> list[Example]:
+        """The rows that have a relation, among those that a mask keeps."""
+        return [self.encoded.rows[row] for row in (used & (self.classes < self.way)).nonzero().flatten().tolist()]
+
+    def possible(self, used: Tensor, pairs: Sequence[Instance]) -> Tensor:
+        """(pairs, N) whether each pair's types allow the relation, by the rows that a mask keeps."""
+        return torch.from_numpy(TypeFilter(self.relations, self.related(used), self.examples.declared).possible(pairs))
 
     def evidence(self, cues: Cues, sentences: Features, regression_logits: Tensor, possible: Tensor) -> Evidence:
         found, calibration = cues.of(sentences), self.calibration
-        if not found.isfinite().all():
+        if not (torch.compiler.is_exporting() or found.isfinite().all()):
             raise InputError("This model's scores are not numbers: its training diverged. Use another model.")
         familiarity = related_odds(found @ (calibration.reject or calibration.relation).tensor)
         return Evidence(found @ calibration.relation.tensor, familiarity, regression_logits.double(), possible)
@@ -133,7 +139,7 @@ class Lesson:
         """What the other rows say of those that a mask holds out."""
         rows, design = out.nonzero().flatten(), self._design[1]
         logits = design.only(~out).fit().logits(design.features.only(out), design.vectors[out])
-        possible = self.type_filter(~out).possible([self.pairs[row] for row in rows.tolist()])
+        possible = self.possible(~out, [self.pairs[row] for row in rows.tolist()])
         return Validated(rows, self.evidence(self.cues(~out), self.encoded.sentences.take(rows), logits, possible))
 
     def weigh(self, validated: Validated, tuning: Tuning | None = None) -> tuple[Blend, float | None, HeldOut]:

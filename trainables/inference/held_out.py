@@ -9,7 +9,8 @@ from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.pair_scores import PairScores
 from trainables.inference.examples import Place
 from trainables.inference.head import HeldOut, Lesson
-from trainables.inference.predictor import DECIMALS, Predictor, choose
+from trainables.inference.labeller import DECIMALS, choose
+from trainables.inference.predictor import Predictor
 from trainables.inference.report import HeldOutAnswer, Report
 
 
@@ -20,7 +21,7 @@ def report_on(predictor: Predictor) -> Report:
         return Report(examples, predictor.tuning, [], examples.names, None, None)
     (rows, probabilities, forced), lesson = head.held_out, predictor.lesson
     classes, answers = lesson.classes[rows], [*lesson.relations, str(examples.none_label)]
-    related, open_set = classes < lesson.way, choose(probabilities.double(), head.threshold)
+    related, open_set = classes < lesson.way, torch.from_numpy(choose(probabilities.double().numpy(), head.threshold))
     if not related.any():
         return Report(examples, predictor.tuning, [], examples.names, 0 if predictor.knows_none else None, None)
     chosen, chances = (open_set, probabilities) if examples.none_label else (forced.argmax(dim=1), forced)

@@ -1,12 +1,8 @@
 """Relations that were given only a name and a description. They compete with the others label against label."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from trainables.data.corpus import Instance
 from trainables.data.tensors import Features
 from trainables.embedder import Embedder
 from trainables.inference.encoded import Encoded
@@ -21,39 +17,33 @@ _RULED_OUT = -1e4  # a logit
 class LabelOnly:
     """Gives such relations their share of a pair's probability, and the head's answers what is left."""
 
-    def __init__(self, examples: Examples, encoded: Encoded, embedder: Embedder) -> None:
+    def __init__(self, examples: Examples, encoded: Encoded, embedder: Embedder, types: TypeFilter) -> None:
         self.embedder, self.labels = embedder, encoded.labels
-        self.own = torch.tensor([relation not in examples.counts for relation in examples.relations])
-        self.types = TypeFilter(
-            [name for name in examples.relations if name not in examples.counts], (), examples.declared
-        )
+        is_own = torch.tensor([relation not in examples.counts for relation in examples.relations])
+        self.own, self.others = is_own.nonzero().flatten(), (~is_own).nonzero().flatten()
+        self.order = torch.cat([self.own, self.others, torch.tensor([len(is_own)])]).argsort()
         self.bias = 0.0 if examples.items else -_RULED_OUT
         if examples.items:
-            logits = self._logits(
-                encoded.sentences.take(torch.arange(len(examples.items))), [e.pair for e in examples.items]
-            )
-            odds = self._odds(*logits)
+            possible = torch.from_numpy(types.possible([example.pair for example in examples.items]))
+            odds = self._odds(*self._logits(encoded.sentences.take(torch.arange(len(examples.items))), possible))
             negative = torch.tensor([example.relation == examples.none_label for example in examples.items])
             kinds = ((odds[~negative], MOST_OF_RELATED), (odds[negative], MOST_OF_NEGATIVES))
             highest = max(float(own.quantile(1 - share)) for own, share in kinds if len(own))
-            self.bias = -highest if self.own.all() else min(0.0, -highest)
+            self.bias = -highest if is_own.all() else min(0.0, -highest)
 
-    def share(self, sentences: Features, pairs: Sequence[Instance], taught: Tensor, allow_none: bool) -> Tensor:
+    def share(self, sentences: Features, possible: Tensor, taught: Tensor, allow_none: bool) -> Tensor:
         """(Q, N + 1) probabilities of all relations and "none", from those of the `taught` relations and "none"."""
-        own, others = self._logits(sentences, pairs)
-        possible = own.amax(dim=1) > _RULED_OUT / 2
+        own, others = self._logits(sentences, possible)
         claim = (self._odds(own, others) + self.bias).sigmoid()
         if not allow_none:  # where no taught relation can be the answer, one of these must be
             claim = claim.where(taught[:, :-1].sum(dim=1) > 0, 1.0)
-        claim = (claim * possible)[:, None]
-        shared, columns = taught.new_zeros(len(pairs), len(self.own) + 1), pad(self.own, (0, 1))
-        shared[:, columns], shared[:, ~columns] = claim * own.softmax(dim=1), (1 - claim) * taught
-        return shared
+        claim = (claim * possible[:, self.own].any(dim=1))[:, None]
+        return torch.cat([claim * own.softmax(dim=1), (1 - claim) * taught], dim=1)[:, self.order]
 
-    def _logits(self, sentences: Features, pairs: Sequence[Instance]) -> tuple[Tensor, Tensor]:
+    def _logits(self, sentences: Features, possible: Tensor) -> tuple[Tensor, Tensor]:
         """Of these relations, and of the others, each from its label alone."""
         logits = self.embedder.score_labels(self.labels, sentences).double()
-        return logits[:, self.own] + ~self.types.possible(pairs) * _RULED_OUT, logits[:, ~self.own]
+        return logits[:, self.own] + ~possible[:, self.own] * _RULED_OUT, logits[:, self.others]
 
     @staticmethod
     def _odds(own: Tensor, others: Tensor) -> Tensor:

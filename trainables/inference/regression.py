@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from trainables.inference.lbfgs import minimise
-from trainables.inference.pair_features import SparseRows
+from trainables.inference.sparse_rows import SparseRows
 
 PENALTY = 2.0  # on the squared weights, against the summed cross-entropy; scikit-learn's C is its inverse
 VECTOR_LENGTH = 1.5  # of a typical centred sentence vector, where a feature is about 1
@@ -25,7 +25,7 @@ class Regression:
     vector: Tensor
     bias: Tensor
 
-    def logits(self, features: SparseRows, vectors: Tensor) -> Tensor:
+    def logits(self, features: SparseRows | Tensor, vectors: Tensor) -> Tensor:
         """(Q, N + 1), with "none" last."""
         return features @ self.features + vectors @ self.vector + self.bias
 

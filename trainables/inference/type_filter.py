@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from trainables.data.corpus import Instance
 from trainables.inference.examples import Example, Types
@@ -37,7 +36,7 @@ class TypeFilter:
                 types.update(filter(None, map(types_of, own)))
             self.allowed.append(types or {(None, None)})
 
-    def possible(self, pairs: Sequence[Instance]) -> Tensor:
+    def possible(self, pairs: Sequence[Instance]) -> np.ndarray:
         """(pairs, relations) whether the pair may have the relation. One that has no types may have any."""
         kinds: dict[tuple[str, str] | None, int] = {None: 0}
         rows = [kinds.setdefault(types_of(pair), len(kinds)) for pair in pairs]
@@ -48,4 +47,4 @@ class TypeFilter:
             ]
             for kind in kinds
         ]
-        return torch.tensor(table, dtype=torch.bool)[torch.tensor(rows, dtype=torch.long)]
+        return np.array(table, dtype=bool)[rows]

@@ -15,7 +15,7 @@ import ray
 import torch
 
 from trainables.errors import InputError
-from trainables.extraction.extractor import load_folder
+from trainables.exported import load_for_answers
 from trainables.launch.work import Work
 
 _MOST_WARNINGS = 100  # of a batch
@@ -33,7 +33,10 @@ class BatchWorker:
             for name, content in ray.get(files).items():
                 (folder / name).write_bytes(content)
             (method_file := Path(scratch, "method.py")).write_bytes(method or b"")
-            self.work, self.answer = work, work.over(load_folder(folder, method_file if method else None).to(device))
+            self.work, self.answer = (
+                work,
+                work.over(load_for_answers(folder, method_file if method else None).to(device)),
+            )
         self.warnings = BufferingHandler(_MOST_WARNINGS)
         self.warnings.setLevel(logging.WARNING)
         logging.getLogger("trainables").addHandler(self.warnings)

@@ -5,13 +5,13 @@ from dataclasses import astuple, dataclass
 from functools import partial
 from typing import Any
 
-from trainables.classifier import Classifier
 from trainables.data.corpus import Instance
 from trainables.data.documents import Document
 from trainables.evaluation.labelled_texts import document_from_json, document_to_json
 from trainables.extraction.extractor import Extractor
 from trainables.extraction.finders import finder_for
-from trainables.inference.predictor import Prediction
+from trainables.inference.answering import Answering
+from trainables.inference.labeller import Prediction
 
 Answer = Callable[[Sequence[Any]], list[Any]]  # a result for each item of a batch
 
@@ -48,7 +48,7 @@ class Extracting:
     spacy: str | None
     types: Mapping[str, str]
 
-    def over(self, model: Classifier | Extractor) -> Answer:
+    def over(self, model: Answering | Extractor) -> Answer:
         return finder_for(model, self.threshold, self.given_entities, self.spacy, self.types)
 
     def content(self, document: Document) -> object:

@@ -16,8 +16,9 @@ from trainables.inference.direction import swapped
 from trainables.inference.folds import deal
 from trainables.inference.importance import importance_of
 from trainables.inference.lbfgs import minimise
-from trainables.inference.pair_features import SparseRows, describe
+from trainables.inference.pair_features import describe
 from trainables.inference.regression import PENALTY, Design
+from trainables.inference.sparse_rows import SparseRows
 from trainables.inference.threshold import best_threshold
 from trainables.scoring import score_model
 

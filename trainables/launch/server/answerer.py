@@ -7,11 +7,11 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from trainables.classifier import Classifier
 from trainables.errors import InputError
 from trainables.extraction.extractor import Extractor
 from trainables.extraction.rows import entity_rows, triple_rows
 from trainables.formats.readers.problems import without_quotes
+from trainables.inference.answering import Answering
 from trainables.inference.examples import as_instance
 from trainables.launch.server.sources import Model, Source
 
@@ -46,9 +46,13 @@ class Answerer:
 
     def _loaded(self, version: str) -> tuple[Model, dict[str, str]]:
         model = self.source.load(version)
-        if isinstance(model, Classifier):
+        if isinstance(model, Answering):
             model.predict([])  # refuses one that has not been taught, and readies any other
-        return model, {"name": self.source.name, "version": version, "kind": type(model).__name__.lower()}
+        return model, {
+            "name": self.source.name,
+            "version": version,
+            "kind": "extractor" if isinstance(model, Extractor) else "classifier",
+        }
 
     def _follow(self) -> None:
         while not self.stopped.wait(FOLLOW_EVERY):
@@ -81,7 +85,7 @@ def _answers(model: Model, route: str, options: dict[str, Any], rows: Sequence[A
     read: Callable[[Any], Any] = _text if route == "extract" else as_instance
 
     def run(inputs: list[Any]) -> list[Answer]:
-        if isinstance(model, Classifier):
+        if isinstance(model, Answering):
             return [answer.as_json() for answer in model.predict(inputs, **options)]
         found = model.annotate(inputs, **options)
         entities = ([{key: row[key] for key in row if key != "sentence"} for row in entity_rows(d)] for d in found)

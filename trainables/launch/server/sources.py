@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from trainables.classifier import Classifier
-from trainables.extraction.extractor import Extractor, load_folder
+from trainables.exported import load_for_answers
+from trainables.extraction.extractor import Extractor
 from trainables.files import current
+from trainables.inference.answering import Answering
 from trainables.manifest import folder_hash
 
-Model = Classifier | Extractor
+Model = Answering | Extractor
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Saved:
         return self.version
 
     def load(self, version: str) -> Model:
-        return load_folder(self.folder, self.method_file)
+        return load_for_answers(self.folder, self.method_file)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Aliased:
         from trainables.launch.registry import downloaded
 
         with downloaded(f"models:/{self.name}/{version}", self.store) as folder:
-            return load_folder(folder, self.method_file)
+            return load_for_answers(folder, self.method_file)
 
 
 Source = Saved | Aliased

@@ -14,13 +14,17 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: rayproject/ray:2.61.0-py311-gpu
+  image: rayproject/ray:2.61.0-py311-cpu  # torch brings its own CUDA, and the host gives the driver
   container_name: relatune
   run_options:
     - --ulimit nofile=65536:65536
+    - --env AWS_DEFAULT_REGION=us-west-2  # as provider.region
     - --env RAY_USAGE_STATS_ENABLED=0
     - --env MLFLOW_DISABLE_TELEMETRY=true
     - --env MLFLOW_MODEL_CATALOG_URI=
+  worker_run_options:
+    - --env NVIDIA_VISIBLE_DEVICES=all
+    - --env NVIDIA_DRIVER_CAPABILITIES=compute,utility
   head_run_options:
     - --volume /mnt/relatune:/relatune
     - --env RELATUNE_HOME=/relatune/runs
@@ -54,11 +58,20 @@ available_node_types:
     min_workers: 0
     max_workers: 8
     resources: {CPU: 4, GPU: 1}
-    node_config:
+    node_config: &worker
       InstanceType: g5.xlarge
       IamInstanceProfile: {Name: CHANGE-ME-WorkerProfile}
       InstanceMarketOptions: {MarketType: spot}
+      SubnetIds: [CHANGE-ME-WorkerSubnets]  # tried in turn, since a zone may have no spot machines
       <<: *machine
+  other_gpu:  # for when there is none of the first type
+    min_workers: 0
+    max_workers: 8
+    resources: {CPU: 4, GPU: 1}
+    node_config: {InstanceType: g6.xlarge, <<: *worker}
+  # A trial's workers share a machine where they fit, which makes their exchange of gradients much faster.
+  # For machines of four GPUs, give both types above `resources: {CPU: 48, GPU: 4}`, the instance types g5.12xlarge and
+  # g6.12xlarge, and a quarter of each `max_workers`.
 
 # Not the whole checkout: `ray up` reads every file that it mounts, and would read .venv.
 file_mounts:
@@ -80,16 +93,25 @@ initialization_commands:
   - sudo mkdir -p /mnt/relatune
   - mountpoint -q /mnt/relatune || sudo mount -t nfs4 -o nfsvers=4.1,hard,noresvport CHANGE-ME-FileSystem:/ /mnt/relatune
   - sudo chown 1000 /mnt/relatune  # the image's user
+  # Under systemd's cgroup driver, a container loses its GPU when the host runs `systemctl daemon-reload`.
+  - >-
+    sudo docker info --format '{{.CgroupDriver}}' | grep -q cgroupfs ||
+    (sudo python3 -c "import json, pathlib; file = pathlib.Path('/etc/docker/daemon.json');
+    file.write_text(json.dumps(json.loads(file.read_text() if file.exists() else '{}')
+    | {'exec-opts': ['native.cgroupdriver=cgroupfs']}))" && sudo systemctl restart docker)
+  # These commands run only when this file or the code has changed. An old container would keep its settings and files.
+  - sudo docker rm --force relatune || true
 
-setup_commands:
+# Not `setup_commands`, which a worker would run twice.
+setup_commands: []
+head_setup_commands: &setup
   - cd ~/relatune && pip install -c constraints.txt ".[s3,spacy]" && pip install --force-reinstall --no-deps .
-head_setup_commands: []
-worker_setup_commands: []
+worker_setup_commands: *setup
 
 head_start_ray_commands:
   - bash ~/relatune/cluster/start-mlflow "${RELATUNE_STORAGE%/*}/artifacts"
   - ray stop
-  - ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - ray start --disable-usage-stats --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - ray start --address=$RAY_HEAD_IP:6379
+  - ray start --disable-usage-stats --address=$RAY_HEAD_IP:6379

@@ -3,7 +3,8 @@ Description: What a Relatune cluster needs from AWS, and what outlives it. Its o
 
 Parameters:
   Vpc: {Type: "AWS::EC2::VPC::Id"}
-  Subnet: {Type: "AWS::EC2::Subnet::Id", Description: A public subnet in a zone that has g5 instances}
+  Subnet: {Type: "AWS::EC2::Subnet::Id", Description: "The head's subnet. It must assign public addresses"}
+  WorkerSubnets: {Type: "List<AWS::EC2::Subnet::Id>", Description: "Such subnets, in zones that have g5 or g6 instances"}
   SshFrom: {Type: String, Description: "The addresses that may use SSH, such as 203.0.113.7/32"}
 
 Resources:
@@ -86,6 +87,7 @@ Outputs:
   Bucket: {Value: !Ref Bucket}
   FileSystem: {Value: !GetAtt MountTarget.IpAddress}
   Subnet: {Value: !Ref Subnet}
+  WorkerSubnets: {Value: !Join [", ", !Ref WorkerSubnets]}
   SecurityGroup: {Value: !Ref SecurityGroup}
   HeadProfile: {Value: !Ref HeadProfile}
   WorkerProfile: {Value: !Ref WorkerProfile}

@@ -25,7 +25,9 @@ file_mounts:
 rsync_exclude: ["**/__pycache__"]
 rsync_filter: []
 
-setup_commands:
+# Not `setup_commands`, which a worker would run twice.
+setup_commands: []
+head_setup_commands: &setup
   - >-
     printf '%s\n'
     'source ~/relatune-venv/bin/activate'
@@ -42,13 +44,12 @@ setup_commands:
   # `ray exec` and `ray down` find Ray and these settings through ~/.bashrc.
   - grep -qF relatune.env ~/.bashrc || echo 'source ~/relatune.env' >> ~/.bashrc
   - cd ~/relatune && pip install -c constraints.txt ".[spacy]" && pip install --force-reinstall --no-deps .
-head_setup_commands: []
-worker_setup_commands: []
+worker_setup_commands: *setup
 
 head_start_ray_commands:
   - bash ~/relatune/cluster/start-mlflow "$RELATUNE_HOME/artifacts"
   - ray stop
-  - ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - ray start --disable-usage-stats --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - ray start --address=$RAY_HEAD_IP:6379
+  - ray start --disable-usage-stats --address=$RAY_HEAD_IP:6379

@@ -2,6 +2,7 @@
 
 from platform.cli.run import new_app, run
 from platform.data import app as data
+from platform.doctor import doctor
 from platform.evaluate import evaluate
 from platform.export import export
 from platform.extract import extract
@@ -18,7 +19,7 @@ from platform.tune import tune
 def main() -> None:
     """The `relatune` script."""
     app = new_app("Search, train, review and serve few-shot relation classifiers and extractors.")
-    for command in (tune, train, evaluate, teach, score, predict, extract, export, serve, reproduce):
+    for command in (tune, train, evaluate, teach, score, predict, extract, export, serve, reproduce, doctor):
         app.command()(command)
     app.add_typer(registry, name="registry")
     app.add_typer(data, name="data")

@@ -11,6 +11,7 @@ from typer import Exit, Option
 from platform.cli import options
 from platform.cli.output import show_result
 from platform.cli.run import run
+from trainables.errors import InputError
 
 
 def tune(
@@ -18,7 +19,9 @@ def tune(
     data: Annotated[str | None, options.DATA] = None,
     vectors: options.VectorSource = None,
     split: options.SplitName = None,
-    trials: Annotated[int | None, Option(min=1, help="Trials in all. Default: 16.")] = None,
+    trials: Annotated[
+        int | None, Option(min=1, help="Trials in all. Default: 16. With --resume, a larger number extends the search.")
+    ] = None,
     steps: options.Steps = None,
     time: Annotated[
         float | None,
@@ -57,8 +60,11 @@ def tune(
     test: options.TestFile = None,
     none_label: options.NoneLabel = None,
     all_pairs: options.AllPairs = False,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="With --resume, run the failed trials again.")] = False,
 ) -> None:
     """Search a space with Ray Tune and Optuna, and register the winner in MLflow."""
+    if retry_failed and not resume:
+        raise InputError("--retry-failed needs --resume NAME.")
     home = home.expanduser().resolve()
     if server := os.environ.get("RELATUNE_JOB_SERVER"):
         from platform.execution.ray_job import submit_and_follow
@@ -81,7 +87,7 @@ def tune(
     from platform.reports.summary import summary_json, summary_lines
     from platform.workflows.search import run_search
 
-    finished = run_search(search, plan, home, time)
+    finished = run_search(search, plan, home, time, retry_failed)
     show_result(as_json, summary_json(finished), summary_lines(finished))
 
 

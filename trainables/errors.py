@@ -38,3 +38,7 @@ class DivergedError(RunError):
 
 class StorageError(RunError):
     """A checkpoint could not be written. The run itself is sound, and can go on once there is room."""
+
+
+class DeviceError(RunError):
+    """A worker's GPU does not work. The run itself is sound, and can go on once that machine is mended or gone."""

@@ -17,12 +17,13 @@ from unittest import mock
 import psutil
 import ray
 
-from platform.execution.internals import start_local_ray
+from platform.execution.internals import ON_THE_HEAD, start_local_ray
 from trainables.errors import InputError, RunError
 
 log = logging.getLogger(__name__)
 
 LEAST_AT_ONCE_ON_A_CLUSTER = 4
+_HEAD_BYTES = 10**9  # that a running trial of several workers takes on the head
 _WORKER_SETTINGS = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon a lost worker is noticed
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "604800",  # spot machines may be long in coming
@@ -112,10 +113,21 @@ def trials_at_once(placement: Placement, asked: int | None) -> int:
     if cluster_address():
         if not fits:
             log.warning("A trial needs %s, and the cluster has %s. Waiting for machines to join.", needs, has)
-        return asked or max(fits, LEAST_AT_ONCE_ON_A_CLUSTER)
+        return _within_memory(asked or max(fits, LEAST_AT_ONCE_ON_A_CLUSTER), placement)
     if not fits:
         raise InputError(f"A trial with --workers {placement.workers} needs {needs}, and this machine has {has}.")
-    return min(asked or fits, fits)
+    return _within_memory(min(asked or fits, fits), placement)
+
+
+def _within_memory(at_once: int, placement: Placement) -> int:
+    """Each running trial of several workers has a controller and a relay on the head."""
+    head = next(
+        node["Resources"] for node in ray.nodes() if node["Alive"] and ON_THE_HEAD.keys() <= node["Resources"].keys()
+    )
+    if placement.workers == 1 or at_once <= (most := max(1, int(head.get("memory", 0) // _HEAD_BYTES))):
+        return at_once
+    log.warning("The head's memory holds %d trials of several workers, so no more run at once.", most)
+    return most
 
 
 def check_resources(option: str, processes: int, gpus_each: float = 0) -> None:

@@ -1,5 +1,7 @@
 """Runs jobs on Ray Tune: a search's trials, a paper's runs, or one training on several workers."""
 
+import logging
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,12 +16,15 @@ from ray.tune.search import Searcher
 
 from platform.execution.cluster import Placement
 from platform.execution.internals import ON_THE_HEAD, never_restart
+from platform.execution.waiting import Wait
 from trainables.errors import RunError
 from trainables.launch.jobs import Data, Job
 from trainables.launch.pool import RESTARTS, TrainerPool
 from trainables.launch.trial import relay, run_here
 from trainables.training.checkpoints import open_storage
-from trainables.training.history import Validation
+from trainables.training.history import UNCAPTURED, Validation
+
+log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 10  # that workers get to end by themselves
 
@@ -47,6 +52,7 @@ class Executor:
     placement: Placement
     at_once: int
     storage: str
+    deadline: float = math.inf  # on the monotonic clock; after it, no machine is waited for
 
     def run(self, tasks: Sequence[Data], submissions: Iterable[Submission], count: int) -> None:
         """Run up to `count` submissions, each of one of the `tasks`. The next is taken only when there is room."""
@@ -76,7 +82,7 @@ class Executor:
                 storage_path=folder,
                 storage_filesystem=files,
                 failure_config=tune.FailureConfig(max_failures=RESTARTS),
-                callbacks=[_Losses(dispatcher)],
+                callbacks=[_Losses(dispatcher), _Waits(Wait(self.deadline))],
                 verbose=0,
             ),
         )
@@ -99,7 +105,10 @@ class Executor:
 
     def _pool(self, tasks: list[ray.ObjectRef]) -> Any:
         workers, resources = self.placement.workers, self.placement.worker_resources
-        scaling = ScalingConfig(num_workers=workers, use_gpu="GPU" in resources, resources_per_worker=resources)
+        # PACK keeps a trial's workers on one machine where they fit.
+        scaling = ScalingConfig(
+            num_workers=workers, use_gpu="GPU" in resources, resources_per_worker=resources, placement_strategy="PACK"
+        )
         # A trainer and its relay each keep a call waiting, and so do those that were killed.
         options = {"num_cpus": 0, "resources": ON_THE_HEAD, "max_concurrency": 4 * self.at_once + 16}
         return ray.remote(TrainerPool).options(**options).remote(tasks, scaling, self.at_once, self.storage)
@@ -159,6 +168,8 @@ class _Decisions(_Unsaved, FIFOScheduler):
         name, dispatcher = trial.config["name"], self.dispatcher
         if name not in dispatcher.running:
             return self.STOP
+        if "history" in result and UNCAPTURED in result["history"][-1].metrics:
+            log.warning("A step could not be captured as a CUDA graph, so training is slower. ray.log has the cause.")
         if "history" in result and dispatcher.running[name].on_history(result["history"]):
             return self.CONTINUE
         submission = dispatcher.end(name)
@@ -181,3 +192,11 @@ class _Losses(_Unsaved, tune.Callback):
         if trial.config["name"] in self.dispatcher.running:
             cause = f"Its process died {trial.num_failures} times, perhaps out of memory: {trial.get_error()}"
             self.dispatcher.end(trial.config["name"]).on_failure(RunError(cause))
+
+
+class _Waits(_Unsaved, tune.Callback):
+    def __init__(self, wait: Wait) -> None:
+        self.wait = wait
+
+    def on_step_begin(self, iteration: int, trials: list[TuneTrial], **info: Any) -> None:
+        self.wait.look()

@@ -1,6 +1,7 @@
 """The last words of a search."""
 
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
 from platform.reports.progress import describe_params
@@ -31,6 +32,7 @@ def summary_json(done: Finished) -> dict[str, Any]:
             "uri": promotion.uri,
         },
         "gate": promotion.verdict,
+        "payoff": done.payoff and asdict(done.payoff),
         **done.outcome.details(),
     }
 
@@ -42,6 +44,7 @@ def summary_lines(done: Finished) -> list[str]:
     return [
         f"Winner: trial {done.winner.number} of {done.name}, {describe_params(done.winner.params)}",
         *done.outcome.lines(),
+        f"Gain:   {done.payoff or 'unknown, since trial 0, the defaults, left no result'}",
         f"Gate:   {promotion.verdict}",
         f"Config: {done.config_file}",
         f"Model:  {promotion.uri}" + (f", also models:/{promotion.name}@{alias}" if alias else ""),

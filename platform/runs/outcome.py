@@ -11,10 +11,9 @@ from platform.runs.records import Trial
 from platform.runs.registry import Promotion
 from trainables.classifier import Classifier
 from trainables.config import Config
-from trainables.embedder import Embedder
-from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.metrics import Score
 from trainables.inference.calibration import calibrate
+from trainables.launch.scoring import Where, final_scores, here
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.history import best_validation
 
@@ -39,12 +38,17 @@ class Outcome:
         return [f"  {score.describe(self.split)}" for scores in self.scores.values() for score in scores]
 
 
-def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
+def best_of(plan: Plan, config: Config, checkpoint: Checkpoint) -> Classifier:
+    """A run's best weights, as a model that reads the task's texts."""
+    return Classifier(config, plan.task.build(config, checkpoint.best), plan.task.pretrained, {}, {})
+
+
+def conclude(plan: Plan, config: Config, checkpoint: Checkpoint, where: Where = here) -> Outcome:
     """Score and calibrate the best checkpoint, over the whole vocabulary. Only here are test relations looked at."""
     dataset, task, split = plan.dataset, plan.task, plan.dataset.split
-    embedder, evaluation = Embedder(task.build(config, checkpoint.best), bulk=True), config.evaluation
+    trained = best_of(plan, config, checkpoint)
     scores = {
-        part: Evaluator(embedder, task.texts, dataset.pool(part)).scores(evaluation, evaluation.final_episodes)
+        part: where(trained, final_scores, task.texts, dataset.pool(part), config.evaluation)
         for part in (("val", "test") if split.test else ("val",))
     }
     origin = {
@@ -58,9 +62,26 @@ def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
         "scores": {part: [asdict(score) for score in listed] for part, listed in scores.items()},
     }
     classifier = Classifier.from_weights(config, checkpoint.best, task.pretrained, dataset, origin)
-    calibration = calibrate(embedder, task.texts, dataset.pool("val"))
+    calibration = where(trained, calibrate, task.texts, dataset.pool("val"))
     trained_on = {**(plan.start.trained_on if plan.start else {}), **classifier.trained_on}
     return Outcome(replace(classifier, trained_on=trained_on, calibration=calibration), scores, split.name)
+
+
+@dataclass(frozen=True)
+class Payoff:
+    """The winner's gain in points over trial 0, which ran the defaults, with its 95% interval if it has one."""
+
+    gain: float
+    interval: tuple[float, float] | None
+    measured_on: str
+
+    def __str__(self) -> str:
+        if not self.interval:
+            return f"{self.gain:+.2f} points against the defaults ({self.measured_on})"
+        low, high = self.interval
+        verdict = "it paid" if low > 0 else "the defaults are better" if high < 0 else "within noise"
+        interval = f"95%: {low:+.2f} to {high:+.2f}"
+        return f"{self.gain:+.2f} points against the defaults: {verdict} ({interval}; {self.measured_on})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +95,4 @@ class Finished:
     promotion: Promotion
     config_file: Path
     ui_command: str
+    payoff: Payoff | None  # None if trial 0 cannot be scored

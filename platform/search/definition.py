@@ -119,7 +119,8 @@ class Search:
         )
 
     def check_same(self, request: Request, space: Space, hashes: Mapping[str, str]) -> None:
-        now = _definition(replace(request, trials=request.trials or self.trials), space, hashes)
+        """More trials are allowed. The journal then records the new budget."""
+        now = _definition(replace(request, trials=min(request.trials or self.trials, self.trials)), space, hashes)
         if differences := [
             f"{key} was {self.definition.get(key)}, and is now {now.get(key)}"
             for key in self.definition

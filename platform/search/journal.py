@@ -44,10 +44,29 @@ class Journal(SearchRecord):
         )
         if not self.study.trials:
             self.study.enqueue_trial({key: space.defaults.flat()[key] for key in space.ranges})
+        self._count_budget(budget)
         asked = [frozen for frozen in self.study.trials if frozen.state != TrialState.WAITING]
         self.trials = {frozen.number: _read(frozen) for frozen in asked}
         self.interrupted = [frozen._trial_id for frozen in asked if frozen.state == TrialState.RUNNING]
         self._open: dict[int, optuna.Trial] = {}
+
+    def extend(self, trials: int) -> None:
+        """Raise the budget for good, if that is more than it was."""
+        if trials > self._asked:
+            self.study.set_user_attr("trials", trials)
+            self._count_budget(trials)
+
+    def retry_failed(self) -> None:
+        """Run the settings of each failed trial again, as a new trial beyond the budget."""
+        retried = {frozen.user_attrs.get("retry of") for frozen in self.study.trials}
+        for trial in self.trials.values():
+            if trial.state == "failed" and trial.number not in retried:
+                self.study.enqueue_trial(trial.params, {"retry of": trial.number})
+        self._count_budget(self._asked)
+
+    def _count_budget(self, asked: int) -> None:
+        self._asked = max(asked, self.study.user_attrs.get("trials", 0))
+        self.budget = self._asked + sum("retry of" in frozen.user_attrs for frozen in self.study.trials)
 
     @property
     def remaining(self) -> int:

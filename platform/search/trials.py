@@ -8,7 +8,7 @@ from functools import partial
 from platform.execution.cluster import Placement
 from platform.execution.executor import Executor, Submission
 from platform.search.journal import Journal
-from trainables.errors import RunError, StorageError
+from trainables.errors import DeviceError, RunError, StorageError
 from trainables.launch.jobs import CrossValidation, Data, Training
 from trainables.training.checkpoints import Checkpoints, inside
 from trainables.training.history import Validation
@@ -32,7 +32,7 @@ def run_trials(
 
     A result on some of the folds cannot win. So such a trial is stopped, but trial 0 runs to its end.
     """
-    deadline, kept = time.monotonic() + seconds, set(journal.trials)
+    deadline, kept = time.monotonic() + seconds, set(journal.trials) - {0}
 
     def on_history(number: int, history: list[Validation]) -> bool:
         if journal.record(number, history).state == "running" and time.monotonic() > deadline:
@@ -47,17 +47,18 @@ def run_trials(
         return journal.trials[number].state == "running"
 
     def on_failure(number: int, error: RunError) -> None:
-        if isinstance(error, StorageError):  # the trial is sound, and goes on when the search is resumed
+        if isinstance(error, StorageError | DeviceError):  # the trial is sound, and goes on when the search is resumed
             raise error
         journal.finish(number, "failed", str(error))
 
     def submissions() -> Iterator[Submission]:
         while not journal.trials or journal.interrupted or time.monotonic() <= deadline:
             trial, space = journal.start_next(), journal.space
-            kept.add(number := trial.number)
+            if number := trial.number:  # trial 0 keeps its checkpoints, to be compared with the winner
+                kept.add(number)
             job = kind(space.trial(trial.params).flat(), space.source, checkpoints_of(storage, number).location)
             yield Submission(
                 f"trial-{number}", job, task, partial(on_history, number), on_failure=partial(on_failure, number)
             )
 
-    Executor(placement, at_once, inside(storage, "ray")).run([task], submissions(), journal.remaining)
+    Executor(placement, at_once, inside(storage, "ray"), deadline).run([task], submissions(), journal.remaining)

@@ -13,7 +13,8 @@ from pathlib import Path
 from mlflow.exceptions import MlflowException
 
 from platform.cli.output import others_to
-from platform.execution.cluster import Placement, ray_session, trials_at_once
+from platform.execution.cluster import Placement, cluster_address, ray_session, trials_at_once
+from platform.execution.errands import where_trials_run
 from platform.reports.progress import watching
 from platform.runs.outcome import Finished, Outcome, conclude
 from platform.runs.own_data import OwnOutcome, OwnPlan
@@ -26,6 +27,7 @@ from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
 from platform.workflows.admission import check_kind
 from platform.workflows.own_winner import promote_own, winner_metrics
+from platform.workflows.payoff import payoff_of
 from platform.workflows.promotion import promote_winner, registered_name
 from platform.workflows.train import Runner
 from trainables.errors import InputError, RunError
@@ -35,7 +37,9 @@ from trainables.training.checkpoints import inside
 log = logging.getLogger(__name__)
 
 
-def run_search(search: Search, plan: Plan | OwnPlan, home: Path, seconds: float | None) -> Finished:
+def run_search(
+    search: Search, plan: Plan | OwnPlan, home: Path, seconds: float | None, retry_failed: bool = False
+) -> Finished:
     """Run the remaining trials for at most `seconds`. Then score, register and gate the winner."""
     request = search.request
     model_name = registered_name(request.model_name, plan)
@@ -57,6 +61,9 @@ def run_search(search: Search, plan: Plan | OwnPlan, home: Path, seconds: float 
         if isinstance(plan, OwnPlan):
             check_kind(store, model_name, plan.makes)
         journal = Journal(folder / "journal.log", plan.space, search.trials)
+        journal.extend(request.trials or 0)
+        if retry_failed:
+            journal.retry_failed()
         run_log = stack.enter_context(_logged(store, search, plan, journal))
         storage = inside(request.storage, f"{search.name}-{search.id[:8]}") if request.storage else str(folder)
 
@@ -67,14 +74,17 @@ def run_search(search: Search, plan: Plan | OwnPlan, home: Path, seconds: float 
             with watching(journal, at_once) as listener:
                 journal.listeners.append(listener)
                 run_trials(journal, plan.task, placement, at_once, storage, seconds or math.inf, plan.job)
-        ray_stack.close()
+        if not cluster_address():
+            ray_stack.close()
         winner = _winner(journal)
         run_log.flush()
+        log.info("Scoring and registering trial %d", winner.number)
+        where = where_trials_run(placement, plan.space.source, start_ray)
+        payoff = payoff_of(plan, journal, folder, storage, where)
         for trial in journal.trials.values():
             if trial is not winner:
                 checkpoints_of(storage, trial.number).delete()
 
-        log.info("Scoring and registering trial %d", winner.number)
         config, checkpoint = plan.space.trial(winner.params), checkpoints_of(storage, winner.number).load()
         if checkpoint is None:
             raise RunError(f"The checkpoints of the winner, trial {winner.number}, are missing from {storage}.")
@@ -87,18 +97,26 @@ def run_search(search: Search, plan: Plan | OwnPlan, home: Path, seconds: float 
                 run_log.add_result(key, scored, {"winner": str(winner.number)}, folder / "best.json")
 
         if isinstance(plan, OwnPlan):
+            ray_stack.close()  # the runner joins for itself
             gpus = placement.gpus_per_worker
             runner = Runner(placement.workers, gpus, None, home, request.storage, always_on_ray=gpus > 0)
             outcome = plan.conclude(config, checkpoint, runner.weights)
             promotion, outcome = promote_own(store, model_name, search, plan, journal, outcome, run_id, review)
             record(replace(winner, metrics=winner_metrics(outcome)))
         else:
-            outcome = conclude(plan, config, checkpoint)
+            outcome = conclude(plan, config, checkpoint, where)
             record(replace(winner, scores=[score for scores in outcome.scores.values() for score in scores]))
             promotion = promote_winner(store, model_name, search, plan, journal, outcome, run_id, review)
         log.info("Registered %s: %s", promotion.uri, promotion.verdict)
     return Finished(
-        search.name, list(journal.trials.values()), winner, outcome, promotion, folder / "best.json", store.ui_command()
+        search.name,
+        list(journal.trials.values()),
+        winner,
+        outcome,
+        promotion,
+        folder / "best.json",
+        store.ui_command(),
+        payoff,
     )
 
 
@@ -106,7 +124,7 @@ def run_search(search: Search, plan: Plan | OwnPlan, home: Path, seconds: float 
 def _logged(store: Store, search: Search, plan: Plan | OwnPlan, journal: Journal) -> Iterator[RunLog]:
     """MLflow as a copy of the journal."""
     space, tags = plan.space, {"search": search.name, "search_id": search.id, **plan.provenance}
-    settings = {"trials": journal.budget} | {f"range.{key}": asdict(span) for key, span in space.ranges.items()}
+    settings = {"trials": search.trials} | {f"range.{key}": asdict(span) for key, span in space.ranges.items()}
     settings |= {key: value for key, value in space.defaults.in_effect().items() if key not in space.ranges}
 
     def copy(trial: Trial) -> None:
@@ -130,7 +148,7 @@ def _winner(journal: Journal) -> Trial:
 
 
 class _NoWinnerError(RunError):
-    """Resuming would not help."""
+    """Resuming would not help, unless with `--retry-failed`."""
 
 
 @contextlib.contextmanager

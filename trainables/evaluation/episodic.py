@@ -14,6 +14,7 @@ from trainables.data.tensors import Features, Texts
 from trainables.distributed import SINGLE_PROCESS, ProcessGroup
 from trainables.embedder import Embedder
 from trainables.evaluation.metrics import Score, Z
+from trainables.progress import Progress
 
 SEED = 2**31 - 1
 _EPISODES_AT_ONCE = 4096  # drawn together; they are scored in smaller batches that stay in a CPU's cache
@@ -42,12 +43,15 @@ class Evaluator:
         self.pool.check(way, shot, queries)
         first = (way * 2**12 + shot) * 2**32  # so that no two settings share an episode
         size = max(1, _SCORED_AT_ONCE[self.device.type] // (way * (shot + queries)))
-        for numbers in self.group.share(first + torch.arange(episodes, device=self.device)).split(_EPISODES_AT_ONCE):
+        mine, done = self.group.share(first + torch.arange(episodes, device=self.device)), 0
+        progress = Progress(f"{way}-way {shot}-shot episode", len(mine))
+        for numbers in mine.split(_EPISODES_AT_ONCE):
             if len(numbers):
                 drawn = self.pool.draw(EpisodeRng(seed, numbers), way, shot, queries)
                 for relations, rows in zip(drawn.relations.split(size), drawn.rows.split(size), strict=True):
                     batch = Episodes(relations, rows, shot)
                     yield batch, self.embedder.score_episodes(self.texts, batch)
+                    progress.reached(done := done + len(relations))
 
     def score(self, way: int, shot: int, queries: int, episodes: int, seed: int = SEED) -> Score:
         names = self.pool.names

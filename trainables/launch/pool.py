@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray.train import WorkerGroupError
+from ray.exceptions import RayTaskError
+from ray.train import ControllerError, WorkerGroupError
 from ray.train.v2.api.config import ScalingConfig
 
-from trainables.errors import RunError
+from trainables.errors import DeviceError, RunError
 
 log = logging.getLogger(__name__)
 
@@ -121,14 +122,28 @@ class TrainerPool:
 
     def _recover(self, trainer: str, error: Exception) -> None:
         """Fail the trainer's job if the error is the job's own, or if its workers have been lost too often."""
-        causes = error.worker_failures.values() if isinstance(error, WorkerGroupError) else ()
-        if not (failure := next((cause for cause in causes if isinstance(cause, RunError)), None)):
+        if not (failure := _own_failure(error)):
             log.warning("A worker was lost, so its trial goes back to its checkpoint: %s", error)
         with self.changed:
-            for name in self._held_by(trainer) or ([] if failure else self._held_by(None)[:1]):
+            waiting = self._held_by(None)[:1]  # which is charged if the trainer could not start
+            for name in self._held_by(trainer) or (waiting if not failure or isinstance(failure, DeviceError) else []):
                 ticket = self.tickets[name]
                 ticket.losses += 1
                 if failure or ticket.losses > RESTARTS:
                     lost = f"Its workers were lost {ticket.losses} times, perhaps for want of memory. See ray.log."
                     ticket.trainer = "none: it has failed"
                     self.report(name, {"failure": failure or RunError(lost)})
+
+
+def _own_failure(error: BaseException) -> RunError | None:
+    """The error of ours that Ray has wrapped, if there is one."""
+    causes: list[Any] = []
+    if isinstance(error, WorkerGroupError):
+        causes = [*error.worker_failures.values()]
+    elif isinstance(error, ControllerError):
+        causes = [error.controller_failure]
+    elif isinstance(error, RayTaskError):
+        causes = [error.cause]
+    elif isinstance(error, RunError):
+        return error
+    return next(filter(None, map(_own_failure, causes)), None)

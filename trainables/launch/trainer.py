@@ -6,13 +6,14 @@ from typing import Any
 import ray
 import torch
 from ray.exceptions import RayError
-from ray.train.torch import get_device
+from ray.train.torch import TorchConfig, get_device
 from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 from ray.train.v2.torch.torch_trainer import TorchTrainer
 
 from trainables.distributed import ProcessGroup, ProcessGroupError
 from trainables.errors import DivergedError, as_run_error
 from trainables.launch.jobs import Worker
+from trainables.launch.machine import try_device
 from trainables.training.checkpoints import open_storage
 from trainables.training.history import Validation
 
@@ -23,7 +24,22 @@ def run_trainer(pool: Any, name: str, tasks: list[ray.ObjectRef], scaling: Scali
     no_retries = FailureConfig(controller_failure_limit=0)  # the pool counts each job's losses
     run = RunConfig(name, folder, storage_filesystem=files, failure_config=no_retries)
     threads = int(scaling.total_resources["CPU"]) // scaling.max_workers
-    TorchTrainer(partial(_work, pool, name, tasks, threads), scaling_config=scaling, run_config=run).fit()
+    work, backend = partial(_work, pool, name, tasks, threads), _OnGpus() if scaling.use_gpu else None
+    TorchTrainer(work, torch_config=backend, scaling_config=scaling, run_config=run).fit()
+
+
+class _TriesGpus(TorchConfig().backend_cls):  # type: ignore[misc]
+    """Has each worker try its GPU before NCCL does, whose failure would look like a lost worker."""
+
+    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+        worker_group.execute(try_device, "cuda")
+        super().on_start(worker_group, backend_config)
+
+
+class _OnGpus(TorchConfig):
+    @property
+    def backend_cls(self) -> type[_TriesGpus]:
+        return _TriesGpus
 
 
 class _Stopped(Exception):

@@ -11,6 +11,7 @@ import ray
 from ray import tune
 
 from trainables.errors import as_run_error
+from trainables.launch.machine import try_device
 
 
 def run_here(trial: dict[str, Any], tasks: list[ray.ObjectRef], threads: int, device: str) -> None:
@@ -22,6 +23,7 @@ def run_here(trial: dict[str, Any], tasks: list[ray.ObjectRef], threads: int, de
     torch.set_num_threads(threads)
     worker = Worker(lambda history: tune.report({"history": history}), torch.device(device))
     try:
+        try_device(device)
         outcome = trial["job"].run(ray.get(tasks[trial["task"]]), worker)
     except Exception as error:
         tune.report({"failure": as_run_error(error)})

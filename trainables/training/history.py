@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 FOLDS = "folds"  # the metric that counts them
 
+UNCAPTURED = "uncaptured"  # a metric that tells the driver of a step that could not be captured as a CUDA graph
+
 
 @dataclass(frozen=True)
 class Validation:

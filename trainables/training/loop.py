@@ -13,7 +13,7 @@ from trainables.embedder import CPU
 from trainables.errors import DivergedError, InputError
 from trainables.progress import Progress
 from trainables.training.checkpoints import Checkpoint, Checkpoints
-from trainables.training.history import Validation, best_validation
+from trainables.training.history import UNCAPTURED, Validation, best_validation
 from trainables.training.step import Step
 from trainables.training.tasks import Measurement, Task
 
@@ -61,7 +61,8 @@ def train(
     step = Step(method.train(), config, task, group, done)
     for name, saved in state.moments.items() if state else ():
         step.optimizer.state[name].copy_(saved)
-    take_step = step.captured() if device.type == "cuda" and method.fixed_shapes else step
+    take_step = step.captured() if (graphed := device.type == "cuda" and method.fixed_shapes) else step
+    faults = {UNCAPTURED: 1.0} if graphed and take_step is step else {}
     progress = Progress("step", config.training.steps, done)
 
     for stop in (stop for stop in validation_steps(config) if stop > done):
@@ -73,7 +74,7 @@ def train(
         means, done = step.take_means(stop - done), stop
         measured = task.validate(method, config, group)
         clock = done, done * config.episodes.sentences, time.perf_counter() - started, time.time()
-        history = [*history, Validation(*clock, measured.accuracy, measured.ci95, means | measured.metrics)]
+        history = [*history, Validation(*clock, measured.accuracy, measured.ci95, means | measured.metrics | faults)]
         _check_health(config, history, measured)
         latest = method.learned()
         best = state.best if state and best_validation(history).step < done else latest

@@ -87,6 +87,7 @@ def record_graph(step: Callable[[], None]) -> Callable[[], None]:
     torch.cuda.current_stream().wait_stream(stream)
     graph = torch.cuda.CUDAGraph()
     # NCCL's watchdog thread polls events, which the default mode counts as an error.
-    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+    capture = torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
+    with torch.cuda.stream(torch.cuda.current_stream()), capture:  # a failed capture does not restore the stream
         step()
     return graph.replay

@@ -18,14 +18,16 @@ from unittest import mock
 import psutil
 import pytest
 import ray
+import torch
 import yaml
 from mlflow import MlflowClient
 from pyarrow import fs
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.cluster_utils import Cluster
 
+from platform.execution import waiting
 from platform.runs.plan import DataOptions, make_plan, parse_changes
-from tests.platform.search.searching import SMALL, Tune, runs_of, wait_for
+from tests.platform.search.searching import SMALL, Tune, runs_of, study_of, wait_for
 from tests.spaces import EXAMPLE
 from trainables.methods import METHODS
 from trainables.training.loop import train
@@ -184,10 +186,45 @@ def test_on_the_head_the_bare_command_is_a_job_that_asks_for_pairs_of_gpus(clust
     wait_for(lambda: groups("PENDING") == groups("CREATED") == [])
 
 
+def test_a_search_with_no_machine_or_a_dead_gpu_halts_and_the_doctor_names_the_host(
+    cluster, command, monkeypatch, tmp_path
+):
+    if torch.cuda.is_available():
+        pytest.skip("needs a machine whose advertised GPU does not exist")
+    monkeypatch.setattr(waiting, "PATIENCE", 0)
+    monkeypatch.setenv("RELATUNE_GPUS_PER_WORKER", "1")
+    search = ["--space", "apn_lw_jrl", "--name", "dead", "--trials", 2, "--steps", 8, *SMALL]
+    waited = command("tune", *search, "--time", "1s")
+    assert waited.returncode == 1 and re.search(
+        r"(?s)--time ran out.*No machine is being.*--resume dead", waited.stderr
+    )
+
+    cluster.add_node(num_cpus=2, num_gpus=2)
+    for workers in (1, 2):
+        halted = command("tune", "--resume", "dead", "--workers", workers, "--concurrent", 1)
+        assert halted.returncode == 1, halted.stderr
+        assert re.search(rf"(?s)GPU of the host {socket.gethostname()} does not work.*--resume dead", halted.stderr)
+    assert {trial.state.name for trial in study_of(tmp_path / "relatune-runs", "dead").trials} == {"RUNNING"}
+
+    done = command("doctor", "--json")
+    checks = json.loads(done.stdout)["checks"]
+    (fault,) = (check for check in checks if not check["ok"])
+    assert done.returncode == 1 and fault["name"].startswith("device of") and "does not work" in fault["message"]
+    assert [check["message"] for check in checks].count("it is shared") == 2
+
+
+def test_the_autoscalers_reason_is_found_in_its_status():
+    status = "Active:\n 1 head\nPending:\n (no pending nodes)\nRecent failures:\n gpu: VcpuLimitExceeded\n\n"
+    assert "says: Recent failures: gpu: VcpuLimitExceeded. `" in waiting.reason_in(status)
+
+
 @pytest.mark.parametrize("name", ["cluster.yaml", "cluster/lab.yaml"])
 def test_ray_accepts_the_cluster_file(name):
     config = prepare_config(yaml.safe_load((ROOT / name).read_text()))
     validate_config(config)
+    on_the_head = prepare_config(config)  # which prepares the prepared file again
+    assert sum("pip install -c" in command for command in on_the_head["worker_setup_commands"]) == 1
+    assert all("--disable-usage-stats" in config[f"{node}_start_ray_commands"][-1] for node in ("head", "worker"))
     wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
     mounted = set(config["file_mounts"].values())
     assert {*wheel["packages"], *wheel["force-include"]} < mounted <= {path.name for path in ROOT.iterdir()}
@@ -200,7 +237,10 @@ def test_ray_accepts_the_cluster_file(name):
 
 
 def test_the_aws_cluster_is_pinned_scales_from_zero_and_matches_its_stack():
-    head, gpu = AWS["available_node_types"].values()
+    head, gpu, other = AWS["available_node_types"].values()
+    assert other == gpu | {"node_config": gpu["node_config"] | {"InstanceType": "g6.xlarge"}}
+    assert f"--env AWS_DEFAULT_REGION={AWS['provider']['region']}" in AWS["docker"]["run_options"]
+    assert f"docker rm --force {AWS['docker']['container_name']} " in AWS["initialization_commands"][-1]
     assert (
         AWS["provider"]["cache_stopped_nodes"] is False and gpu["min_workers"] == 0 and "GPU" not in head["resources"]
     )

@@ -58,3 +58,16 @@ def test_asha_stops_a_trial_that_is_behind_but_never_the_first_or_a_finished_one
     assert journal.record(weak, history(10, 11)).state == "stopped"
     assert journal.record(journal.start_next().number, history(85, 20)).state == "running"  # its best so far counts
     assert journal.record(journal.start_next().number, history(*[10] * 16)).state == "complete"
+
+
+def test_more_trials_and_retries_raise_the_budget_for_good_and_only_once(plan, tmp_path):
+    first = Journal(path := tmp_path / "journal.log", plan.space, 2)
+    first.record(first.start_next().number, history(50, 60, 70))
+    first.finish((failed := first.start_next()).number, "failed", "a dead GPU")
+    for _ in range(2):
+        first.extend(3)
+        first.retry_failed()
+    again = Journal(path, plan.space, 2)
+    again.extend(2)
+    assert (first.budget, again.budget, again.remaining) == (4, 4, 2)
+    assert again.start_next().params == failed.params != again.start_next().params

@@ -143,7 +143,7 @@ def test_the_champion_is_evaluated_by_its_uri(search, command):
         (["--set", "loss.margin=0.5"], "the range of loss.margin was"),
         (["--steps", 61], "training.steps was 60, and is now 61"),
         (["--space", "pronet"], "the space was apn_lw_jrl, and is now pronet"),
-        (["--trials", 5], "--trials was 4, and is now 5"),
+        (["--trials", 3], "--trials was 4, and is now 3"),
         (["--vectors", "five.txt"], "the vectors' hash was"),
         (["--data", "sample", "--split", "split.json"], "the data's hash was" if SOURCES else "the split's hash was"),
     ],

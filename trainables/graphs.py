@@ -12,6 +12,7 @@ import numpy as np
 from trainables.errors import InputError
 
 T = TypeVar("T")
+_SLOWER = ["SkipLayerNormFusion"]  # its operator takes longer than the two that it replaces
 
 
 def onnx_runtime() -> ModuleType:
@@ -33,7 +34,9 @@ class Graph:
         options = (runtime := onnx_runtime()).SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         try:
-            return runtime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
+            return runtime.InferenceSession(
+                self.content, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER
+            )
         except Exception as error:  # the library raises no narrower one
             raise InputError(f"ONNX Runtime cannot load this model: {error}") from None
 

@@ -54,8 +54,8 @@ class _Builder:
 
     def residual(self, skipped: str, inner: str, dense: Any, norm: Any) -> str:
         """norm(skipped + dense(inner))"""
-        parts = self.add("MatMul", inner, dense.weight.T), skipped, norm.weight, norm.bias, dense.bias
-        return self.add("SkipLayerNormalization", *parts, domain=_FUSED, epsilon=norm.eps)
+        total = self.add("Add", self.add("Add", self.add("MatMul", inner, dense.weight.T), dense.bias), skipped)
+        return self.add("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
 
 def encoder_graph(backbone: Any, tags: Tensor) -> Graph:

@@ -119,10 +119,11 @@ def ui(
     as_json: options.Json = False,
 ) -> None:
     """Serve MLflow's UI to this machine only, until Ctrl-C."""
+    from platform.reports.registry import address_lines
     from platform.tracking.store import Store
     from platform.tracking.ui import serve
 
-    serve(Store.open(home, create=False), port, lambda url: show_result(as_json, {"url": url}, [url]))
+    serve(Store.open(home, create=False), port, lambda found: show_result(as_json, found, address_lines(found)))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """A version's model card, in Markdown."""
 
-import re
 import shlex
 
 from platform.reports.breakdown import Breakdown
 from platform.reports.review import Review
+from platform.runs.markdown import code, code_block, prose
 from platform.runs.own_data import Model
 from trainables.classifier import Classifier
 from trainables.errors import some
@@ -59,33 +59,33 @@ def card_sections(name: str, version: int, model: Model, review: Review, page_li
     """The card is these joined by blank lines. Any leading part of them is a whole card too."""
     breakdown = Breakdown(review.predictions)
     weakest = [  # figures come first, since a right-to-left name would draw in those that follow it
-        f"{row.accuracy} of the {row.sentences:,} sentences of {_code(breakdown.name(row.relation))}"
+        f"{row.accuracy} of the {row.sentences:,} sentences of {code(breakdown.name(row.relation))}"
         for row in breakdown.by_relation[:LISTED]
     ]
     if review.scores:
-        weakest = [f"F1 {score}, for {_code(breakdown.name(relation))}" for relation, score in review.weakest[:LISTED]]
+        weakest = [f"F1 {score}, for {code(breakdown.name(relation))}" for relation, score in review.weakest[:LISTED]]
     weakest_on = review.f1_scores[0].measured_on if review.scores else review.predictions.measured_on
     confused = [
-        f"{count:,} of {_code(breakdown.name(true))} taken for {_code(breakdown.name(predicted))}"
+        f"{count:,} of {code(breakdown.name(true))} taken for {code(breakdown.name(predicted))}"
         for true, predicted, count in breakdown.confusion.mistakes[:LISTED]
     ]
     kind = "A few-shot relation classifier" if isinstance(model, Classifier) else "An extractor of triples"
     sections = [
-        f"{kind}, {_code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
-        review.verdict and f"### Verdict at registration\n\n{_prose(review.verdict[:1].upper() + review.verdict[1:])}",
-        _list("F1", [f"**{score}**: {_prose(score.measured_on)}" for score in review.f1_scores]),
+        f"{kind}, {code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
+        review.verdict and f"### Verdict at registration\n\n{prose(review.verdict[:1].upper() + review.verdict[1:])}",
+        _list("F1", [f"**{score}**: {prose(score.measured_on)}" for score in review.f1_scores]),
         _list(
-            "Accuracy (95% interval)", [f"**{score}** {_prose(score.measured_on)}" for score in accuracies_of(review)]
+            "Accuracy (95% interval)", [f"**{score}** {prose(score.measured_on)}" for score in accuracies_of(review)]
         ),
-        _list("Weakest relations", weakest, f"Measured on: {_prose(weakest_on)}."),
+        _list("Weakest relations", weakest, f"Measured on: {prose(weakest_on)}."),
         _list(
             "Commonest mistakes",
             confused,
-            f"Measured on: {_prose(review.predictions.measured_on)}." if review.scores else "",
+            f"Measured on: {prose(review.predictions.measured_on)}." if review.scores else "",
         ),
-        _list("Model", [f"{_prose(key)}: {_code(value)}" for key, value in facts_of(model, review).items()]),
+        _list("Model", [f"{prose(key)}: {code(value)}" for key, value in facts_of(model, review).items()]),
         f"### Limits\n\n{limits_of(model)}",
-        *(f"### {_prose(purpose)}\n\n{_block(shlex.join(words))}" for purpose, words in review.commands.items()),
+        *(f"### {prose(purpose)}\n\n{code_block(shlex.join(words))}" for purpose, words in review.commands.items()),
     ]
     return [section for section in sections if section]
 
@@ -93,21 +93,3 @@ def card_sections(name: str, version: int, model: Model, review: Review, page_li
 def _list(heading: str, items: list[str], lead: str = "") -> str:
     parts = (f"### {heading}", lead, "\n".join(f"- {item}" for item in items))
     return "\n\n".join(filter(None, parts)) if items else ""
-
-
-def _prose(text: str) -> str:
-    """Markup and addresses as character references, which every Markdown dialect shows as text."""
-    return re.sub(
-        r"[\\`*_\[\]<>&|~$#@]|:(?=\S)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", " ".join(text.split())
-    )
-
-
-def _code(text: str) -> str:
-    text = " ".join(text.split()) or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
-
-
-def _block(text: str) -> str:
-    """Indented, since a fence could be closed from within."""
-    return "\n".join(f"    {line}" for line in text.splitlines())

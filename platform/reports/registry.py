@@ -91,3 +91,8 @@ def change_lines(change: Change) -> list[str]:
         return [f"{champion} is version {change.version} already."]
     before = f", in place of version {change.previous}" if change.previous else ""
     return [f"{champion} is now version {change.version}{before}."]
+
+
+def address_lines(addresses: dict[str, str]) -> list[str]:
+    """What `registry ui` prints."""
+    return [f"{key.capitalize() + ':':10}{address}" for key, address in addresses.items() if key != "url"]

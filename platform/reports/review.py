@@ -1,7 +1,7 @@
 """What a version's model card and review page are made from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from platform.reports.marking import Marked
 from platform.runs.records import SearchRecord
@@ -56,10 +56,6 @@ class Review:
     scores: RelationScores | None = None  # the answers behind the first of `f1_scores`
     champion_scores: RelationScores | None = None  # those of the champion of the day, about the same pairs
     triples: TripleMistakes | None = None  # of an extractor, which has no `predictions` to speak of
-
-    def after(self, contest: Contest, champion_scores: RelationScores | None) -> "Review":
-        """With the result of the gate."""
-        return replace(self, verdict=contest.verdict, contest=contest, champion_scores=champion_scores)
 
     @property
     def weakest(self) -> list[tuple[str, F1]]:

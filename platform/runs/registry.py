@@ -13,7 +13,7 @@ from trainables.evaluation.metrics import Accuracy
 log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
-GATE_FORMAT, REVIEW_FORMAT, MOVE_FORMAT, TEST_SET_FORMAT = 2, 2, 2, 1
+GATE_FORMAT, REVIEW_FORMAT, MOVE_FORMAT, TEST_SET_FORMAT = 3, 3, 3, 1
 MoveKind = Literal["gate", "teach", "promote", "rollback"]
 # Format 1 has no `kind`, and each kind's reason begins in its own way.
 _FORMAT_1_REASONS: dict[str, MoveKind] = {"won the gate": "gate", "taught": "teach", "rolled back": "rollback"}
@@ -29,6 +29,11 @@ def _read_tag(where: str, tag: str, newest: int, build: Callable[[dict[str, Any]
         log.warning("Passing over the tag %s, which is not as Relatune wrote it.", where)
         return None
     raise InputError(f"The tag {where} has format {version}, and this release reads {newest}. Upgrade Relatune.")
+
+
+def in_minutes(time: str) -> str:
+    """A stored time, which is in UTC, as people write it."""
+    return f"{time[:16].replace('T', ' ')} UTC"
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Move:
         def build(saved: dict[str, Any]) -> Move:
             kinds = (kind for start, kind in _FORMAT_1_REASONS.items() if saved["reason"].startswith(start))
             numbers = {"version": int(saved["version"]), "previous": saved["previous"] and int(saved["previous"])}
-            return cls(**{"kind": next(kinds, "promote"), **saved, **numbers})
+            return cls(**{"kind": next(kinds, "promote"), **saved, **numbers, "time": str(saved["time"])})
 
         return _read_tag(where, tag, MOVE_FORMAT, build)
 
@@ -70,9 +75,10 @@ class Contest:
     gain: tuple[float, float, float] | None = None  # and its 95% interval, bootstrapped over relations or sentences
     metric: Literal["accuracy", "F1"] = "accuracy"  # format 1 has only accuracies
 
-    @property
-    def verdict(self) -> str:
-        return f"{'made champion' if self.wins else 'not promoted'}: {self.reason}"
+    def verdict(self, for_review: bool = False) -> str:
+        """`for_review` says that moving `champion` is left to a person."""
+        outcome = "left for review" if for_review else "made champion" if self.wins else "not promoted"
+        return f"{outcome}: {self.reason}"
 
     def to_tag(self) -> str:
         return json.dumps({"format": GATE_FORMAT, **asdict(self)})
@@ -96,7 +102,7 @@ class RegisteredVersion:
     aliases: list[str]
     created: str
     run_id: str | None
-    tags: Mapping[str, str]
+    tags: Mapping[str, str]  # its own, and the records that its model keeps for it
 
     @property
     def uri(self) -> str:

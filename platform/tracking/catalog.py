@@ -4,15 +4,13 @@ from datetime import UTC, datetime
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 
-from platform.cli.output import masked
 from platform.runs.registry import RegisteredVersion, StoredTestSet
+from platform.tracking.routes import PAGE, page_route
 from platform.tracking.store import Store, pages
-from platform.tracking.versions import check_name, find_model
+from platform.tracking.versions import check_name, find_model, tags_and_records
 from trainables.errors import InputError, some, unknown
 
-PAGE, CARD = "review.html", "model-card.md"  # among the artifacts of a version's run
 TEST_SET_TAG = "test_set"  # of a registered model
-TRAINING_VIEW = "?workflowType=machine_learning"  # or MLflow's UI opens with its menus for language models
 
 
 def entries(store: Store, name: str | None = None) -> list[RegisteredVersion]:
@@ -49,19 +47,14 @@ def find_test_set(store: Store, name: str) -> StoredTestSet | None:
     return None if tag is None else StoredTestSet.from_tag(f"{TEST_SET_TAG} of {name}", tag)
 
 
-def page_route(store: Store, run_id: str) -> str:
-    """Where MLflow's UI shows a run's review page, relative to the UI's own address."""
-    experiment = store.client.get_run(run_id).info.experiment_id
-    return f"#/experiments/{experiment}/runs/{run_id}/artifacts/{PAGE}{TRAINING_VIEW}"
-
-
 def page_address(store: Store, entry: RegisteredVersion) -> str | None:
     """What to open in a browser: the page in a server's UI, or else the file."""
     if not (entry.run_id and "review" in entry.tags):
         return None
-    if store.uri.startswith(("http://", "https://")):
-        return f"{masked(store.uri).rstrip('/')}/{page_route(store, entry.run_id)}"
-    return f"{store.client.get_run(entry.run_id).info.artifact_uri}/{PAGE}"
+    run = store.client.get_run(entry.run_id).info
+    if store.ui_address:
+        return store.ui_address + page_route(run.experiment_id, run.run_id)
+    return f"{run.artifact_uri}/{PAGE}"
 
 
 def _model(store: Store, name: str) -> RegisteredModel:
@@ -81,4 +74,4 @@ def _entry(model: RegisteredModel, version: ModelVersion) -> RegisteredVersion:
     number = int(version.version)
     aliases = sorted(alias for alias, holder in model.aliases.items() if int(holder) == number)
     created = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC).isoformat(timespec="seconds")
-    return RegisteredVersion(model.name, number, aliases, created, version.run_id, version.tags)
+    return RegisteredVersion(model.name, number, aliases, created, version.run_id, tags_and_records(model, version))

@@ -8,40 +8,44 @@ from itertools import pairwise
 
 from platform.runs.registry import Change, Contest, Move, MoveKind
 from platform.tracking.catalog import entries, find_entry
+from platform.tracking.descriptions import describe_moves
 from platform.tracking.store import Store
-from platform.tracking.versions import aliased
+from platform.tracking.versions import HIDDEN, aliased
 from trainables.errors import InputError
 
 log = logging.getLogger(__name__)
 
 LONGEST_REASON = 1000  # characters
+_MOVE_KEY = re.compile(rf"(?:{re.escape(HIDDEN)})?move\.(\d{{6}})")  # formats 1 and 2 were not hidden
 
 
 def moves(store: Store, name: str) -> list[Move]:
     """Oldest first. A record that was deleted or spoiled is named in a warning."""
     tags = _move_tags(store, name)
-    for number, after in pairwise([0, *tags]):
+    for number, after in pairwise([0, *(number for number, _, _ in tags)]):
         if after > number + 1:
             log.warning("The tag move.%06d of %s is missing, so its history has a gap.", number + 1, name)
-    return [move for number, tag in tags.items() if (move := Move.from_tag(f"move.{number:06} of {name}", tag))]
+    return [move for _, key, tag in tags if (move := Move.from_tag(f"{key} of {name}", tag))]
 
 
-def _move_tags(store: Store, name: str) -> dict[int, str]:
+def _move_tags(store: Store, name: str) -> list[tuple[int, str, str]]:
+    """Each one's number, key and value, in order."""
     tags = store.client.get_registered_model(name).tags
-    return {int(key[5:]): tags[key] for key in sorted(tags) if re.fullmatch(r"move\.\d{6}", key)}
+    return sorted((int(found[1]), key, tag) for key, tag in tags.items() if (found := _MOVE_KEY.fullmatch(key)))
 
 
 def set_champion(store: Store, name: str, version: int, kind: MoveKind, reason: str) -> None:
     """Make a version champion, and record when and why. The record comes first, so a crash never loses it."""
     with store.lock():
         previous, past = aliased(store, name, "champion"), moves(store, name)
-        if previous == version:
-            return
-        move = Move(version, previous, datetime.now(UTC).isoformat(timespec="seconds"), reason[:2000], kind)
-        if not past or replace(past[-1], time=move.time) != move:  # or it was recorded, and then cut short
-            number = max(_move_tags(store, name), default=0) + 1
-            store.client.set_registered_model_tag(name, f"move.{number:06}", move.to_tag())
-        store.client.set_registered_model_alias(name, "champion", str(version))
+        if previous != version:
+            move = Move(version, previous, datetime.now(UTC).isoformat(timespec="seconds"), reason[:2000], kind)
+            if not past or replace(past[-1], time=move.time) != move:  # or it was recorded, and then cut short
+                last = max((number for number, _, _ in _move_tags(store, name)), default=0)
+                store.client.set_registered_model_tag(name, f"{HIDDEN}move.{last + 1:06}", move.to_tag())
+                past.append(move)
+            store.client.set_registered_model_alias(name, "champion", str(version))
+        describe_moves(store, name, past)
 
 
 def promote(store: Store, name: str, version: str, reason: str) -> Change:

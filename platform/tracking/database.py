@@ -14,7 +14,7 @@ from trainables.files import replacing
 log = logging.getLogger(__name__)
 
 DATABASE, ARTIFACTS = "mlflow.db", "artifacts"  # in a home
-EXPERIMENT = "relatune"
+EXPERIMENT, LESSONS = "relatune", "relatune-lessons"  # apart, since their accuracies cannot be compared
 _PLACES = (  # the columns in which MLflow keeps an artifact's absolute address
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -43,7 +43,7 @@ def follow_move(file: Path) -> None:
     try:
         with closing(sqlite3.connect(file, timeout=60)) as database, database:
             found = database.execute(
-                "SELECT artifact_location FROM experiments WHERE name = ?", [EXPERIMENT]
+                "SELECT artifact_location FROM experiments WHERE name IN (?, ?)", [EXPERIMENT, LESSONS]
             ).fetchone()
             old, new = found[0] if found else "", artifacts.as_uri()
             if old == new or not (old.startswith("file:") and old.endswith(f"/{ARTIFACTS}")):

@@ -10,7 +10,7 @@ from platform.runs.registry import Contest
 from platform.runs.testing import check_taught, score_any
 from platform.tracking.champion import set_champion
 from platform.tracking.store import Store
-from platform.tracking.versions import aliased
+from platform.tracking.versions import aliased, read_records, write_record
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool
@@ -37,7 +37,7 @@ def contest(store: Store, name: str, version: int, challenger: Classifier, corpu
     reigning = aliased(store, name, "champion")
     if reigning in (None, version):
         return Contest(True, "it is the first", measured_on, mean_accuracy(ours))
-    mine, theirs = (store.client.get_model_version(name, str(number)).tags for number in (version, reigning))
+    mine, theirs = (read_records(store, name, number) for number in (version, reigning))
     if differences := [term for tag, term in _TERMS.items() if mine.get(tag) != theirs.get(tag)]:
         reason = f"it cannot compete with version {reigning}, which has other {' and '.join(differences)}"
         return Contest(False, reason, measured_on, mean_accuracy(ours), reigning)
@@ -94,15 +94,22 @@ def contest_on_test_set(
 def settle(store: Store, name: str, version: int, result: Contest, review: bool = False) -> str:
     """Record a contest, move `champion` unless that is left for `review`, and give the verdict. Safe to repeat."""
     store.client.set_registered_model_alias(name, "challenger", str(version))
-    store.client.set_model_version_tag(name, str(version), "gate", result.to_tag())
+    write_record(store, name, version, "gate", result.to_tag())
+    if result.gain:
+        gain = f"{result.gain[0]:+.2f} on v{result.champion_version}{_noise(result.gain)}"
+        store.client.set_model_version_tag(name, str(version), "gain", gain)
     if result.wins and not review:
         set_champion(store, name, version, "gate", f"won the gate: {result.reason}")
-    verdict = f"left for review: {result.reason}" if review else result.verdict
-    store.client.set_model_version_tag(name, str(version), "verdict", verdict)
+    verdict = result.verdict(review)
+    write_record(store, name, version, "verdict", verdict)
     return verdict
 
 
 def _gain_in_words(gain: tuple[float, float, float], reigning: int | None, measured_on: str) -> str:
     points, low, high = gain
-    noise = ", within noise" if low <= 0 <= high else ""
-    return f"{points:+.2f} points against version {reigning} (95%: {low:+.2f} to {high:+.2f}{noise}; {measured_on})"
+    interval = f"95%: {low:+.2f} to {high:+.2f}{_noise(gain)}"
+    return f"{points:+.2f} points against version {reigning} ({interval}; {measured_on})"
+
+
+def _noise(gain: tuple[float, float, float]) -> str:
+    return ", within noise" if gain[1] <= 0 <= gain[2] else ""

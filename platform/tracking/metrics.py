@@ -11,7 +11,7 @@ from trainables.training.history import Validation, best_validation
 
 def curve(history: list[Validation], known: int) -> list[Metric]:
     """The metrics of the validations after the first `known`."""
-    objective = "f1" if history and history[0].pooled else "accuracy"
+    objective = _objective(history)
     return [
         _metric(name, value, int(point.time * 1000), point.sentences)
         for count, point in enumerate(history[known:], start=known + 1)
@@ -34,9 +34,22 @@ def final_metrics(record: RunRecord) -> list[Metric]:
     return [_metric(name, value, end_time(record), 0) for name, value in {**scores, **record.metrics}.items()]
 
 
+def winner_metrics(winner: RunRecord) -> list[Metric]:
+    """Its best validation under the names that trials use, so that a search is sorted beside the trial that won it."""
+    if not (best := winner.best):
+        return []
+    objective = _objective(winner.history)
+    figures = {objective: best.accuracy, f"{objective}_ci95": best.ci95, f"best_{objective}": best.accuracy}
+    return [_metric(name, value, end_time(winner), 0) for name, value in figures.items() if name not in winner.metrics]
+
+
 def end_time(record: RunRecord) -> int:
     """When it was last validated, or else now, in milliseconds."""
     return int(1000 * (record.history[-1].time if record.history else time.time()))
+
+
+def _objective(history: list[Validation]) -> str:
+    return "f1" if history and history[0].pooled else "accuracy"
 
 
 def _metric(name: str, value: float, milliseconds: int, step: int) -> Metric:

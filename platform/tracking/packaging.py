@@ -11,8 +11,10 @@ from mlflow.entities.model_registry import ModelVersion
 
 import search_spaces
 import trainables
+from platform.runs.registry import RegisteredVersion
+from platform.tracking.catalog import find_entry
 from platform.tracking.store import Store
-from platform.tracking.versions import check_name, find_model
+from platform.tracking.versions import check_name, find_model, read_records, write_record
 from trainables.classifier import Classifier
 from trainables.encoders.transformer import BackboneConfig
 from trainables.extraction.extractor import Extractor
@@ -20,6 +22,7 @@ from trainables.features.parses import PARSER
 from trainables.launch import extractor_model, model
 
 SERVED_WITH = ("mlflow", "numba", "numpy", "pyarrow", "safetensors", "torch")
+_SHOWN = ("search", "extractor")
 _SPACY_MODEL = "{0} @ https://github.com/explosion/spacy-models/releases/download/{0}-{1}/{0}-{1}-py3-none-any.whl"
 
 
@@ -51,14 +54,25 @@ def save_model(saved: Classifier | Extractor, folder: Path) -> None:
 
 
 def register(
-    store: Store, name: str, model: Classifier | Extractor, run_id: str, tags: Mapping[str, str] | None = None
-) -> ModelVersion:
-    """Log the model under its run, and register it. A run that has a version already keeps that one."""
-    client = store.client
+    store: Store, name: str, model: Classifier | Extractor, run_id: str, facts: Mapping[str, str]
+) -> RegisteredVersion:
+    """Log the model under its run, and register it. A run that has a version already keeps that one.
+
+    The `facts` that `_SHOWN` names become the version's tags, and the others its records.
+    """
     check_name(name)
-    for known in client.search_model_versions(f"run_id = '{run_id}'"):
-        if known.name == name:
-            return client.get_model_version(name, known.version)
+    known = [found for found in store.client.search_model_versions(f"run_id = '{run_id}'") if found.name == name]
+    shown = {key: value for key, value in facts.items() if key in _SHOWN}
+    number = int((known[0] if known else _new_version(store, name, model, run_id, shown)).version)
+    for key in facts.keys() - read_records(store, name, number).keys():
+        write_record(store, name, number, key, facts[key])
+    return find_entry(store, name, str(number))
+
+
+def _new_version(
+    store: Store, name: str, model: Classifier | Extractor, run_id: str, tags: dict[str, str]
+) -> ModelVersion:
+    client = store.client
     with tempfile.TemporaryDirectory() as folder:
         save_model(model, Path(folder, "model"))
         client.log_artifacts(run_id, str(Path(folder, "model")), "model")
@@ -66,4 +80,4 @@ def register(
     with store.lock():
         if not find_model(store, name):
             client.create_registered_model(name)
-        return client.create_model_version(name, source, run_id, dict(tags or {}))
+        return client.create_model_version(name, source, run_id, tags)

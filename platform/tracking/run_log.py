@@ -17,7 +17,8 @@ from mlflow.entities import Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 from platform.runs.records import RunRecord
-from platform.tracking.metrics import curve, end_time, final_metrics
+from platform.tracking.database import EXPERIMENT
+from platform.tracking.metrics import curve, end_time, final_metrics, winner_metrics
 from platform.tracking.store import Store, pages
 from trainables.errors import RunError
 
@@ -48,9 +49,10 @@ class RunLog:
     record: RunRecord = field(default_factory=RunRecord)  # the parent's
     identity: str | None = None
     key: str = "run"
+    experiment_name: str = EXPERIMENT
 
     def __enter__(self) -> "RunLog":
-        self.client, self.experiment = self.store.client, self.store.experiment()
+        self.client, self.experiment = self.store.client, self.store.experiment(self.experiment_name)
         self.run_ids: dict[str, str] = {}
         self._pending: dict[str, _Child] = {}
         self._written: dict[str, RunRecord] = {}
@@ -70,11 +72,14 @@ class RunLog:
         self._thread.join(3 if kind is KeyboardInterrupt else 30)
 
     def add(self, key: str, name: str, record: RunRecord, tags: Mapping[str, str] | None = None) -> None:
-        """Write a child's newest record, soon. One that an earlier start wrote to its end is left as it is."""
+        """Write a child's newest record, soon. One that an earlier start wrote to its end is left as it is.
+
+        The parent's name is added to the child's, because MLflow shows no nesting once runs are sorted by a metric.
+        """
         with self._changed:
             if key not in self._ended:
                 lineage = {"mlflow.parentRunId": self.run_ids[PARENT], self.key: key}
-                self._pending[key] = _Child(name, record, {**(tags or {}), **lineage})
+                self._pending[key] = _Child(f"{name} of {self.name}", record, {**(tags or {}), **lineage})
                 self._changed.notify_all()
 
     def flush(self) -> None:
@@ -87,11 +92,12 @@ class RunLog:
                 self._changed.wait(0.5)
 
     def add_result(self, key: str, record: RunRecord, tags: Mapping[str, str], *files: Path) -> None:
-        """Give a run that MLflow has its final scores, more tags, and files, at once."""
+        """Give a run that MLflow has its final scores, more tags, and files, at once. A parent takes its winner's."""
         if key not in self.run_ids:
             raise RunError(f"MLflow at {self.store.uri} refused the run that the result belongs to.")
         more = [RunTag(*pair) for pair in tags.items()]
-        self._restoring(key, partial(self.client.log_batch, self.run_ids[key], final_metrics(record), tags=more))
+        metrics = final_metrics(record) + (winner_metrics(record) if key == PARENT else [])
+        self._restoring(key, partial(self.client.log_batch, self.run_ids[key], metrics, tags=more))
         for file in files:
             self.client.log_artifact(self.run_ids[key], str(file))
 
@@ -136,7 +142,7 @@ class RunLog:
         except MlflowException as error:
             if _may_pass(error):
                 raise
-            self.store.experiment()
+            self.store.experiment(self.experiment_name)
             if key in self.run_ids and self.client.get_run(self.run_ids[key]).info.lifecycle_stage == "deleted":
                 log.warning("A run that was deleted in MLflow is still in use, and is restored.")
                 self.client.restore_run(self.run_ids[key])

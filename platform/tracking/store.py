@@ -18,6 +18,7 @@ from sqlalchemy import make_url
 
 from platform.cli.output import masked
 from platform.tracking.database import ARTIFACTS, DATABASE, EXPERIMENT, create_database, database_uri, follow_move
+from platform.tracking.routes import runs_route
 from trainables.errors import InputError
 from trainables.launch.registry import downloaded
 
@@ -73,22 +74,25 @@ class Store:
     def is_server(self) -> bool:
         return not self.uri.startswith("sqlite:")
 
+    @property
+    def ui_address(self) -> str | None:
+        """That of a tracking server's own UI, to which a route can be added."""
+        return f"{masked(self.uri).rstrip('/')}/" if self.uri.startswith(("http://", "https://")) else None
+
     def lock(self) -> FileLock:
         """Held for every read-then-write, since MLflow has no conditional writes."""
         self.home.mkdir(parents=True, exist_ok=True)
         return FileLock(self.home / LOCK, is_singleton=True)
 
-    def experiment(self) -> str:
+    def experiment(self, name: str = EXPERIMENT) -> str:
         """The id of the experiment. Unless a location is named, SQLite stores put artifacts in `./mlruns`."""
         with self.lock():
-            if found := self.client.get_experiment_by_name(EXPERIMENT):
+            if found := self.client.get_experiment_by_name(name):
                 if found.lifecycle_stage == "deleted":  # its name stays taken
-                    log.warning("The MLflow experiment %s had been deleted, and is restored.", EXPERIMENT)
+                    log.warning("The MLflow experiment %s had been deleted, and is restored.", name)
                     self.client.restore_experiment(found.experiment_id)
                 return found.experiment_id
-            return self.client.create_experiment(
-                EXPERIMENT, None if self.is_server else (self.home / ARTIFACTS).as_uri()
-            )
+            return self.client.create_experiment(name, None if self.is_server else (self.home / ARTIFACTS).as_uri())
 
     def load(self, uri: str, method_file: Path | None = None) -> "Classifier":
         """The classifier inside the MLflow model at a `models:/` or `runs:/` URI."""
@@ -108,9 +112,17 @@ class Store:
 
     def ui_command(self) -> str:
         """What a person runs, or opens, to see this store."""
+        if self.ui_address:
+            return self.ui_address + runs_route(self.experiment())
         if self.is_server:
             return masked(self.uri)
         return f"{shlex.quote(sys.executable)} -m platform.registry ui --home {shlex.quote(str(self.home))}"
+
+    def registry_command(self, *arguments: str) -> list[str]:
+        """The words of a `registry` command that finds this store from any folder."""
+        if self.uri == database_uri(self.home / DATABASE):
+            return ["relatune", "registry", *arguments, "--home", str(self.home)]
+        return ["env", f"MLFLOW_TRACKING_URI={masked(self.uri)}", "relatune", "registry", *arguments]
 
 
 def pages(fetch: Callable[[str | None], Any]) -> Iterator[Any]:

@@ -1,19 +1,20 @@
 """Registers a model of a user's own relations. It meets the gate if its name has a test set, or becomes champion."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from platform.reports.review import Review
 from platform.runs.own_data import Model
 from platform.runs.registry import Promotion
 from platform.runs.testing import TestSet, score_any, warn_of_unfair_test
+from platform.tracking.catalog import entries
 from platform.tracking.champion import set_champion
 from platform.tracking.gate import contest_on_test_set, settle
 from platform.tracking.packaging import register
 from platform.tracking.store import Store
 from platform.tracking.testsets import load_test_set, store_test_set
-from platform.tracking.versions import aliased
+from platform.tracking.versions import aliased, find_model, write_record
 from platform.workflows.cards import attach_review
 from trainables.classifier import Classifier
 from trainables.errors import InputError
@@ -40,7 +41,7 @@ class Entry:
 
 def check_kind(store: Store, name: str, kind: type[Model]) -> None:
     """Refuse a name whose versions compete on episodes, or are of the other kind."""
-    for version in store.client.search_model_versions(f"name = '{name}'"):
+    for version in entries(store, name) if find_model(store, name) else ():
         if "split_hash" in version.tags:
             raise InputError(
                 f"The versions of {name} come from a search, and taught ones do not compete. Use another name."
@@ -66,11 +67,15 @@ def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None
     model, tested, previous = entry.model, entry.tested, aliased(store, name, "champion")
     tags = {**entry.tags, **({_EXTRACTOR: "yes"} if isinstance(model, Extractor) else {})}
     registered = register(store, name, model, entry.run_id, tags)
-    version, verdict = int(registered.version), registered.tags.get("verdict")
+    version, verdict = registered.version, registered.tags.get("verdict")
     if tested and not verdict:
         store_test_set(store, name, entry.run_id, tested.test)
         contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
-        attach_review(store, name, version, model, entry.review.after(contest, theirs.scores if theirs else None))
+        scores = theirs.scores if theirs else None
+        review = replace(
+            entry.review, verdict=contest.verdict(entry.for_review), contest=contest, champion_scores=scores
+        )
+        attach_review(store, name, version, model, review)
         verdict = settle(store, name, version, contest, entry.for_review)
     elif not verdict:
         attach_review(store, name, version, model, entry.review)
@@ -79,7 +84,7 @@ def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None
         if "search" in tags:  # which may be resumed, and must then leave `champion` alone
             verdict = f"{'left for review' if entry.for_review else 'made champion'}: there is no test set"
             store.client.set_registered_model_alias(name, "challenger", str(version))
-            store.client.set_model_version_tag(name, str(version), "verdict", verdict)
+            write_record(store, name, version, "verdict", verdict)
         if previous and previous != version and not entry.for_review and entry.on_replacing:
             entry.on_replacing(previous)
     return Promotion(name, version, sorted(store.client.get_model_version(name, str(version)).aliases), verdict)

@@ -8,32 +8,37 @@ from platform.reports.review import Review
 from platform.reports.review_page import render_page
 from platform.runs.own_data import Model
 from platform.runs.registry import review_tag
-from platform.tracking.catalog import CARD, PAGE, page_route
+from platform.tracking.catalog import find_entry
+from platform.tracking.descriptions import LONGEST_DESCRIPTION, link_runs
+from platform.tracking.routes import CARD, PAGE, page_route
 from platform.tracking.store import Store
-
-LONGEST_DESCRIPTION = 5000  # characters in MLflow's column
+from platform.tracking.versions import write_record
 
 
 def attach_review(store: Store, name: str, version: int, model: Model, review: Review) -> None:
     """Log the card and the page under the version's run, and make the card its description. Safe to repeat.
 
-    Pass all text as it is: it is escaped here. The `review` tag is set last, and so says that all the rest is there.
+    Pass all text as it is: it is escaped here. The `review` record is written last, and so says that all is there.
     """
-    client = store.client
-    run_id = client.get_model_version(name, str(version)).run_id
-    if not run_id:
+    client, entry = store.client, find_entry(store, name, str(version))
+    if not (run_id := entry.run_id):
         raise ValueError(f"Version {version} of {name} has no run to hold its review.")
-    files = {
-        PAGE: render_page(name, version, model, review),
-        CARD: "\n\n".join(card_sections(name, version, model, review, PAGE)) + "\n",
-    }
+    link = page_route(client.get_run(run_id).info.experiment_id, run_id)
+    sections = card_sections(name, version, model, review, link)
+    files = {PAGE: render_page(name, version, model, review), CARD: "\n\n".join(sections) + "\n"}
     with tempfile.TemporaryDirectory() as folder:
         for file, text in files.items():
             Path(folder, file).write_text(text, encoding="utf-8", errors="replace")
         client.log_artifacts(run_id, folder)
     description = ""
-    for section in card_sections(name, version, model, review, page_route(store, run_id)):
+    for section in sections:
         if len(description) + len(section) + 2 <= LONGEST_DESCRIPTION:  # whole sections only: a cut could free markup
             description += f"{section}\n\n"
     client.update_model_version(name, str(version), description.rstrip().encode(errors="replace").decode())
-    client.set_model_version_tag(name, str(version), "review", review_tag(accuracies_of(review), review.f1_scores))
+    link_runs(store, name, version, run_id)
+    accuracies = accuracies_of(review)
+    if review.f1_scores:
+        client.set_model_version_tag(name, str(version), "f1", f"{review.f1_scores[0].f1:.1f}")
+    elif accuracies:
+        client.set_model_version_tag(name, str(version), "accuracy", f"{accuracies[0].accuracy:.2f}%")
+    write_record(store, name, version, "review", review_tag(accuracies, review.f1_scores))

@@ -10,10 +10,11 @@ from platform.runs.plan import Plan
 from platform.runs.registry import Contest, Promotion
 from platform.search.definition import Search
 from platform.search.journal import Journal
+from platform.tracking.catalog import find_entry
 from platform.tracking.gate import contest, settle
 from platform.tracking.packaging import register
 from platform.tracking.store import Store
-from platform.tracking.versions import check_name
+from platform.tracking.versions import aliased, check_name
 from platform.workflows.cards import attach_review
 from platform.workflows.review import review_winner
 
@@ -29,7 +30,7 @@ def promote_winner(
     store: Store, name: str, search: Search, plan: Plan, journal: Journal, outcome: Outcome, run_id: str, review: bool
 ) -> Promotion:
     """With `review`, the contest is recorded and the move is left to a person."""
-    client, dataset, classifier = store.client, plan.dataset, outcome.classifier
+    dataset, classifier = plan.dataset, outcome.classifier
     evaluation = classifier.config.evaluation
     tags = {
         "search": search.name,
@@ -39,11 +40,11 @@ def promote_winner(
         "evaluation": json.dumps({"settings": evaluation.settings, "queries": evaluation.queries}),
     }
     registered = register(store, name, classifier, run_id, tags)
-    version = int(registered.version)
+    version = registered.version
     if not (verdict := registered.tags.get("verdict")):
         with store.lock():
-            recorded = Contest.from_tags(f"models:/{name}/{version}", registered.tags)
-            is_champion = "champion" in client.get_model_version(name, str(version)).aliases
+            recorded = Contest.from_tags(registered.uri, registered.tags)
+            is_champion = aliased(store, name, "champion") == version
             pool = dataset.validation_pools(classifier.config)[1]
             result = (
                 recorded
@@ -51,13 +52,13 @@ def promote_winner(
                 else contest(store, name, version, classifier, dataset.corpus, pool)
             )
             verdict = settle(store, name, version, result, review)
-    registered = client.get_model_version(name, str(version))
+    registered = find_entry(store, name, str(version))
     if "review" not in registered.tags:
         try:
-            if not (gate := Contest.from_tags(f"models:/{name}/{version}", registered.tags)):
+            if not (gate := Contest.from_tags(registered.uri, registered.tags)):
                 raise LookupError("its gate tag")
             report = review_winner(store, name, search, plan, journal, outcome, gate, verdict)
             attach_review(store, name, version, classifier, report)
         except Exception as error:  # the model is registered and judged, and is worth more than its page
             log.warning("Version %d has no review page: %r. `tune --resume %s` adds it.", version, error, search.name)
-    return Promotion(name, version, sorted(registered.aliases), verdict)
+    return Promotion(name, version, registered.aliases, verdict)

@@ -12,6 +12,7 @@ from platform.reports.teaching import f1_scores, run_metrics
 from platform.runs.records import RunRecord
 from platform.runs.registry import Promotion
 from platform.runs.regression import find_regression, held_out_answers
+from platform.tracking.database import LESSONS
 from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
 from platform.tracking.versions import check_name
@@ -57,10 +58,12 @@ def register_taught(
         sizes = {"relations": len(model.relations), "examples": len(model.examples.items)}
         record = RunRecord(settings=sizes, metrics=run_metrics(model, report, tested))
         tags = {"taught": measured_on(report), "command": shlex.join(command)}
-        with RunLog(store, f"teach-{name}", tags, record) as run_log:
+        with RunLog(store, f"teach-{name}", tags, record, experiment_name=LESSONS) as run_log:
             entry = entry_of(store, name, taught, tested, run_log.run_ids[PARENT], home, method_file, champion)
             review = replace(entry.review, commands={"Teach it again": command})
-            return admit(store, name, replace(entry, review=review), method_file), tested
+            promotion = admit(store, name, replace(entry, review=review), method_file)
+            store.client.update_run(entry.run_id, name=f"version {promotion.version} of {name}")
+            return promotion, tested
 
 
 def entry_of(

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import socket
@@ -15,7 +16,7 @@ from platform.reports.review import Predictions, Review
 from platform.runs.registry import Contest, Move
 from platform.tracking.champion import champion_history, moves, set_champion
 from platform.tracking.store import Store
-from platform.tracking.versions import aliased
+from platform.tracking.versions import HIDDEN, aliased
 from platform.workflows.cards import attach_review
 from tests.lessons import rows, write
 from trainables.classifier import Classifier
@@ -145,7 +146,9 @@ def test_ui_points_to_a_tracking_server_without_starting_one(command, monkeypatc
     with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address := f"http://127.0.0.1:{server.getsockname()[1]}")
         ended = command("registry", "ui", "--json")
-    assert (ended.returncode, json.loads(ended.stdout)) == (0, {"url": address})
+    found = json.loads(ended.stdout)
+    assert (ended.returncode, found["url"], found["models"]) == (0, address, f"{address}/#/models")
+    assert found["searches"] == f"{address}/#/experiments?workflowType=machine_learning"  # it gave no experiment's id
 
 
 def test_ui_refuses_a_port_that_is_taken(registry):
@@ -160,7 +163,9 @@ def test_ui_serves_the_page_on_loopback_and_leaves_nothing_behind(filled, tmp_pa
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     with psutil.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as ui:
         try:
-            root = json.loads(ui.stdout.readline())["url"].partition("#")[0]
+            found = json.loads(ui.stdout.readline())
+            root = found["url"].partition("#")[0]
+            assert found["searches"] == f"{root}#/experiments/{filled.experiment()}/runs?workflowType=machine_learning"
             run_id = filled.client.get_model_version("news", "1").run_id
             page = f"{root}get-artifact?path=review.html&run_uuid={run_id}"
             assert b"Worst mistakes" in fetch(page).read()
@@ -170,7 +175,7 @@ def test_ui_serves_the_page_on_loopback_and_leaves_nothing_behind(filled, tmp_pa
             assert not ui.children()
         finally:
             ui.send_signal(signal.SIGINT)
-        assert "Traceback" not in ui.stderr.read() and ui.wait() == 130
+        assert not re.search("Traceback|Warning", ui.stderr.read()) and ui.wait() == 130
     assert not any(tmp_path.iterdir())
 
 
@@ -179,9 +184,9 @@ def test_a_move_that_was_deleted_or_edited_is_named_and_no_other_is_lost(registr
     for version in "23":
         registry("promote", "news", version)
     if value is None:
-        store.client.delete_registered_model_tag("news", "move.000002")
+        store.client.delete_registered_model_tag("news", f"{HIDDEN}move.000002")
     else:
-        store.client.set_registered_model_tag("news", "move.000002", value)
+        store.client.set_registered_model_tag("news", f"{HIDDEN}move.000002", value)
     before = store.client.get_registered_model("news").tags
     done = registry("promote", "news", "4")
     assert done.returncode == 0 and "move.000002" in done.stderr

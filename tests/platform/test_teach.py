@@ -74,7 +74,7 @@ def test_a_name_makes_each_lesson_the_champion(command, model_folder, tmp_path):
     run = store.client.get_run(champion.run_id)
     assert store.load("models:/mine@champion").relations == RELATIONS[:3]
     assert (run.info.status, run.data.metrics["accuracy"]) == ("FINISHED", json.loads(done.stdout)["accuracy"])
-    assert "review" in champion.tags and " on 18 examples" in moves(store, "mine")[-1].reason
+    assert list(champion.tags) == ["accuracy"] and " on 18 examples" in moves(store, "mine")[-1].reason
 
     store.client.set_model_version_tag("mine", "1", "split_hash", "of a search on episodes")
     done = command("teach", "--model", model_folder, "--examples", first, "--name", "mine")

@@ -11,6 +11,7 @@ import pytest
 
 from platform.runs.regression import find_regression
 from platform.teach import teach
+from platform.tracking.catalog import find_entry
 from platform.tracking.champion import moves
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
@@ -80,7 +81,7 @@ def test_a_worse_lesson_is_refused_and_can_be_compared_and_promoted(command, at_
     assert (aliased(store, "news", "champion"), aliased(store, "news", "challenger")) == (1, 2)
 
     compared = json.loads(at_home("registry", "compare", "news", "champion", 2, "--json").stdout)
-    gate = json.loads(store.client.get_model_version("news", "2").tags["gate"])
+    gate = json.loads(find_entry(store, "news", "2").tags["gate"])
     assert [compared["gain"], *compared["interval"]] == gate["gain"] and compared["interval"][1] < 0
     assert compared["gain"] == compared["b"]["f1"] - compared["a"]["f1"]
     assert list(compared["by_relation"]) == RELATIONS[:3]

@@ -61,7 +61,7 @@ def test_a_challenger_is_shown_against_the_champion(store, finish, outcome, tmp_
     assert second.count('title="Champion: ') == len(outcome.classifier.origin["split"]["val"])
 
     headline, *others = find_entry(store, "rivals", "2").accuracies
-    gate = json.loads(store.client.get_model_version("rivals", 2).tags["gate"])
+    gate = json.loads(find_entry(store, "rivals", "2").tags["gate"])
     assert (headline.accuracy, headline.measured_on) == (gate["challenger"][0], gate["measured_on"])
     assert [score.accuracy for score in others] == [s.accuracy for part in outcome.scores.values() for s in part]
     assert all(re.fullmatch(r"\d+-way \d-shot, \w+ split, (val|test), 300 episodes", s.measured_on) for s in others)

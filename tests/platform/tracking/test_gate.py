@@ -22,8 +22,8 @@ def test_the_higher_score_wins_among_models_on_the_same_terms(plan, model_folder
 
     def challenge(classifier, terms=TERMS):
         run = store.client.create_run(store.experiment()).info.run_id
-        version = int(register(store, "m", classifier, run, terms).version)
-        assert int(register(store, "m", classifier, run, terms).version) == version
+        version = register(store, "m", classifier, run, terms).version
+        assert register(store, "m", classifier, run, terms).version == version
         return contest(store, "m", version, classifier, plan.dataset.corpus, pool)
 
     assert challenge(weak).wins

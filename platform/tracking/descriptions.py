@@ -1,0 +1,59 @@
+"""What Relatune writes into the descriptions of models and runs. What people wrote there is kept."""
+
+import re
+from collections.abc import Sequence
+
+from platform.runs.markdown import code, prose
+from platform.runs.registry import Move, in_minutes
+from platform.tracking.routes import page_route, version_route
+from platform.tracking.store import Store
+
+LONGEST_DESCRIPTION = 5000  # characters in MLflow's column
+_LONGEST_REASON = 240
+_HEADING, _ENDING = "### Champions, the latest first", "lists every move in full."
+_HISTORY = re.compile(f"{_HEADING}.*?{re.escape(_ENDING)}", re.DOTALL)
+_RUN_DESCRIPTION = "mlflow.note.content"
+_LINKS = re.compile(r"^Registered as \[.*\[Open its review page\]\(\S*\)\.", re.MULTILINE)
+
+
+def describe_moves(store: Store, name: str, past: Sequence[Move]) -> None:
+    """List the latest moves of `champion` in the model's description, as many as fit."""
+    old = store.client.get_registered_model(name).description or ""
+    ending = f"{code(f'relatune registry show {name}')} {_ENDING}"
+    new, lines = old, list[str]()
+    for move in reversed(past):
+        lines.append(_move_line(name, move))
+        longer = _with_part(old, _HISTORY, "\n\n".join([_HEADING, "\n".join(lines), ending]))
+        if len(longer) > LONGEST_DESCRIPTION:
+            break
+        new = longer
+    if new != old:
+        store.client.update_registered_model(name, new)
+
+
+def link_runs(store: Store, name: str, version: int, run_id: str) -> None:
+    """Lead from a version's run, and from the search that it won, to the version and its review page."""
+    runs = [run := store.client.get_run(run_id)]
+    if search := run.data.tags.get("mlflow.parentRunId"):
+        runs.append(store.client.get_run(search))
+    links = (
+        f"Registered as [version {version} of {prose(name)}]({version_route(name, version)}). "
+        f"[Open its review page]({page_route(run.info.experiment_id, run_id)})."
+    )
+    for one in runs:
+        description = _with_part(one.data.tags.get(_RUN_DESCRIPTION, ""), _LINKS, links)
+        if one.info.lifecycle_stage == "active" and len(description) <= LONGEST_DESCRIPTION:
+            store.client.set_tag(one.info.run_id, _RUN_DESCRIPTION, description)
+
+
+def _move_line(name: str, move: Move) -> str:
+    replaced = f", in place of version {move.previous}" if move.previous else ""
+    reason = move.reason[:1].upper() + move.reason[1:_LONGEST_REASON] + "…" * (len(move.reason) > _LONGEST_REASON)
+    return f"- {prose(in_minutes(move.time))}: [version {move.version}]({version_route(name, move.version)}){replaced}. {prose(reason)}"
+
+
+def _with_part(description: str, earlier: re.Pattern[str], part: str) -> str:
+    """With `part` in place of the earlier one, or else at the end."""
+    if found := earlier.search(description):
+        return description[: found.start()] + part + description[found.end() :]
+    return f"{description}\n\n{part}" if description else part

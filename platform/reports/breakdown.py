@@ -1,6 +1,7 @@
 """Counts over a review's predictions: by relation, by confused pair, and the worst mistakes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -32,6 +33,7 @@ class Mistake:
     predicted: str
     confidence: float
     pieces: list[tuple[str, str]]  # (role, text); the role is "head", "tail", "head tail" or ""
+    source: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +88,20 @@ class Breakdown:
             seen[self.true[row], predicted[row]] += 1
             if seen[self.true[row], predicted[row]] <= MISTAKES_OF_A_PAIR and len(chosen) < MISTAKES:
                 chosen.append(row)
+        return self.quoted(chosen)
+
+    def quoted(self, rows: Sequence[int]) -> list[Mistake]:
+        """Those rows, as the page quotes them."""
+        predicted, confidence, sources = (
+            self.predictions.predicted,
+            self.predictions.confidence,
+            self.predictions.sources,
+        )
         return [
-            Mistake(self.true[row], predicted[row], float(confidence[row]), _pieces(instance))
-            for row, instance in zip(chosen, self.predictions.sentences.take(chosen), strict=True)
+            Mistake(
+                self.true[row], predicted[row], float(confidence[row]), _pieces(one), sources[row] if sources else ""
+            )
+            for row, one in zip(rows, self.predictions.sentences.take(list(rows)), strict=True)
         ]
 
     def name(self, relation: str) -> str:

@@ -3,12 +3,14 @@
 import shlex
 
 from platform.reports.breakdown import Breakdown
+from platform.reports.changes import Changes
 from platform.reports.review import Review
 from platform.runs.markdown import code, code_block, prose
 from platform.runs.own_data import Model
 from trainables.classifier import Classifier
 from trainables.errors import some
 from trainables.evaluation.metrics import Accuracy
+from trainables.formats.readers.problems import count
 
 LISTED = 5  # relations, and confused pairs
 LIMITS = (
@@ -34,19 +36,24 @@ def accuracies_of(review: Review) -> list[Accuracy]:
 
 def facts_of(model: Model, review: Review) -> dict[str, str]:
     """The rows of the table about the model."""
-    origin = model.origin
+    origin, data_hash = model.origin, model.origin.get("data_hash", "")
     if isinstance(model, Classifier):
         data = f"{origin['data']}, {origin['split']['name']} split" if {"data", "split"} <= set(origin) else None
         own = {
             "Method": model.config.method.kind,
             "Trained on": data and f"{len(model.trained_on):,} relations of {data}",
         }
+        if (examples := model.examples).items:
+            own["Taught"] = f"{count(len(model.relations), 'relation')}, from {count(len(examples.items), 'example')}"
+            own["Examples' hash"] = examples.corpus.hash[:16]
+        if model.relations and "start" not in origin:  # it was only taught, so that data is not the user's
+            data_hash = ""
     else:
         own = {"Trained on": model.texts.description, "Entity types": some(model.types, 20)}
     facts = {
         "Space": origin.get("space"),
         **own,
-        "Data hash": origin.get("data_hash", "")[:16],
+        "Data hash": data_hash[:16],
         "Built on": model.pretrained.summary,
         "Threshold": review.scores and review.scores.threshold and f"{review.scores.threshold:.4g}",
         "Relatune": origin.get("relatune"),
@@ -66,17 +73,19 @@ def card_sections(name: str, version: int, model: Model, review: Review, page_li
         weakest = [f"F1 {score}, for {code(breakdown.name(relation))}" for relation, score in review.weakest[:LISTED]]
     weakest_on = review.f1_scores[0].measured_on if review.scores else review.predictions.measured_on
     confused = [
-        f"{count:,} of {code(breakdown.name(true))} taken for {code(breakdown.name(predicted))}"
-        for true, predicted, count in breakdown.confusion.mistakes[:LISTED]
+        f"{times:,} of {code(breakdown.name(true))} taken for {code(breakdown.name(predicted))}"
+        for true, predicted, times in breakdown.confusion.mistakes[:LISTED]
     ]
     kind = "A few-shot relation classifier" if isinstance(model, Classifier) else "An extractor of triples"
     sections = [
-        f"{kind}, {code(f'models:/{name}/{version}')}. [Open its review page]({page_link}).",
+        f"{kind}, {code(f'models:/{name}/{version}')}. [Open its review page]({page_link}), which is "
+        "`review.html` among its run's artifacts.",
         review.verdict and f"### Verdict at registration\n\n{prose(review.verdict[:1].upper() + review.verdict[1:])}",
         _list("F1", [f"**{score}**: {prose(score.measured_on)}" for score in review.f1_scores]),
         _list(
             "Accuracy (95% interval)", [f"**{score}** {prose(score.measured_on)}" for score in accuracies_of(review)]
         ),
+        _against_champion(review, breakdown),
         _list("Weakest relations", weakest, f"Measured on: {prose(weakest_on)}."),
         _list(
             "Commonest mistakes",
@@ -88,6 +97,25 @@ def card_sections(name: str, version: int, model: Model, review: Review, page_li
         *(f"### {prose(purpose)}\n\n{code_block(shlex.join(words))}" for purpose, words in review.commands.items()),
     ]
     return [section for section in sections if section]
+
+
+def _against_champion(review: Review, breakdown: Breakdown) -> str:
+    parts = []
+    if (before := review.predecessor) and (both := before.comparison):
+        figures = f"{both.metric.capitalize()} went from {both.before:.1f} to {both.now:.1f} on {both.measured_on}."
+        parts.append(f"### Against version {before.version}\n\n{figures}")
+    elif before:
+        parts.append(f"### Against version {before.version}\n\nThere is no comparison: {prose(before.why_not)}.")
+    if (changes := Changes.of(review)) and changes.worse:
+        worse = [
+            f"{one.gain:+.1f} points, from {one.before:.1f} to {one.now:.1f}, for {code(breakdown.name(one.relation))}"
+            for one in changes.worse[:LISTED]
+        ]
+        lead = (
+            f"{len(changes.worse):,} of {len(changes.relations):,}, by {changes.metric}: {prose(changes.measured_on)}."
+        )
+        parts.append(_list("Relations that got worse", worse, lead))
+    return "\n\n".join(parts)
 
 
 def _list(heading: str, items: list[str], lead: str = "") -> str:

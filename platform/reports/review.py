@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from platform.reports.marking import Marked
 from platform.runs.records import SearchRecord
 from platform.runs.registry import Contest
+from platform.runs.regression import Comparison
 from trainables.data.corpus import Corpus
 from trainables.evaluation.f1 import F1, RelationScores
 from trainables.evaluation.metrics import Accuracy
@@ -23,10 +24,11 @@ class Predictions:
     confidence: Sequence[float]
     measured_on: str  # such as "30-way, 10-fold cross-validation on the 600 taught examples"
     champion: Sequence[str] | None = None  # what the champion of the day predicted for the same rows
+    sources: Sequence[str] | None = None  # where the user will find each row, such as "examples.csv, row 7"
 
     def __post_init__(self) -> None:
-        columns = (self.predicted, self.confidence, self.predicted if self.champion is None else self.champion)
-        if any(len(column) != len(self.sentences) for column in columns):
+        columns = (self.predicted, self.confidence, self.champion, self.sources)
+        if any(column is not None and len(column) != len(self.sentences) for column in columns):
             raise ValueError("Every sentence needs one prediction and one confidence.")
 
 
@@ -37,6 +39,15 @@ class TripleMistakes:
     missed: Sequence[Marked]
     false: Sequence[Marked]
     totals: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """The champion that a version met with no test set to compete on."""
+
+    version: int
+    comparison: Comparison | None = None
+    why_not: str = ""  # why there is no comparison
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +67,10 @@ class Review:
     scores: RelationScores | None = None  # the answers behind the first of `f1_scores`
     champion_scores: RelationScores | None = None  # those of the champion of the day, about the same pairs
     triples: TripleMistakes | None = None  # of an extractor, which has no `predictions` to speak of
+    suspects: Sequence[int] | None = None  # rows of `predictions` that may be mislabelled, the clearest first
+    predecessor: Predecessor | None = None
+    registered: str = ""  # when
+    next_steps: Mapping[str, Sequence[str]] = field(default_factory=dict)  # commands that change the champion
 
     @property
     def weakest(self) -> list[tuple[str, F1]]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from platform.reports.breakdown import Breakdown
+from platform.reports.changes import Changes
 from platform.reports.model_card import accuracies_of, facts_of, limits_of
 from platform.reports.pages import template
 from platform.reports.precision_recall import Curve
@@ -21,17 +22,22 @@ from trainables.evaluation.metrics import Accuracy
 
 log = logging.getLogger(__name__)
 
-TRIALS_LISTED = 10
+TRIALS_LISTED, SUSPECTS_LISTED = 10, 30
 
 
 def render_page(name: str, version: int, model: Model, review: Review) -> str:
     """The page's HTML. All text in it is escaped."""
+    breakdown = Breakdown(review.predictions)
     return template("review.html").render(
         name=name,
         version=version,
         review=review,
         accuracies=accuracies_of(review),
-        breakdown=Breakdown(review.predictions),
+        breakdown=breakdown,
+        suspects=breakdown.quoted((review.suspects or ())[:SUSPECTS_LISTED]),
+        changes=Changes.of(review),
+        on_episodes=bool(review.contest and review.contest.metric == "accuracy"),
+        next_steps={purpose: shlex.join(words) for purpose, words in review.next_steps.items()},
         gate=_gate(version, review.contest) if review.contest else None,
         curve=Curve.of(review.scores) if review.scores else None,
         champion_curve=Curve.of(review.champion_scores) if review.champion_scores else None,
@@ -61,6 +67,7 @@ def _gate(version: int, contest: Contest) -> dict[str, Any]:
         "gain": Accuracy(*contest.gain) if contest.gain else None,
         "gain_scale": (-reach, reach),
         "measured_on": contest.measured_on,
+        "champion_version": contest.champion_version,
     }
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from platform.reports.terminal import table_lines
-from trainables.evaluation.f1 import Counts
+from platform.runs.regression import f1_changes
 from trainables.evaluation.pair_scores import PairScores, Scored, figures
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.formats.readers.problems import count, escaped
@@ -64,10 +64,10 @@ def comparison_json(name: str, versions: list[int], results: list[Scored]) -> di
     """The result of `registry compare --json`. A gain is the second version's F1 less the first one's."""
     first, second = (result.scores for result in results)
     gain, *interval = second.gain_over(first)
-    by_relation = {}
-    for relation in sorted(first.by_relation | second.by_relation):
-        a, b = (scores.by_relation.get(relation, Counts(0, 0, 0)) for scores in (first, second))
-        by_relation[relation] = {"a": a.f1, "b": b.f1, "gain": b.f1 - a.f1, "true": a.true}
+    by_relation = {
+        change.relation: {"a": change.before, "b": change.now, "gain": change.gain, "true": change.examples}
+        for change in f1_changes(first, second)
+    }
     return {
         "name": name,
         **{

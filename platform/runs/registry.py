@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 GATE_FORMAT, REVIEW_FORMAT, MOVE_FORMAT, TEST_SET_FORMAT = 3, 3, 3, 1
+MADE_CHAMPION, LEFT_FOR_REVIEW = "made champion", "left for review"  # how verdicts begin
 MoveKind = Literal["gate", "teach", "promote", "rollback"]
 # Format 1 has no `kind`, and each kind's reason begins in its own way.
 _FORMAT_1_REASONS: dict[str, MoveKind] = {"won the gate": "gate", "taught": "teach", "rolled back": "rollback"}
@@ -77,7 +78,7 @@ class Contest:
 
     def verdict(self, for_review: bool = False) -> str:
         """`for_review` says that moving `champion` is left to a person."""
-        outcome = "left for review" if for_review else "made champion" if self.wins else "not promoted"
+        outcome = LEFT_FOR_REVIEW if for_review else MADE_CHAMPION if self.wins else "not promoted"
         return f"{outcome}: {self.reason}"
 
     def to_tag(self) -> str:

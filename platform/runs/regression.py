@@ -1,9 +1,10 @@
-"""Whether a taught model looks worse than another, when there is no test set to ask."""
+"""A taught model against an earlier one: on the examples that both tested, and relation by relation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trainables.evaluation.f1 import RelationScores, ScoredPair
+from trainables.evaluation.f1 import Counts, RelationScores, ScoredPair
+from trainables.formats.readers.problems import count
 from trainables.inference.examples import Place
 from trainables.inference.report import Report
 
@@ -12,13 +13,32 @@ _SURE = 0.8  # the share of bootstrap resamples in which it must lose; one chang
 Answers = dict[tuple[str | None, Place], str | None]  # an example's relation and pair -> its answer; None is none
 
 
-class Regression(NamedTuple):
+class RelationChange(NamedTuple):
+    """One relation's figure in percent, before and now, on the same examples."""
+
+    relation: str
+    examples: int
+    before: float
+    now: float
+
+    @property
+    def gain(self) -> float:
+        return self.now - self.before
+
+
+class Comparison(NamedTuple):
     """A figure in percent, before and now, on the same examples."""
 
     metric: str
     before: float
     now: float
     examples: int
+    looks_worse: bool  # by more than chance would explain
+    relations: list[RelationChange]
+
+    @property
+    def measured_on(self) -> str:
+        return f"the {count(self.examples, 'example')} that both tested"
 
 
 def held_out_answers(report: Report, none_label: str | None) -> Answers:
@@ -30,8 +50,8 @@ def held_out_answers(report: Report, none_label: str | None) -> Answers:
     return {(relation(v.example.relation), v.example.place): relation(v.predicted) for v in report.verdicts}
 
 
-def find_regression(before: Answers, now: Answers) -> Regression | None:
-    """Compares the examples that both models tested: by F1 if some are negatives, and otherwise by accuracy."""
+def compare_answers(before: Answers, now: Answers) -> Comparison | None:
+    """On the examples that both models tested, if any: by F1 if some are negatives, and otherwise by accuracy."""
     shared = [example for example in now if example in before]
     negatives = any(relation is None for relation, _ in shared)
     if not negatives and _has_negatives(before) != _has_negatives(now):
@@ -40,10 +60,26 @@ def find_regression(before: Answers, now: Answers) -> Regression | None:
     if not shared:
         return None
     old, new = _scores(before, shared), _scores(now, shared)
-    figures = (old.micro.f1, new.micro.f1) if negatives else (old.accuracy, new.accuracy)
-    if figures[1] >= figures[0] or (new.resampled_f1() < old.resampled_f1()).mean() < _SURE:
-        return None
-    return Regression("F1" if negatives else "accuracy", *figures, len(shared))
+    if negatives:
+        metric, figures, relations = "F1", (old.micro.f1, new.micro.f1), f1_changes(old, new)
+    else:
+        metric, figures = "accuracy", (old.accuracy, new.accuracy)
+        relations = [RelationChange(name, b.true, a.recall, b.recall) for name, a, b in _paired(old, new) if b.true]
+    worse = figures[1] < figures[0] and bool((new.resampled_f1() < old.resampled_f1()).mean() >= _SURE)
+    return Comparison(metric, *figures, len(shared), worse, relations)
+
+
+def f1_changes(old: RelationScores, new: RelationScores) -> list[RelationChange]:
+    """Of each relation that is true of some pair, or that either model answered."""
+    return [RelationChange(relation, b.true, a.f1, b.f1) for relation, a, b in _paired(old, new)]
+
+
+def _paired(old: RelationScores, new: RelationScores) -> list[tuple[str, Counts, Counts]]:
+    unseen = Counts(0, 0, 0)
+    return [
+        (relation, old.by_relation.get(relation, unseen), new.by_relation.get(relation, unseen))
+        for relation in sorted(old.by_relation | new.by_relation)
+    ]
 
 
 def _has_negatives(answers: Answers) -> bool:

@@ -49,7 +49,8 @@ def link_runs(store: Store, name: str, version: int, run_id: str) -> None:
 def _move_line(name: str, move: Move) -> str:
     replaced = f", in place of version {move.previous}" if move.previous else ""
     reason = move.reason[:1].upper() + move.reason[1:_LONGEST_REASON] + "…" * (len(move.reason) > _LONGEST_REASON)
-    return f"- {prose(in_minutes(move.time))}: [version {move.version}]({version_route(name, move.version)}){replaced}. {prose(reason)}"
+    link = f"[version {move.version}]({version_route(name, move.version)})"
+    return f"- {prose(in_minutes(move.time))}: {link}{replaced}. {prose(reason)}"
 
 
 def _with_part(description: str, earlier: re.Pattern[str], part: str) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from platform.reports.review import Review
+from platform.reports.review import Predecessor, Review
 from platform.runs.own_data import Model
-from platform.runs.registry import Promotion
+from platform.runs.registry import LEFT_FOR_REVIEW, MADE_CHAMPION, Promotion
 from platform.runs.testing import TestSet, score_any, warn_of_unfair_test
 from platform.tracking.catalog import entries
 from platform.tracking.champion import set_champion
@@ -36,7 +36,8 @@ class Entry:
     reason: str  # why it becomes champion, if there is no test set
     tags: Mapping[str, str] = field(default_factory=dict)
     for_review: bool = False  # moving `champion` is left to a person
-    on_replacing: Callable[[int], None] | None = None  # hears of the champion that it replaced with no contest
+    compare: Callable[[int], Predecessor] | None = None  # with the champion of that number, if there is no test set
+    on_replacing: Callable[[Predecessor], None] | None = None  # hears of the champion that it replaced with no contest
 
 
 def check_kind(store: Store, name: str, kind: type[Model]) -> None:
@@ -64,7 +65,7 @@ def score_for_gate(store: Store, name: str, model: Model, test: TestSet | None) 
 
 def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None) -> Promotion:
     """Register it, review it and settle who is champion. Hold the store's lock. Safe to repeat."""
-    model, tested, previous = entry.model, entry.tested, aliased(store, name, "champion")
+    model, tested = entry.model, entry.tested
     tags = {**entry.tags, **({_EXTRACTOR: "yes"} if isinstance(model, Extractor) else {})}
     registered = register(store, name, model, entry.run_id, tags)
     version, verdict = registered.version, registered.tags.get("verdict")
@@ -78,13 +79,24 @@ def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None
         attach_review(store, name, version, model, review)
         verdict = settle(store, name, version, contest, entry.for_review)
     elif not verdict:
-        attach_review(store, name, version, model, entry.review)
-        if not entry.for_review:
-            set_champion(store, name, version, "teach", entry.reason)
-        if "search" in tags:  # which may be resumed, and must then leave `champion` alone
-            verdict = f"{'left for review' if entry.for_review else 'made champion'}: there is no test set"
-            store.client.set_registered_model_alias(name, "challenger", str(version))
-            write_record(store, name, version, "verdict", verdict)
-        if previous and previous != version and not entry.for_review and entry.on_replacing:
-            entry.on_replacing(previous)
+        verdict = _admit_untested(store, name, version, entry)
     return Promotion(name, version, sorted(store.client.get_model_version(name, str(version)).aliases), verdict)
+
+
+def _admit_untested(store: Store, name: str, version: int, entry: Entry) -> str | None:
+    """Only a search's winner is given a verdict, which tells a resumed search to leave `champion` alone."""
+    previous, predecessor = aliased(store, name, "champion"), None
+    if previous and previous != version:
+        why_not = f"that takes a test set: relatune registry compare {name} {previous} {version} --test FILE"
+        predecessor = entry.compare(previous) if entry.compare else Predecessor(previous, why_not=why_not)
+    verdict = f"{LEFT_FOR_REVIEW if entry.for_review else MADE_CHAMPION}: there is no test set"
+    attach_review(store, name, version, entry.model, replace(entry.review, verdict=verdict, predecessor=predecessor))
+    if not entry.for_review:
+        set_champion(store, name, version, "teach", entry.reason)
+        if predecessor and entry.on_replacing:
+            entry.on_replacing(predecessor)
+    if "search" not in entry.tags:
+        return None
+    store.client.set_registered_model_alias(name, "challenger", str(version))
+    write_record(store, name, version, "verdict", verdict)
+    return verdict

@@ -1,13 +1,14 @@
 """Gives a registered version its model card and its review page."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from platform.reports.model_card import accuracies_of, card_sections
 from platform.reports.review import Review
 from platform.reports.review_page import render_page
 from platform.runs.own_data import Model
-from platform.runs.registry import review_tag
+from platform.runs.registry import MADE_CHAMPION, in_minutes, review_tag
 from platform.tracking.catalog import find_entry
 from platform.tracking.descriptions import LONGEST_DESCRIPTION, link_runs
 from platform.tracking.routes import CARD, PAGE, page_route
@@ -23,7 +24,9 @@ def attach_review(store: Store, name: str, version: int, model: Model, review: R
     client, entry = store.client, find_entry(store, name, str(version))
     if not (run_id := entry.run_id):
         raise ValueError(f"Version {version} of {name} has no run to hold its review.")
-    link = page_route(client.get_run(run_id).info.experiment_id, run_id)
+    review = replace(review, registered=in_minutes(entry.created), next_steps=_next_steps(store, name, version, review))
+    # Without "./", MLflow's viewer of artifacts follows the link in the same tab, and goes on showing the card.
+    link = f"./{page_route(client.get_run(run_id).info.experiment_id, run_id)}"
     sections = card_sections(name, version, model, review, link)
     files = {PAGE: render_page(name, version, model, review), CARD: "\n\n".join(sections) + "\n"}
     with tempfile.TemporaryDirectory() as folder:
@@ -42,3 +45,11 @@ def attach_review(store: Store, name: str, version: int, model: Model, review: R
     elif accuracies:
         client.set_model_version_tag(name, str(version), "accuracy", f"{accuracies[0].accuracy:.2f}%")
     write_record(store, name, version, "review", review_tag(accuracies, review.f1_scores))
+
+
+def _next_steps(store: Store, name: str, version: int, review: Review) -> dict[str, list[str]]:
+    """How to overrule or complete the verdict. They name a version, and so mean the same after later moves."""
+    if not review.verdict.startswith(MADE_CHAMPION):
+        return {"To make it champion": store.registry_command("promote", name, str(version))}
+    before = review.predecessor.version if review.predecessor else review.contest and review.contest.champion_version
+    return {f"To go back to version {before}": store.registry_command("promote", name, str(before))} if before else {}

@@ -1,28 +1,30 @@
 """Registers a taught model. It meets the gate if its name has a test set, and otherwise becomes champion."""
 
 import logging
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from platform.cli.options import home_option
-from platform.reports.review import Predictions, Review
+from platform.cli.output import masked
+from platform.reports.review import Predecessor, Predictions, Review
 from platform.reports.teaching import f1_scores, run_metrics
 from platform.runs.records import RunRecord
 from platform.runs.registry import Promotion
-from platform.runs.regression import find_regression, held_out_answers
+from platform.runs.regression import compare_answers, held_out_answers
 from platform.tracking.database import LESSONS
 from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import Store
-from platform.tracking.versions import check_name
+from platform.tracking.versions import aliased, check_name
 from platform.workflows.admission import Entry, admit, check_kind, score_for_gate
 from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus
 from trainables.errors import InputError
 from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.pair_scores import Scored
-from trainables.formats.readers.problems import count
 from trainables.inference.report import Report
 from trainables.inference.report_text import headline, measured_on
 
@@ -55,12 +57,14 @@ def register_taught(
     with store.lock():
         check_kind(store, name, Classifier)
         tested = score_for_gate(store, name, model, test)
+        base = command.index("--model") + 1
+        command = [*command[:base], _pinned(store, command[base]), *command[base + 1 :]]
         sizes = {"relations": len(model.relations), "examples": len(model.examples.items)}
         record = RunRecord(settings=sizes, metrics=run_metrics(model, report, tested))
         tags = {"taught": measured_on(report), "command": shlex.join(command)}
         with RunLog(store, f"teach-{name}", tags, record, experiment_name=LESSONS) as run_log:
             entry = entry_of(store, name, taught, tested, run_log.run_ids[PARENT], home, method_file, champion)
-            review = replace(entry.review, commands={"Teach it again": command})
+            review = replace(entry.review, commands={"Teach it again": command}, facts={"Base model": command[base]})
             promotion = admit(store, name, replace(entry, review=review), method_file)
             store.client.update_run(entry.run_id, name=f"version {promotion.version} of {name}")
             return promotion, tested
@@ -78,13 +82,22 @@ def entry_of(
 ) -> Entry:
     """With no test set, it is compared with the version that it replaces on the examples that both tested."""
 
-    def compare(previous: int) -> None:
-        rollback = shlex.join(["relatune", "registry", "rollback", name, *home_option(home)])
-        _warn_if_worse(taught, champion or _load(store, name, previous, method_file), previous, rollback)
+    def compare(previous: int) -> Predecessor:
+        if champion:
+            return _compare(taught, champion, previous)
+        try:
+            earlier = store.load(f"models:/{name}/{previous}", method_file)
+            return _compare(taught, Taught(earlier, earlier.report()), previous)
+        except (InputError, OSError) as error:
+            log.warning("Cannot compare it with version %d, the champion: %s", previous, error)
+            return Predecessor(
+                previous, why_not=f"that version cannot be used ({masked(str(error))[:500].rstrip('.')})"
+            )
 
     model, report = taught.model, taught.report
     tags, reason = {"taught": measured_on(report)}, f"taught. {headline(report)}"
-    return Entry(model, tested, review_of(taught, tested), run_id, reason, tags, on_replacing=compare)
+    warn = partial(_warn_if_worse, shlex.join(["relatune", "registry", "rollback", name, *home_option(home)]))
+    return Entry(model, tested, review_of(taught, tested), run_id, reason, tags, compare=compare, on_replacing=warn)
 
 
 def review_of(taught: Taught, tested: Scored | None) -> Review:
@@ -95,30 +108,35 @@ def review_of(taught: Taught, tested: Scored | None) -> Review:
         [answer.predicted for answer in report.verdicts],
         [answer.score for answer in report.verdicts],
         measured_on(report),
+        sources=[answer.example.source for answer in report.verdicts],
     )
+    rows = {answer.key: row for row, answer in enumerate(report.verdicts)}
     return Review(
         predictions,
         f1_scores=f1_scores(report, tested),
         scores=tested.scores if tested else report.scores,
+        suspects=[rows[answer.key] for answer in report.suspects],
     )
 
 
-def _load(store: Store, name: str, version: int, method_file: Path | None) -> Taught | None:
-    try:
-        model = store.load(f"models:/{name}/{version}", method_file)
-        return Taught(model, model.report())
-    except (InputError, OSError) as error:
-        log.warning("Cannot compare it with version %d, which it replaces: %s", version, error)
-        return None
+def _pinned(store: Store, base: str) -> str:
+    """A registered model by its number, since an alias moves on. The lesson has held the lock since it loaded that."""
+    found = re.fullmatch(r"models:/([^/@]+)@([\w-]+)", base)
+    version = aliased(store, found[1], found[2]) if found else None
+    return f"models:/{found[1]}/{version}" if found and version else base
 
 
-def _warn_if_worse(taught: Taught, replaced: Taught | None, previous: int, rollback: str) -> None:
-    if not replaced:
-        return
+def _compare(taught: Taught, replaced: Taught, version: int) -> Predecessor:
     before, now = (held_out_answers(one.report, one.model.examples.none_label) for one in (replaced, taught))
-    if fall := find_regression(before, now):
+    if comparison := compare_answers(before, now):
+        return Predecessor(version, comparison)
+    return Predecessor(version, why_not="no example was tested by both, and there is no test set")
+
+
+def _warn_if_worse(rollback: str, replaced: Predecessor) -> None:
+    if (fall := replaced.comparison) and fall.looks_worse:
         log.warning(
-            "It looks worse than version %d, which it replaces: %s fell from %.1f to %.1f on the %s that both tested. "
+            "It looks worse than version %d, which it replaces: %s fell from %.1f to %.1f on %s. "
             "With --test FILE, a worse version does not become champion. To go back, run:\n  %s",
-            *(previous, fall.metric, fall.before, fall.now, count(fall.examples, "example"), rollback),
+            *(replaced.version, fall.metric, fall.before, fall.now, fall.measured_on, rollback),
         )

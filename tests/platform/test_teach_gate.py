@@ -1,20 +1,25 @@
 """Lessons that are scored on a test set, and what the registry then says of them."""
 
+import html
 import json
+import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
 
-from platform.runs.regression import find_regression
+from platform.runs.regression import compare_answers
 from platform.teach import teach
 from platform.tracking.catalog import find_entry
 from platform.tracking.champion import moves
 from platform.tracking.store import Store
 from platform.tracking.versions import aliased
+from platform.workflows.admission import admit, score_for_gate
+from platform.workflows.teach import Taught, entry_of
 from tests.lessons import RELATIONS, rows, write
 from tests.platform.annotated import documents, write_documents
 from trainables import Classifier
@@ -58,6 +63,14 @@ def artifacts(store, version):
     return Path(url2pathname(urlparse(run.info.artifact_uri).path))
 
 
+def section(store, version, name):
+    """The text of a part of its review page."""
+    found = re.search(
+        f'<section id="{name}".*?</section>', (artifacts(store, version) / "review.html").read_text(), re.S
+    )
+    return " ".join(html.unescape(re.sub("<.*?>", " ", found[0])).split())
+
+
 def test_a_version_with_negatives_leads_with_f1(at_home, store):
     shown = json.loads(at_home("registry", "show", "news", "--json").stdout)
     tested, own = shown["f1_scores"]
@@ -85,6 +98,8 @@ def test_a_worse_lesson_is_refused_and_can_be_compared_and_promoted(command, at_
     assert [compared["gain"], *compared["interval"]] == gate["gain"] and compared["interval"][1] < 0
     assert compared["gain"] == compared["b"]["f1"] - compared["a"]["f1"]
     assert list(compared["by_relation"]) == RELATIONS[:3]
+    worst = min(compared["by_relation"].values(), key=lambda row: row["gain"])
+    assert f"{worst['a']:.1f} {worst['b']:.1f} {worst['gain']:+.1f}" in section(store, 2, "changes")
     other = write(tmp_path / "other.csv", rows([5] * 3, 30))
     assert at_home("registry", "compare", "news", 2, 1, "--test", other).stdout.startswith(
         "Version 1 minus version 2: +"
@@ -113,6 +128,7 @@ def test_what_is_lost_never_opens_the_gate(lesson, store, tmp_path):
     result = json.loads(done.stdout)
     assert result["model"] == {"name": "news", "version": 2, "aliases": ["challenger"]}
     assert "cannot compete with version 1" in result["gate"]
+    assert "could not be compared with version 1" in section(store, 2, "gate")
 
 
 def test_without_a_test_set_a_worse_lesson_is_champion_and_warns(command, at_home, lesson, store, tmp_path):
@@ -125,6 +141,41 @@ def test_without_a_test_set_a_worse_lesson_is_champion_and_warns(command, at_hom
     assert aliased(store, "news", "champion") == 1
     refused = at_home("registry", "compare", "news", 1, 2)
     assert refused.returncode == 2 and "news has no test set" in refused.stderr
+
+
+def test_a_lessons_page_names_its_rows_its_base_and_the_version_that_it_replaced(lesson, store, tmp_path):
+    store.client.delete_registered_model_tag("news", "test_set")
+    table = rows([20] * 3, 10)
+    table[0]["relation"] = RELATIONS[1]
+    result = json.loads(lesson("--examples", write(tmp_path / "more.csv", table), "--json").stdout)
+    assert result["suspects"] and all(one["source"] in section(store, 2, "suspects") for one in result["suspects"])
+    assert "more.csv, row " in section(store, 2, "mistakes")
+    assert (
+        "Against version 1" in (compared := section(store, 2, "predecessor")) and "F1 on the 144 examples" in compared
+    )
+    facts, taught = section(store, 2, "model"), store.load("models:/news/2")
+    assert "Base model models:/news/1" in facts and "--model models:/news/1 " in section(store, 2, "commands")
+    assert taught.examples.corpus.hash[:16] in facts and taught.origin["data_hash"][:16] not in facts
+    run = store.client.get_run(store.client.get_model_version("news", "2").run_id).info
+    assert run.run_name == "version 2 of news" and run.experiment_id != store.experiment()
+
+
+def test_a_page_says_why_it_has_no_comparison(at_home, store, model_folder, tmp_path):
+    store.client.delete_registered_model_tag("news", "test_set")
+    at_home(
+        "teach", "--model", model_folder, "--examples", write(tmp_path / "a.csv", rows([2, 2], 20)), "--name", "news"
+    )
+    assert "no comparison, because no example was tested by both" in section(store, 2, "predecessor")
+
+
+def test_a_version_that_would_win_but_is_left_for_review_says_so(store):
+    model, run = store.load("models:/news/1"), store.client.create_run(store.experiment()).info.run_id
+    entry = entry_of(
+        store, "news", Taught(model, model.report()), score_for_gate(store, "news", model, None), run, Path()
+    )
+    assert admit(store, "news", replace(entry, for_review=True)).aliases == ["challenger"]
+    page = (artifacts(store, 2) / "review.html").read_text()
+    assert "<strong>Left for review</strong>" in page and "registry promote news 2" in page
 
 
 def answers(right=0, wrong=0, rejected=0, negatives=0):
@@ -145,7 +196,8 @@ def answers(right=0, wrong=0, rejected=0, negatives=0):
     ],
 )
 def test_lessons_are_compared_on_like_terms(before, now, found):
-    assert find_regression(before, now) == found
+    compared = compare_answers(before, now)
+    assert (compared[:4] if compared and compared.looks_worse else None) == found
 
 
 def test_all_pairs_teaches_the_unrelated_pairs_under_the_models_none_label(command, model_folder, tmp_path):

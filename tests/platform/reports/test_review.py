@@ -1,6 +1,7 @@
 """The counts, the plots and the model card behind a review."""
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -9,8 +10,9 @@ from optuna.pruners import NopPruner
 
 from platform.reports import search_plots
 from platform.reports.breakdown import Breakdown
+from platform.reports.changes import Changes
 from platform.reports.model_card import card_sections
-from platform.reports.review import Predictions, Review
+from platform.reports.review import Predecessor, Predictions, Review
 from platform.reports.review_page import render_page
 from platform.search.importances import importances
 from platform.search.journal import Journal
@@ -79,6 +81,19 @@ def test_of_200_relations_the_matrix_keeps_the_confused(classifier):
     assert "leaves out 170" in page and all(f"<bdi>{name}</bdi>" in page for name in names)
 
 
+def test_relations_are_set_beside_the_champions_with_the_losses_first(classifier):
+    ours = predictions_of(list(zip("aabbccdd", "aabxxxdx", strict=True)))
+    review = Review(replace(ours, champion=list("xabbccdx")))
+    assert Changes.of(review).relations == [("c", 2, 100, 0), ("b", 2, 100, 50), ("d", 2, 50, 50), ("a", 2, 50, 100)]
+    page = render_page("rivals", 2, classifier, review)
+    table = re.search('<section id="changes">.*?</section>', page, re.DOTALL)[0]
+    shown = " ".join(re.sub("<.*?>", " ", table).split())
+    assert "2 got worse , 1 got better and 1 scored the same" in shown
+    assert shown.endswith("c 2 100.0 0.0 -100.0 b 2 100.0 50.0 -50.0 a 2 50.0 100.0 +50.0")
+    assert "- -100.0 points, from 100.0 to 0.0, for `c`" in "".join(card_sections("rivals", 2, classifier, review, ""))
+    assert Changes.of(Review(ours)) is None
+
+
 def test_predictions_must_match_their_sentences():
     with pytest.raises(ValueError, match="one prediction"):
         replace(predictions_of([("a", "a")]), confidence=[])
@@ -122,10 +137,11 @@ def test_a_plot_that_fails_leaves_the_rest_of_the_page(plan, classifier, tmp_pat
 def test_text_in_the_card_stays_text(classifier, text):
     def parsed(text):
         review = Review(
-            predictions_of([(text, "b")], text),
+            replace(predictions_of([(text, "b")], text), champion=[text]),
             commands={"Run": ["x", text]},
             facts={"Fact": text},
             verdict=f"won: {text}",
+            predecessor=Predecessor(1, why_not=text),
         )
         blocks = MarkdownIt().parse("\n\n".join(card_sections("name", 1, classifier, review, "review.html")))
         return [token for block in blocks for token in block.children or [block]]

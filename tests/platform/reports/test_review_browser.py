@@ -63,7 +63,8 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
         objective=MARKUP,
         f1_scores=[scores.summary(MARKUP)],
         scores=scores,
-        champion_scores=scores,
+        champion_scores=replace(scores, threshold=0.1),
+        next_steps={"Promote": ["relatune", MARKUP]},
     )
     page = render_page("关系", 2, Classifier.load(model_folder), review)
     (folder / "frame.html").write_text(FRAME % html.escape(page), encoding="utf-8")
@@ -75,9 +76,9 @@ def seen(plan, checkpoint, model_folder, tmp_path_factory):
 
 def test_every_section_is_there_and_fits(seen):
     assert seen["headings"] == [
-        *("Challenger against champion", "F1", "F1 per relation", "Precision against recall"),
+        *("Challenger against champion", "F1", "Change per relation", "F1 per relation", "Precision against recall"),
         *("Accuracy", "Accuracy per relation", "Confusion matrix", "Worst mistakes"),
-        *("Learning curves", "Search history", "Importances", "Best trials", "Reproduce it", "Model"),
+        *("Learning curves", "Search history", "Importances", "Best trials", "Reproduce it", "Model", "Terms"),
     ]
     assert seen["overflow"] == 0
     challenger, champion, _ = seen["dots"]
@@ -99,4 +100,4 @@ def test_sentences_and_labels_stay_text(seen):
     assert seen["sentences"] == [f"{MARKUP} 住在 {label}" for label in LABELS]
     assert seen["heads"] == [MARKUP] * 4
     assert sorted(seen["relations"]) == sorted(LABELS)
-    assert sum(MARKUP in note for note in seen["notes"]) == 6  # verdict, gate, F1, relations, objective, failed trial
+    assert sum(MARKUP in note for note in seen["notes"]) == 7  # of the verdict, the gate, four sections and a failure

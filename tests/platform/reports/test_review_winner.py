@@ -52,13 +52,15 @@ def artifact(store, name, version, file, folder):
     return (folder / file).read_text()
 
 
-def test_a_challenger_is_shown_against_the_champion(store, finish, outcome, tmp_path):
+def test_a_challenger_is_shown_against_the_champion(store, finish, outcome, command, tmp_path):
     finish("rivals")
     finish("rivals", "second")
     first, second = (artifact(store, "rivals", version, "review.html", tmp_path) for version in (1, 2))
-    assert "There was no champion" in first and "Champion: " not in first
+    assert "There was no champion" in first and "Change per relation" not in first
     assert "<strong>Not promoted</strong>" in second and "the gain is within noise" in second
-    assert second.count('title="Champion: ') == len(outcome.classifier.origin["split"]["val"])
+    assert f"and {len(outcome.classifier.origin['split']['val'])} scored the same" in second
+    assert f"Registered {find_entry(store, 'rivals', '2').created[:10]} " in second
+    assert all(term in second.partition("<h2>Terms")[2] for term in ("5w1s", "val-gate"))
 
     headline, *others = find_entry(store, "rivals", "2").accuracies
     gate = json.loads(find_entry(store, "rivals", "2").tags["gate"])
@@ -67,10 +69,14 @@ def test_a_challenger_is_shown_against_the_champion(store, finish, outcome, tmp_
     assert all(re.fullmatch(r"\d+-way \d-shot, \w+ split, (val|test), 300 episodes", s.measured_on) for s in others)
 
     version = store.client.get_model_version("rivals", 2)
-    assert f"/runs/{version.run_id}/artifacts/review.html" in version.description
-    assert all(
-        str(headline) in card for card in (version.description, artifact(store, "rivals", 2, "model-card.md", tmp_path))
-    )
+    link = f"(./#/experiments/{store.experiment()}/runs/{version.run_id}/artifacts/review.html?"
+    for card in (version.description, artifact(store, "rivals", 2, "model-card.md", tmp_path)):
+        assert str(headline) in card and link in card
+    accuracy, gain = f"{headline.accuracy:.2f}%", "+0.00 on v1, within noise"
+    assert version.tags == {"search": "second", "accuracy": accuracy, "gain": gain}
+
+    promote = html.unescape(re.search("To make it champion: <code>(.*?)</code>", second)[1])
+    assert command(*shlex.split(promote)[1:]).returncode == 0 and find_entry(store, "rivals", None).version == 2
 
 
 def test_only_sentences_kept_for_the_gate_are_reviewed(plan, outcome):

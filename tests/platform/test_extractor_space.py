@@ -64,7 +64,7 @@ def test_a_search_is_gated_on_triples_reviewed_and_served(run, command, model_fo
     compared = result_of(command("registry", "compare", "news", 1, 2, "--json"))
     assert compared["gain"] == pytest.approx(second["test"]["f1"] - first["test"]["f1"])
     (page,) = (text for path in tmp_path.rglob("review.html") if "version 2</small></h1>" in (text := path.read_text()))
-    assert '<mark class="head">' in page.partition("Missed triples</h2>")[2].partition("<table>")[2]
+    assert '<mark class="head">' in page.partition("Missed triples</h2>")[2].partition("<table")[2]
     assert "False triples" in page and "Confusion matrix" not in page
 
     (tmp_path / "a.txt").write_text(SENTENCE)

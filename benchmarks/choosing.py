@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -21,7 +21,7 @@ from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import choose_split
 from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
-from trainables.encoders.transformer import SMALL, TransformerConfig, by_length, means, real
+from trainables.encoders.transformer import SMALL, TransformerConfig, TransformerEncoder, by_length, means, real
 from trainables.evaluation.episodic import Evaluator
 from trainables.features.backbones import load_backbone
 from trainables.formats.sources import load_corpus
@@ -43,7 +43,7 @@ class Regression(Method):
     @torch.no_grad()
     def precompute(self, sentences: Features) -> Features:
         def pooled(texts: Features) -> Tensor:
-            return means(self.encoder.states(texts), real(texts)[:, None])[:, 0]
+            return means(cast(TransformerEncoder, self.encoder).states(texts), real(texts)[:, None])[:, 0]
 
         return Features({"vector": normalize(by_length(sentences, pooled, self.encoder.name_width, "auto"))})
 

@@ -17,6 +17,7 @@ from platform.cli.run import run
 from platform.workflows.extract import with_relations
 from relatune.starters.weights import load_extractor_starter
 from trainables.evaluation.labelled_texts import LabelledTexts
+from trainables.extraction.network import Network
 
 RELATIONS = """relation,description,head_type,tail_type
 Work_For,the person is employed by the organisation or is a member of it,Peop,Org
@@ -33,6 +34,7 @@ def main(data: Annotated[Path, Option(help="Holds conll04/.")], part: Literal["d
         model = with_relations(load_extractor_starter(), table)
     test = LabelledTexts.read(file_of(data, "CoNLL04", part))
     print(f"CoNLL04 {part}: F1 {model.score(test).summary}")
+    assert isinstance(model.network, Network)
     with torch.no_grad():  # a logit of 0 halves each score, whatever the relation's description says
         model.network.relations.offsets.sub_(model.network.labels().relations)
     print(f"From the types alone, of any pair that seems related: F1 {model.score(test, 0.1).summary}")

@@ -23,6 +23,7 @@ from platform.cli.run import run
 from trainables.data.documents import Document, Mention, Triple
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.extraction.extractor import Extractor
+from trainables.extraction.network import Network
 
 _NO_SPACE = re.compile(r" (?=[,.;:!?%)\]]|'s |n't )|(?<=[(\[$]) ")
 _FULL_STOP = re.compile(r"""[.?!][ "')]*$""")
@@ -48,6 +49,7 @@ def untokenised(test: LabelledTexts, after_heading: str = "\n\n") -> LabelledTex
 def cost(model: Extractor, test: LabelledTexts) -> float:
     """The CPU time of `extract` from raw text, over that of its encoder on the same sentences, ready and sorted."""
     network, texts = model.network, [document.text for document in untokenised(test).documents[:10]]
+    assert isinstance(network, Network)
     passages = [window.passage for text in texts for window in network.reader.windows(Document(text))]
     passages.sort(key=lambda passage: network.reader.size(passage.words))
     batches = [network.reader.features(passages[at : at + 32]) for at in range(0, len(passages), 32)]

@@ -17,6 +17,7 @@ from platform.tracking.store import Store
 from platform.tracking.versions import aliased, check_name
 from platform.workflows.cards import attach_review
 from platform.workflows.review import review_winner
+from trainables.launch.scoring import Where, here
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +28,21 @@ def registered_name(chosen: str | None, plan: Plan | OwnPlan) -> str:
 
 
 def promote_winner(
-    store: Store, name: str, search: Search, plan: Plan, journal: Journal, outcome: Outcome, run_id: str, review: bool
+    store: Store,
+    name: str,
+    search: Search,
+    plan: Plan,
+    journal: Journal,
+    outcome: Outcome,
+    run_id: str,
+    review: bool,
+    where: Where = here,
+    again: bool = False,
 ) -> Promotion:
-    """With `review`, the contest is recorded and the move is left to a person."""
+    """With `review`, the contest is recorded and the move is left to a person.
+
+    With `again`, a winner that is registered already meets the gate once more, unless it is the champion.
+    """
     dataset, classifier = plan.dataset, outcome.classifier
     evaluation = classifier.config.evaluation
     tags = {
@@ -41,7 +54,7 @@ def promote_winner(
     }
     registered = register(store, name, classifier, run_id, tags)
     version = registered.version
-    if not (verdict := registered.tags.get("verdict")):
+    if not (verdict := registered.tags.get("verdict")) or (again and "champion" not in registered.aliases):
         with store.lock():
             recorded = Contest.from_tags(registered.uri, registered.tags)
             is_champion = aliased(store, name, "champion") == version
@@ -49,15 +62,15 @@ def promote_winner(
             result = (
                 recorded
                 if recorded and is_champion
-                else contest(store, name, version, classifier, dataset.corpus, pool)
+                else contest(store, name, version, classifier, dataset.corpus, pool, where)
             )
             verdict = settle(store, name, version, result, review)
     registered = find_entry(store, name, str(version))
-    if "review" not in registered.tags:
+    if again or "review" not in registered.tags:
         try:
             if not (gate := Contest.from_tags(registered.uri, registered.tags)):
                 raise LookupError("its gate tag")
-            report = review_winner(store, name, search, plan, journal, outcome, gate, verdict)
+            report = review_winner(store, name, search, plan, journal, outcome, gate, verdict, where)
             attach_review(store, name, version, classifier, report)
         except Exception as error:  # the model is registered and judged, and is worth more than its page
             log.warning("Version %d has no review page: %r. `tune --resume %s` adds it.", version, error, search.name)

@@ -64,6 +64,7 @@ def run_search(
         journal.extend(request.trials or 0)
         if retry_failed:
             journal.retry_failed()
+        extended = journal.budget > search.trials and journal.remaining > 0
         run_log = stack.enter_context(_logged(store, search, plan, journal))
         storage = inside(request.storage, f"{search.name}-{search.id[:8]}") if request.storage else str(folder)
 
@@ -106,7 +107,9 @@ def run_search(
         else:
             outcome = conclude(plan, config, checkpoint, where)
             record(replace(winner, scores=[score for scores in outcome.scores.values() for score in scores]))
-            promotion = promote_winner(store, model_name, search, plan, journal, outcome, run_id, review)
+            promotion = promote_winner(
+                store, model_name, search, plan, journal, outcome, run_id, review, where, extended
+            )
         log.info("Registered %s: %s", promotion.uri, promotion.verdict)
     return Finished(
         search.name,

@@ -1,5 +1,4 @@
 import csv
-import json
 from dataclasses import replace
 
 import pytest
@@ -15,7 +14,7 @@ from platform.papers.runs import plan_runs
 from platform.reports.tables import latex, markdown
 from platform.runs.records import RunRecord
 from platform.runs.tables import Cell, Table, TableRow
-from tests.platform.search.searching import client_of
+from tests.platform.search.searching import client_of, json_of
 from tests.spaces import SAMPLE, settings, tiny_bert
 from trainables.embedder import CPU
 from trainables.launch.jobs import Pace, Training, Worker
@@ -30,7 +29,7 @@ def test_it_trains_what_is_missing_once_and_writes_the_tables_and_figures(two_cp
     def reproduce(*arguments):
         done = command("reproduce", "apn", "--data", "sample", "--seeds", 2, "--json", *settings(SHORT), *arguments)
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout.splitlines()[-1]), done.stderr  # in this process, pytest catches Ray's lines too
+        return json_of(done), done.stderr
 
     first, log = reproduce("--only", "pronet")
     assert (first["runs"], first["trained"]) == (2, 2) and log.index("That is about") < log.index("1/2 ProNet")

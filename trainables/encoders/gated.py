@@ -13,6 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from trainables.data.tensors import Features
+from trainables.encoders.base import Encoder
 from trainables.encoders.transformer import TransformerConfig, TransformerEncoder, entities, real
 from trainables.errors import InputError
 from trainables.features.backbones import Backbone, hub
@@ -53,7 +54,7 @@ class GatedConfig(TransformerConfig):
     def featurizer(self, pretrained: Backbone) -> Featurizer:
         return PieceFeaturizer(pretrained.tokenizer, self.max_length, self.marks, self.parsed)
 
-    def build(self, pretrained: Backbone) -> TransformerEncoder:
+    def build(self, pretrained: Backbone) -> Encoder:
         if self.gates == "none":
             return super().build(pretrained)
         hub().AttentionInterface.register(_ATTENTION, gated_attention)

@@ -108,7 +108,7 @@ def _exported_extractor(model: Extractor, int8: bool) -> Extractor:
     labels = Labels(*(own.detach() for own in network.labels()))
     backbone = _exported_backbone(model, encoder_graph(network.backbone, network.cases), int8)
 
-    def spans(states: Tensor, means: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def spans(states: Tensor, means: Tensor) -> tuple[Tensor, ...]:
         for_spans, for_pairs = network.for_scorers(means @ states)
         return for_pairs, *network.spans(for_spans, labels.types)
 

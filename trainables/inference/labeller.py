@@ -79,7 +79,7 @@ class Labeller(ABC):
         if self.types:
             warn_of_types(self.types, instances)
         # A pair whose types allow no relation is none whatever its words, so it need not be encoded.
-        open_pairs = np.ones(len(instances), dtype=bool)
+        open_pairs: Any = np.ones(len(instances), dtype=bool)
         if allow_none and not nearest and self.examples.counts.keys() >= set(self.examples.relations):
             open_pairs = self.type_filter.possible(instances).any(axis=1)
         probabilities = np.pad(np.ones((len(instances), 1)), ((0, 0), (len(self.answers) - 1, 0)))
@@ -111,7 +111,9 @@ class Labeller(ABC):
         untyped = np.array([self.typed and types_of(pair) is None for pair in pairs])
         for lacks_types in np.unique(untyped).tolist():
             rows = np.flatnonzero(untyped == lacks_types)
-            probabilities[rows] = self._ask(queries, rows, [pairs[row] for row in rows], lacks_types, allow_none)
+            probabilities[rows] = self._ask(
+                queries, rows, [pairs[row] for row in rows.tolist()], lacks_types, allow_none
+            )
         return probabilities
 
     def _nearest(self, queries: Any, answers: np.ndarray) -> list[str]:

@@ -13,7 +13,7 @@ from platform.execution.internals import ON_THE_HEAD
 from platform.search.journal import Journal
 from platform.search.trials import checkpoints_of, run_trials
 from search_spaces import Choice
-from tests.platform.search.searching import SMALL, client_of, runs_of, study_of, wait_for
+from tests.platform.search.searching import SMALL, client_of, json_of, runs_of, study_of, wait_for
 from trainables.training.loop import train
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
@@ -113,3 +113,19 @@ def test_when_every_trial_fails_the_cause_is_given_and_nothing_is_promoted(comma
 def test_more_workers_than_the_machine_can_place_are_refused(command, tmp_path):
     done = command("tune", "--space", "pronet", "--workers", 3, "--set", "episodes.batch=3")
     assert done.returncode == 2 and "needs 3 CPU" in done.stderr and not list(tmp_path.rglob("search.json"))
+
+
+def test_an_extended_search_says_what_it_gained_and_its_new_winner_meets_the_gate(command, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "from search_spaces import SPACES, Choice, Space\n"
+        "defaults = SPACES['pronet'].defaults.set({'optimizer.lr': 1e-6})\n"
+        "SPACE = Space('slow', defaults, {'optimizer.lr': Choice((1e-6, 0.1))})\n"
+    )
+    first = command("tune", "--space", "slow.py", "--name", "more", "--trials", 1, "--steps", 30, *SMALL)
+    assert "+0.00 points against the defaults" in first.stdout, first.stderr
+    study_of(tmp_path / "relatune-runs", "more").enqueue_trial({"optimizer.lr": 0.1})
+    result = json_of(command("tune", "--resume", "more", "--trials", 2, "--json"))
+    assert (result["trials"], result["best"]["trial"], result["model"]["version"]) == (2, 1, 2)
+    gain, (low, _), _ = result["payoff"].values()
+    assert low > 0 and f"made champion: {gain:+.2f} points against version 1" in result["gate"]
+    assert json_of(command("tune", "--resume", "more", "--json")) == result

@@ -97,3 +97,10 @@ def runs_of(client, search):
 def study_of(home, search):
     storage = JournalStorage(JournalFileBackend(str(home / "searches" / search / "journal.log")))
     return optuna.load_study(study_name=None, storage=storage)
+
+
+def json_of(done):
+    """The result of a command that ran in this process, where pytest catches Ray's lines too."""
+    assert done.stdout, done.stderr
+    (line,) = (line for line in done.stdout.splitlines() if line.startswith('{"'))
+    return json.loads(line)

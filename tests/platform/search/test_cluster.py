@@ -27,7 +27,7 @@ from ray.cluster_utils import Cluster
 
 from platform.execution import waiting
 from platform.runs.plan import DataOptions, make_plan, parse_changes
-from tests.platform.search.searching import SMALL, Tune, runs_of, study_of, wait_for
+from tests.platform.search.searching import SMALL, Tune, json_of, runs_of, study_of, wait_for
 from tests.spaces import EXAMPLE
 from trainables.methods import METHODS
 from trainables.training.loop import train
@@ -207,7 +207,7 @@ def test_a_search_with_no_machine_or_a_dead_gpu_halts_and_the_doctor_names_the_h
     assert {trial.state.name for trial in study_of(tmp_path / "relatune-runs", "dead").trials} == {"RUNNING"}
 
     done = command("doctor", "--json")
-    checks = json.loads(done.stdout)["checks"]
+    checks = json_of(done)["checks"]
     (fault,) = (check for check in checks if not check["ok"])
     assert done.returncode == 1 and fault["name"].startswith("device of") and "does not work" in fault["message"]
     assert [check["message"] for check in checks].count("it is shared") == 2

@@ -66,7 +66,7 @@ def workers(model: Path, texts: list[str]) -> None:
 
 
 def main(
-    model: Path,
+    model: Annotated[Path, Option()],
     data: Annotated[Path, Option(help="Holds semeval2010/.")],
     only: Literal["server", "workers"] | None = None,
     rows: Annotated[int, Option(help="For the workers.")] = 6144,

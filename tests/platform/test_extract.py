@@ -166,7 +166,8 @@ def test_tasks_come_back_as_the_same_annotations(extract, tmp_path, tool):
             view.find("Labels").get("name"),
             view.find("Text").get("name"),
         )
-        assert tasks[0]["data"]["text"][results[-2]["value"]["start"] :].startswith("Cairo")
+        starts = [result["value"]["start"] for result in results if "value" in result]
+        assert starts[-1] == tasks[0]["data"]["text"].index("Cairo")
     else:
         tasks = [json.loads(line) for line in (tmp_path / "tasks.json").read_text().splitlines()]
         assert tasks[0]["entities"][-1]["start_offset"] == tasks[0]["text"].index("Cairo") + 1  # the emoji counts twice

@@ -31,7 +31,7 @@ def starter():
 
 @pytest.fixture
 def extract(command, starter, monkeypatch, tmp_path):
-    monkeypatch.setattr("platform.tracking.models.load_extractor_starter", lambda: starter)
+    monkeypatch.setattr("relatune.starters.weights.load_extractor_starter", lambda: starter)
     (tmp_path / "a.txt").write_text(SENTENCE)
     return lambda *more: [*map(json.loads, command("extract", ".", *more).stdout.splitlines())]
 

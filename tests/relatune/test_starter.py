@@ -40,7 +40,7 @@ def test_the_shipped_starter_is_small_pinned_and_made_by_the_recipe():
 
 
 def test_the_quick_start_needs_no_model_and_saves_one_that_needs_no_starter(command, starter, monkeypatch, tmp_path):
-    monkeypatch.setattr("platform.tracking.models.load_starter", lambda: starter)
+    monkeypatch.setattr("relatune.starters.weights.load_starter", lambda: starter)
     assert command("data", "examples").returncode == 0
     taught = command("teach", "--examples", "examples.csv", "--out", "taught")
     assert taught.returncode == 0, taught.stderr

@@ -17,7 +17,7 @@ def doctor(
     ] = None,
     storage: options.Storage = None,
     gpus_per_worker: options.GpusPerWorker = None,
-    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; nothing is drawn at random
+    seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
 ) -> None:

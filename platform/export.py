@@ -24,7 +24,7 @@ def export(
         Path | None, Option(metavar="FILE", help="Of an extractor: look for the relations that this table describes.")
     ] = None,
     method_file: options.MethodFile = None,
-    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; exporting draws nothing at random
+    seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
 ) -> None:

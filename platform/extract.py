@@ -43,7 +43,7 @@ def extract(
     method_file: options.MethodFile = None,
     columns: Annotated[str | None, Option(help="A table's column of text, such as text=Body.")] = None,
     skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Go on past bad rows and unreadable files.")] = False,
-    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; extracting draws nothing at random
+    seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: Annotated[bool, Option("--json", help="With --out, print the counts as one JSON object.")] = False,
 ) -> None:

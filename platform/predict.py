@@ -50,7 +50,7 @@ def predict(
     method_file: options.MethodFile = None,
     columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
-    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; predicting draws nothing at random
+    seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: Annotated[bool, Option("--json", hidden=True)] = False,  # a shared option; JSON Lines is the default
     workers: options.DataWorkers = None,

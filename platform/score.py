@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from platform.cli import options
 from platform.cli.output import show_result
@@ -18,7 +18,7 @@ def score(
     method_file: options.MethodFile = None,
     columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
-    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; the bootstrap's draws are fixed
+    seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
     given_entities: options.GivenEntities = False,

@@ -32,7 +32,7 @@ def teach(
     method_file: options.MethodFile = None,
     columns: options.ColumnNames = None,
     skip_bad_rows: options.SkipBadRows = False,
-    seed: Annotated[int | None, Option(hidden=True)] = None,  # a shared option; teaching draws nothing at random
+    seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
 ) -> None:

@@ -17,6 +17,13 @@ def as_run_error(error: Exception) -> RunError:
     return error if isinstance(error, RunError) else RunError(f"{type(error).__name__}: {error}")
 
 
+def check_threshold(threshold: float) -> float:
+    """Refuse one that is no probability."""
+    if not 0 <= threshold <= 1:
+        raise InputError(f"The threshold must be from 0 to 1, not {threshold:g}.")
+    return threshold
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, suggesting the nearest."""
     names = sorted(known)

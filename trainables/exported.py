@@ -24,7 +24,7 @@ from trainables.inference.labeller import Labeller
 from trainables.inference.pair_features import describe
 from trainables.inference.support_file import examples_from_json
 from trainables.inference.type_filter import TypeFilter
-from trainables.manifest import check_destination, lists_file, read_manifest
+from trainables.manifest import MANIFEST, check_destination, lists_file, read_manifest
 
 if TYPE_CHECKING:
     from trainables.classifier import Classifier
@@ -79,10 +79,10 @@ class GraphPredictor(Labeller):
 class ExportedClassifier(Answering):
     """For anything but predicting, such as `teach`, it loads the same folder as a `Classifier`."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = folder = current(Path(folder).expanduser().resolve())
         try:
-            self._files = [*read_manifest(folder)["checksums"], "classifier.json", "config.json"]
+            self._files = [*read_manifest(folder)["checksums"], MANIFEST, "config.json"]
             self._about = json.loads((folder / ABOUT).read_bytes())
             self.examples = examples_from_json((folder / "support.json").read_bytes())
             self._predictor = GraphPredictor(folder, self._about, self.examples)
@@ -131,5 +131,5 @@ def load_for_answers(
 ) -> "Classifier | ExportedClassifier | Extractor":
     """Whichever kind of model is saved there, without torch if it was exported."""
     if is_exported_classifier(folder):
-        return ExportedClassifier(current(Path(folder).expanduser().resolve()))
+        return ExportedClassifier(folder)
     return load_folder(folder, method_file)

@@ -100,6 +100,10 @@ class Placement:
             raise InputError("Workers of one trial cannot share a GPU. Use --workers 1, or --gpus-per-worker 1.")
 
     @property
+    def device(self) -> str:
+        return "cuda" if self.gpus_per_worker else "cpu"
+
+    @property
     def worker_resources(self) -> dict[str, float]:
         return {"CPU": self.threads} | ({"GPU": self.gpus_per_worker} if self.gpus_per_worker else {})
 
@@ -121,10 +125,12 @@ def trials_at_once(placement: Placement, asked: int | None) -> int:
 
 def _within_memory(at_once: int, placement: Placement) -> int:
     """Each running trial of several workers has a controller and a relay on the head."""
+    if placement.workers == 1:
+        return at_once
     head = next(
         node["Resources"] for node in ray.nodes() if node["Alive"] and ON_THE_HEAD.keys() <= node["Resources"].keys()
     )
-    if placement.workers == 1 or at_once <= (most := max(1, int(head.get("memory", 0) // _HEAD_BYTES))):
+    if at_once <= (most := max(1, int(head.get("memory", 0) // _HEAD_BYTES))):
         return at_once
     log.warning("The head's memory holds %d trials of several workers, so no more run at once.", most)
     return most

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 def where_trials_run(placement: Placement, source: PythonFile | None, connect: Callable[[], object]) -> Where:
     """`connect` joins the cluster, if there is one and it has not been joined yet."""
     if not cluster_address():
-        return partial(here, device=torch.device("cuda" if placement.gpus_per_worker else "cpu"))
+        return partial(here, device=torch.device(placement.device))
 
     task = ray.remote(max_calls=0)(run_errand)  # or Ray would start a new process for each call on a GPU
 
@@ -31,7 +31,7 @@ def where_trials_run(placement: Placement, source: PythonFile | None, connect: C
         connect()
         errand = Errand(model.config.flat(), source, model.pretrained, model.method.state_dict(), function, arguments)
         options = {"num_cpus": placement.threads, "num_gpus": placement.gpus_per_worker, "max_retries": RESTARTS}
-        events = task.options(**options).remote(errand, "cuda" if placement.gpus_per_worker else "cpu")
+        events = task.options(**options).remote(errand, placement.device)
         try:
             return _follow(events)
         except RayError as error:

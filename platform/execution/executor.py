@@ -61,7 +61,7 @@ class Executor:
         if pool:
             trainable, resources = tune.with_parameters(relay, pool=pool), ON_THE_HEAD
         else:
-            options = {"threads": placement.threads, "device": "cuda" if placement.gpus_per_worker else "cpu"}
+            options = {"threads": placement.threads, "device": placement.device}
             trainable, resources = (
                 tune.with_parameters(run_here, tasks=references, **options),
                 placement.worker_resources,

@@ -32,7 +32,7 @@ def run_trials(
 
     A result on some of the folds cannot win. So such a trial is stopped, but trial 0 runs to its end.
     """
-    deadline, kept = time.monotonic() + seconds, set(journal.trials) - {0}
+    deadline, kept = time.monotonic() + seconds, set(journal.trials)
 
     def on_history(number: int, history: list[Validation]) -> bool:
         if journal.record(number, history).state == "running" and time.monotonic() > deadline:
@@ -41,7 +41,8 @@ def run_trials(
             elif number > 0:
                 journal.finish(number, "stopped", "cut short by --time")
         winner = journal.winner
-        for other in [n for n in kept if journal.trials[n].state != "running" and journal.trials[n] is not winner]:
+        ended = [n for n in kept - {0} if journal.trials[n].state != "running"]  # the winner is compared with trial 0
+        for other in [n for n in ended if journal.trials[n] is not winner]:
             checkpoints_of(storage, other).delete()
             kept.remove(other)
         return journal.trials[number].state == "running"
@@ -54,8 +55,7 @@ def run_trials(
     def submissions() -> Iterator[Submission]:
         while not journal.trials or journal.interrupted or time.monotonic() <= deadline:
             trial, space = journal.start_next(), journal.space
-            if number := trial.number:  # trial 0 keeps its checkpoints, to be compared with the winner
-                kept.add(number)
+            kept.add(number := trial.number)
             job = kind(space.trial(trial.params).flat(), space.source, checkpoints_of(storage, number).location)
             yield Submission(
                 f"trial-{number}", job, task, partial(on_history, number), on_failure=partial(on_failure, number)

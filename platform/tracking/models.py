@@ -14,9 +14,9 @@ from filelock import FileLock
 from relatune.starters import STARTER
 from trainables.data.cache import cache_folder
 from trainables.errors import InputError
-from trainables.exported import is_exported_classifier, load_for_answers
+from trainables.exported import ExportedClassifier, is_exported_classifier
 from trainables.extraction.extractor import Extractor, load_folder
-from trainables.features.backbones import NOT_TRAINABLE
+from trainables.features.backbones import NOT_TRAINABLE, is_exported
 from trainables.files import current
 from trainables.manifest import MANIFEST
 
@@ -51,11 +51,9 @@ def load_any(model: str, home: Path, method_file: Path | None = None) -> Classif
 
 def load_to_answer(model: str, home: Path, method_file: Path | None, load: Callable[..., Any] = load_any) -> Any:
     """What `load` gives, but an exported classifier comes without torch."""
-    return (
-        load_for_answers(model)
-        if not is_named(model) and is_exported_classifier(model)
-        else load(model, home, method_file)
-    )
+    if not is_named(model) and is_exported_classifier(model):
+        return ExportedClassifier(model)
+    return load(model, home, method_file)
 
 
 def is_starter(model: str, name: str = STARTER) -> bool:
@@ -100,7 +98,7 @@ def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Cla
 
 def check_trainable(model: Classifier | Extractor) -> None:
     """Refuse an exported model."""
-    if getattr(model.pretrained, "graph", None):
+    if is_exported(model.pretrained):
         raise InputError(NOT_TRAINABLE)
 
 

@@ -18,6 +18,7 @@ from platform.tracking.versions import check_name, find_model, read_records, wri
 from trainables.classifier import Classifier
 from trainables.encoders.transformer import BackboneConfig
 from trainables.extraction.extractor import Extractor
+from trainables.features.backbones import is_exported
 from trainables.features.parses import PARSER
 from trainables.launch import extractor_model, model
 
@@ -29,7 +30,7 @@ _SPACY_MODEL = "{0} @ https://github.com/explosion/spacy-models/releases/downloa
 def requirements(saved: Classifier | Extractor) -> list[str]:
     """The installed versions, less local parts such as `+cpu`, which no index carries."""
     own = (*BackboneConfig.libraries, "syntok") if isinstance(saved, Extractor) else saved.config.encoder.libraries
-    own += ("onnxruntime",) if getattr(saved.pretrained, "graph", None) else ()
+    own += ("onnxruntime",) if is_exported(saved.pretrained) else ()
     versions = {name: version(name).partition("+")[0] for name in (*SERVED_WITH, *own)}
     return [(_SPACY_MODEL if name == PARSER else "{0}=={1}").format(name, number) for name, number in versions.items()]
 

@@ -15,7 +15,7 @@ from trainables.export.comparison import Comparison, compare
 from trainables.export.models import check_exportable, write_exported
 from trainables.exported import load_for_answers
 from trainables.extraction.extractor import Extractor
-from trainables.files import current, replacing_folder
+from trainables.files import replacing_folder
 from trainables.formats.documents.inputs import Inputs, list_files
 from trainables.formats.readers import read_records
 from trainables.formats.readers.columns import USUAL_COLUMNS
@@ -41,7 +41,7 @@ def export_model(model: Classifier | Extractor, out: Path, int8: bool, data: Pat
         raise InputError(f"{data} has nothing to compare the two models on.")
     with replacing_folder(out) as partial:
         write_exported(model, partial, int8)
-        exported: Any = load_for_answers(current(partial))
+        exported: Any = load_for_answers(partial)
         result = compare(original, exported.teach(lesson) if lesson else exported, rows)
         if result.agreement < LEAST_AGREEMENT[int8]:
             raise RunError(

@@ -4,7 +4,6 @@ The graph takes one text's (T,) `pieces` and their (T,) `tags`, and gives its (1
 in a classifier, and its letter case in an extractor. With one text at a time there is no padding, and so no mask.
 """
 
-import logging
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,10 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor, nn
+from torch import Tensor
 
 from trainables.errors import InputError
+from trainables.export.tracing import without_logged_warnings
 from trainables.graphs import Graph, onnx_runtime
 
 _FUSED = "com.microsoft"
@@ -88,9 +88,8 @@ def encoder_graph(backbone: Any, tags: Tensor) -> Graph:
     return Graph(helper.make_model(whole, opset_imports=versions, ir_version=9).SerializeToString())
 
 
-def _layer(graph: _Builder, states: str, modules: list[nn.Module], heads: int) -> str:
-    parts: list[Any] = modules
-    *projections, output, norm, wider, narrower, last_norm = parts
+def _layer(graph: _Builder, states: str, modules: list[Any], heads: int) -> str:
+    *projections, output, norm, wider, narrower, last_norm = modules
     weight, bias = torch.cat([own.weight for own in projections]).T, torch.cat([own.bias for own in projections])
     attended = graph.add("Attention", states, weight, bias, domain=_FUSED, num_heads=heads)
     states = graph.residual(states, attended, output, norm)
@@ -103,17 +102,14 @@ def in_int8(graph: Graph) -> Graph:
     onnx_runtime()
     from onnxruntime.quantization import quantize_dynamic
 
-    logging.disable(logging.WARNING)  # it advises optimising the graph first, which is fused already
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            quantize_dynamic(
-                onnx.load_from_string(graph.content),
-                file := Path(scratch, "int8.onnx"),
-                ["MatMul", "Attention"],
-                per_channel=True,
-                reduce_range=True,
-                extra_options={"DefaultTensorType": TensorProto.FLOAT},
-            )
-            return Graph(file.read_bytes())
-    finally:
-        logging.disable(logging.NOTSET)
+    # It advises optimising the graph first, which is fused already.
+    with without_logged_warnings(), tempfile.TemporaryDirectory() as scratch:
+        quantize_dynamic(
+            onnx.load_from_string(graph.content),
+            file := Path(scratch, "int8.onnx"),
+            ["MatMul", "Attention"],
+            per_channel=True,
+            reduce_range=True,
+            extra_options={"DefaultTensorType": TensorProto.FLOAT},
+        )
+        return Graph(file.read_bytes())

@@ -19,7 +19,7 @@ from trainables.exported import ABOUT, HEADS, POOLING
 from trainables.extraction.exported import ExportedNetwork
 from trainables.extraction.extractor import Extractor
 from trainables.extraction.network import Labels, Network
-from trainables.features.backbones import Backbone
+from trainables.features.backbones import Backbone, is_exported
 from trainables.features.pieces import HEAD, TAIL
 from trainables.graphs import Graph
 from trainables.inference.head import Head
@@ -31,7 +31,7 @@ _WORDS = 20  # of the made-up input from which a graph is traced
 
 def check_exportable(model: Classifier | Extractor) -> None:
     """Refuse other methods and encoders by name."""
-    if isinstance(model.pretrained, Backbone) and model.pretrained.graph:
+    if is_exported(model.pretrained):
         raise InputError("That model has been exported already. Export the model that it was made from.")
     if isinstance(model, Classifier):
         method, encoder = model.config.method.kind, model.config.encoder.kind

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from safetensors import SafetensorError
 
 from trainables.data.documents import Document
-from trainables.errors import InputError
+from trainables.errors import InputError, check_threshold
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
 from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder
 from trainables.extraction.exported import ExportedNetwork
 from trainables.extraction.rows import TRIPLE_COLUMNS, triple_rows
 from trainables.extraction.schema import Schema
-from trainables.extraction.streaming import Finder, check_threshold, in_batches
+from trainables.extraction.streaming import Finder, in_batches
 from trainables.features.backbones import NOT_TRAINABLE, Backbone
 from trainables.files import current, replacing_folder
 from trainables.formats.frames import is_frame, rows_of, split_column, with_answers

@@ -5,18 +5,10 @@ from itertools import chain, groupby, islice
 
 from trainables.data.documents import Document
 from trainables.data.sentences import each_sentence
-from trainables.errors import InputError
 
 SENTENCES_AT_ONCE = 256
 
 Finder = Callable[[Sequence[Document]], list[Document]]  # gives each document its mentions and triples
-
-
-def check_threshold(threshold: float) -> float:
-    """Refuse one that is no probability."""
-    if not 0 <= threshold <= 1:
-        raise InputError(f"The threshold must be from 0 to 1, not {threshold:g}.")
-    return threshold
 
 
 def _numbered(documents: Iterable[Document]) -> Iterator[list[tuple[int, Document, Document]]]:

@@ -95,6 +95,11 @@ class Backbone:
         return cls(saved["architecture"], tokenizer, weights, saved["hash"], frozen, graph=graph)
 
 
+def is_exported(pretrained: object) -> bool:
+    """Whether what a model is built on runs on ONNX Runtime."""
+    return isinstance(pretrained, Backbone) and pretrained.graph is not None
+
+
 def hub() -> ModuleType:
     """The transformers library, without its progress bars and reports."""
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or it asks the hub to convert pickled weights

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
-from trainables.errors import InputError
+from trainables.errors import InputError, check_threshold
 from trainables.formats.frames import is_frame, with_answers
 from trainables.inference.examples import Examples, Row, as_instances
 from trainables.inference.labeller import Labeller, Prediction
@@ -60,8 +60,8 @@ class Answering(ABC):
         `allow_none` is off by default, unless the model was fine-tuned with negative examples.
         A `threshold` from 0 to 1 takes the place of the model's own, and implies `allow_none`.
         """
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"The threshold must be from 0 to 1, not {threshold:g}.")
+        if threshold is not None:
+            check_threshold(threshold)
         if top < 1:
             raise InputError(f"top must be at least 1, not {top}.")
         predictor, instances = self.predictor, as_instances(sentences, "sentence")

@@ -1,5 +1,7 @@
 """The packed kernel against the plain encoder, and the plain encoder against a loop."""
 
+import threading
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from torch.testing import assert_close
 from trainables.data.corpus import Corpus, Instance, Label
 from trainables.encoders.cnn import CnnConfig
 from trainables.encoders.kernels.lanes import LANES
+from trainables.encoders.kernels.threads import share_out
 from trainables.features.vectors import Vectors
 
 VECTORS = Vectors(list("abcd"), np.zeros((4, 3), np.float32), "test")
@@ -102,3 +105,35 @@ def test_filters_of_an_entity_pool_within_it_and_over_the_whole_of_a_label():
     assert_close(encoder(sentence)[0], torch.cat([part.amax(dim=0) for part in parts]))
     label = featurizer.labels([Label("r", "a b c")])
     assert_close(encoder(label)[0], encoder.states(label)[0][0, :3].relu().amax(dim=0))
+
+
+@pytest.fixture
+def threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+def test_more_threads_give_the_same_bits(threads):
+    encoder, features, upstream = build(["abcdzab", "c", "dda"] * 20, 0, 5 * LANES, False, 0.6, 2 * LANES)
+    results = []
+    for count in (1, 2, 3):
+        threads(count)
+        results.append(outputs_and_gradients(encoder, encoder.packed, features, upstream))
+    assert_close(results[1:], results[:1] * 2, rtol=0, atol=0)
+    assert_close(results[0], outputs_and_gradients(encoder, encoder.plain, features, upstream), rtol=0, atol=1e-3)
+
+
+def test_every_thread_takes_a_part_and_its_error_reaches_the_caller(threads):
+    threads(3)
+    together, taken = threading.Barrier(3, timeout=60), []
+
+    def work(parts):
+        taken.append(part := next(parts))
+        together.wait()
+        if part == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        share_out(work, 3)
+    assert sorted(taken) == [0, 1, 2]

@@ -49,11 +49,11 @@ def worker(rank: int, plan: Plan, folder: str) -> None:
         say(f"  two workers: {statistics.median(one / team for one, _, team in rounds):.2f} times")
         with (
             mock.patch.object(distributed, "all_reduce", wraps=distributed.all_reduce) as reduced,
-            mock.patch.object(distributed, "all_gather", wraps=distributed.all_gather) as gathered,
+            mock.patch.object(distributed, "broadcast", wraps=distributed.broadcast) as broadcast,
         ):
             shared()
         dense = sum(call.args[0].nbytes for call in reduced.call_args_list)
-        rows = sum(call.args[1].nbytes for call in gathered.call_args_list)
+        rows = sum(call.args[0].nbytes for call in broadcast.call_args_list if call.args[1] == rank)
         say(f"  each sends {dense / 1e6:.2f} MB of dense gradients and {rows / 1e6:.2f} MB of word rows a step")
     say(f"The word table is {cast(Vectors, plan.task.pretrained).table.nbytes / 1e6:.1f} MB")
     distributed.destroy_process_group()

@@ -51,9 +51,9 @@ def test_an_optional_library_has_one_importer(library):
 
 
 def test_numba_is_reached_only_through_the_packed_kernel():
-    kernel, lanes = "trainables.encoders.kernels.packed", "trainables.encoders.kernels.lanes"
-    assert importers("numba") | importers("llvmlite") == {kernel, lanes}
-    assert importers(lanes) == {kernel}
+    kernel, loops, lanes = (f"trainables.encoders.kernels.{name}" for name in ("packed", "loops", "lanes"))
+    assert importers("numba") | importers("llvmlite") == {loops, lanes}
+    assert importers(lanes) == {kernel, loops}
 
 
 def test_no_private_module_of_ray_is_imported():

@@ -51,17 +51,33 @@ class ProcessGroup:
             distributed.broadcast_object_list(box)
         return box[0]
 
+    @contextmanager
+    def summing(self, tensor: Tensor) -> Iterator[None]:
+        """The same sum, exchanged while the block runs."""
+        with _exchange():
+            pending = distributed.all_reduce(tensor, async_op=True) if self.size > 1 else None
+        yield
+        if pending:
+            with _exchange():
+                pending.wait()
+
+    def lengths(self, part: Tensor) -> list[int]:
+        """Of every worker's part, in rank order."""
+        lengths = torch.zeros(self.size, dtype=torch.int64, device=part.device)
+        lengths[self.rank] = len(part)
+        return self.sum(lengths).tolist()
+
     def join(self, part: Tensor, lengths: list[int] | None = None) -> Tensor:
         """Every worker's part, end to end in rank order. Knowing their `lengths` saves an exchange."""
         if self.size == 1:
             return part
-        if lengths is None:
-            lengths = self.join(torch.tensor([len(part)], device=part.device), [1] * self.size).tolist()
-        padded = torch.cat([part, part.new_zeros(max(lengths) - len(part), *part.shape[1:])])
-        parts = [torch.empty_like(padded) for _ in lengths]
-        with _exchange():
-            distributed.all_gather(parts, padded)
-        return torch.cat([received[:length] for received, length in zip(parts, lengths, strict=True)])
+        lengths = lengths or self.lengths(part)
+        whole = part.new_empty(sum(lengths), *part.shape[1:])
+        (parts := whole.split(lengths))[self.rank].copy_(part)
+        with _exchange():  # unlike all_gather, broadcasts need no padding and no copies
+            for pending in [distributed.broadcast(p, rank, async_op=True) for rank, p in enumerate(parts) if len(p)]:
+                pending.wait()
+        return whole
 
 
 SINGLE_PROCESS = ProcessGroup()

@@ -84,14 +84,10 @@ class RowOptimizer(Optimizer):
 
     @torch.no_grad()
     def step(self, done: Tensor, steps: int) -> None:
-        dense = self.group.sum(torch.cat([gradient.flatten() for gradient in self._gradients()]))
-        squared_norm = dense @ dense
-        touched = []
-        for table in self.tables:
-            indices, rows = self._exchange(*table.take_gradient())
-            totals = _totals(indices, rows, len(table.weight))
-            squared_norm += rows.flatten() @ totals.flatten()
-            touched.append((table.weight, indices, totals))
+        dense = torch.cat([gradient.flatten() for gradient in self._gradients()])
+        with self.group.summing(dense):
+            touched = [(table.weight, *self._rows_of(table)) for table in self.tables]
+        squared_norm = dense @ dense + sum(squared for *_, squared in touched)
 
         rate, decay = self.rate(done / steps), self.config.weight_decay
         clipped = (self.config.clip / (squared_norm.abs().sqrt() + 1e-6)).clamp(max=1) if self.config.clip else 1
@@ -105,20 +101,27 @@ class RowOptimizer(Optimizer):
         for parameter, factor, change in zip(self.parameters, self.factors, updates, strict=True):
             parameter.mul_(1 - rate * (factor * decay)).sub_(change.view_as(parameter), alpha=factor)
             parameter.grad = None
-        for number, (weight, indices, totals) in enumerate(touched):
+        for number, (weight, indices, totals, _) in enumerate(touched):
             moments = self.state[str(number)].index_select(1, indices) if self.state else None
             change = update(totals, moments)
             weight.index_copy_(0, indices, weight.index_select(0, indices).mul_(1 - rate * decay).sub_(change))
             if moments is not None:
                 self.state[str(number)].index_copy_(1, indices, moments)
 
-    def _exchange(self, indices: Tensor, gradients: Tensor) -> tuple[Tensor, Tensor]:
-        """Every worker's rows. An index travels as the bits of one more column."""
-        if self.group.size == 1:
-            return indices, gradients
-        rows = torch.cat([indices.int().view(torch.float32)[:, None], gradients], dim=1)
-        rows = self.group.join(rows, [len(rows)] * self.group.size if self.fixed_shapes else None)
-        return rows[:, 0].contiguous().view(torch.int32).long(), rows[:, 1:].contiguous()
+    def _rows_of(self, table: RowTable) -> tuple[Tensor, Tensor, Tensor]:
+        """The indices that any worker looked up, each one's whole gradient, and the squared norm of the table's."""
+        indices, rows = table.take_gradient()
+        lengths = [len(rows)] * self.group.size if self.fixed_shapes else self.group.lengths(rows)
+        indices, rows = self.group.join(indices, lengths), self.group.join(rows, lengths)
+        places = torch.arange(len(indices), device=indices.device)
+        meeting = indices.new_empty(len(table.weight)).scatter_(0, indices, places).gather(0, indices)
+        if self.fixed_shapes:  # an index may repeat, and every repeat then writes the same new row
+            totals = _add_up(rows, meeting, len(rows)).index_select(0, meeting)
+            return indices, totals, rows.flatten() @ totals.flatten()
+        kept = meeting == places  # one place of each index
+        distinct = indices[kept]
+        totals = _add_up(rows, (kept.cumsum(0) - 1).gather(0, meeting), len(distinct))
+        return distinct, totals, totals.flatten() @ totals.flatten()
 
 
 def _adam(gradient: Tensor, moments: Tensor, count: Tensor) -> Tensor:
@@ -130,9 +133,7 @@ def _adam(gradient: Tensor, moments: Tensor, count: Tensor) -> Tensor:
     return torch.div(mean, spread, out=gradient)
 
 
-def _totals(indices: Tensor, rows: Tensor, size: int) -> Tensor:
-    """Each row replaced by the sum of all that share its index, so that every repeat writes the same new row."""
-    places = torch.arange(len(indices), device=indices.device)
-    meeting = indices.new_empty(size).scatter_(0, indices, places).gather(0, indices)  # any one place of each index
+def _add_up(rows: Tensor, places: Tensor, count: int) -> Tensor:
+    """(`count`, width) sums of the rows that have each place."""
     # Unlike index_add_, scatter_add_ does not dispatch one operation for each row on a CPU.
-    return torch.zeros_like(rows).scatter_add_(0, meeting[:, None].expand_as(rows), rows).index_select(0, meeting)
+    return rows.new_zeros(count, rows.shape[1]).scatter_add_(0, places[:, None].expand_as(rows), rows)

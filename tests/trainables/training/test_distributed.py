@@ -12,9 +12,11 @@ from trainables.training.loop import train
 def worker(rank, configs, task, folder):
     distributed.init_process_group("gloo", f"file://{folder}/group", rank=rank, world_size=2)
     sent, runs = [], []
-    gather, reduce = distributed.all_gather, distributed.all_reduce
-    distributed.all_gather = lambda parts, part: sent.append(tuple(part.shape)) or gather(parts, part)
-    distributed.all_reduce = lambda tensor: sent.append(tuple(tensor.shape)) or reduce(tensor)
+
+    def noted(send):
+        return lambda tensor, *more, **options: sent.append(tuple(tensor.shape)) or send(tensor, *more, **options)
+
+    distributed.broadcast, distributed.all_reduce = noted(distributed.broadcast), noted(distributed.all_reduce)
     for config in configs:
         run = train(config, task, lambda history: None, group=ProcessGroup.current())
         runs.append((run.latest, run.history[-1].metrics))

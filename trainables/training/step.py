@@ -27,7 +27,7 @@ class Step:
         self.method, self.config, self.task, self.group = method, config, task, group
         self.device = task.device
         fixed_shapes = method.fixed_shapes and (
-            self.device.type == "cuda" or config.flat().get("encoder.kernel") == "plain"
+            self.device.type != "cpu" or config.flat().get("encoder.kernel") == "plain"
         )
         self.optimizer: Optimizer
         if method.fixed_shapes or table_names(method):

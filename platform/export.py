@@ -31,11 +31,11 @@ def export(
     """Write a model for ONNX Runtime, which starts sooner and needs no torch to predict."""
     if (folder := out.expanduser().resolve()) == Path(model).expanduser().resolve():
         raise InputError("An exported model cannot be trained, so keep the original. Name another folder with --out.")
-    from platform.tracking.models import is_starter, load_any, load_model
+    from platform.tracking.models import is_starter, load_model
     from platform.workflows.export import export_model
     from platform.workflows.extract import with_relations
 
-    loaded = (load_model if is_starter(model) and not relations else load_any)(model, home, method_file)
+    loaded = load_model(model, home, method_file, "classifier" if is_starter(model) and not relations else "any")
     result = export_model(with_relations(loaded, relations) if relations else loaded, folder, int8, data)
     lines = [
         f"On {result.rows} rows: {result.agreement:.1f}% of the same answers, {result.speedup:.1f} times as fast.",

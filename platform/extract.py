@@ -55,7 +55,7 @@ def extract(
     if types and not entities:
         raise InputError("--types renames the labels of --entities spacy:NAME.")
     from platform.reports.extractions import TABLES, Output
-    from platform.tracking.models import load_to_answer
+    from platform.tracking.models import load_model
     from platform.workflows.bulk import Workers
     from platform.workflows.extract import Totals, extractions, with_relations, write_extractions, write_label_config
     from trainables.extraction.streaming import sentence_batches
@@ -79,7 +79,7 @@ def extract(
         files = list_files(copies.paths, not_documents, given_entities)
         shared.check(files, device)
         read = partial(Inputs, files, Columns.parse(columns), skip_bad_rows, given_entities, copies.name_of)
-        loaded, documents = load_to_answer(model, home, method_file), read()
+        loaded, documents = load_model(model, home, method_file, "any", only_answers=True), read()
         loaded = (with_relations(loaded, relations) if relations else loaded).to(device)
         with shared.answering(loaded, work, lambda: sentence_batches(text.document for text in read())) as find:
             found = extractions(documents, find, totals, save_text and save_text.expanduser())

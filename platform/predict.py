@@ -66,7 +66,7 @@ def predict(
         raise InputError("--none-label names a label of --support FILE. For a taught model, give it to `teach`.")
     from platform.reports.destinations import destination
     from platform.reports.predictions import choose_format, pair_batches, write_predictions
-    from platform.tracking.models import load_model, load_to_answer
+    from platform.tracking.models import load_model
     from platform.workflows.bulk import Workers
     from platform.workflows.predict import pair_files, records_of
     from trainables.formats.readers.columns import Columns
@@ -76,7 +76,7 @@ def predict(
     from trainables.launch.work import Predicting
 
     chosen, named = choose_format(format, out), Columns.parse(columns)
-    classifier = load_to_answer(model, home, method_file, load_model)
+    classifier = load_model(model, home, method_file, only_answers=not support)
     if support:
         examples = Examples.read(support, named, skip_bad_rows)
         classifier = classifier.teach(examples, remove=classifier.examples.names, none_label=none_label)

@@ -26,10 +26,10 @@ def score(
     """Give the precision, recall and F1 of a taught model or an extractor on a labelled file."""
     from platform.reports.scores import score_lines
     from platform.runs.testing import check_taught, read_test_set, score_any, warn_of_unfair_test
-    from platform.tracking.models import load_any
+    from platform.tracking.models import load_model
     from trainables.formats.readers.columns import Columns
 
-    loaded = check_taught(load_any(model, home, method_file), model)
+    loaded = check_taught(load_model(model, home, method_file, "any"), model)
     test = read_test_set(loaded, file, Columns.parse(columns), skip_bad_rows, none_label)
     warn_of_unfair_test(loaded, test)
     result = score_any(loaded, test, threshold, given_entities)

@@ -22,7 +22,7 @@ def load(
     """
     from platform.cli.options import home_of
     from platform.cli.run import keep_mlflow_offline
-    from platform.tracking.models import is_starter, load_any, load_model, load_to_answer
+    from platform.tracking.models import is_starter, load_model
     from platform.workflows.extract import with_relations
 
     keep_mlflow_offline()
@@ -30,5 +30,5 @@ def load(
         raise InputError("Name the model by its folder, by a registry URI, or as starter.")
     name, home = str(model), home_of(home)
     method_file = Path(method_file) if method_file else None
-    loaded = load_to_answer(name, home, method_file, load_model if is_starter(name) else load_any)
+    loaded = load_model(name, home, method_file, "classifier" if is_starter(name) else "any", only_answers=True)
     return (loaded if relations is None else with_relations(loaded, relations)).to(device)

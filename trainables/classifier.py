@@ -37,6 +37,7 @@ from trainables.inference.tuning import Tuning
 from trainables.manifest import (
     FIRST_WITH_HEAD,
     MANIFEST,
+    NOT_A_CLASSIFIER,
     check_destination,
     holds_extractor,
     read_manifest,
@@ -86,7 +87,7 @@ class Classifier(Answering):
         """A model of a method that is not built in needs the Python file that defines it, which is then run."""
         folder, device = current(Path(folder).expanduser()), find_device(device)
         if holds_extractor(folder):
-            raise InputError("That model is an extractor, and this takes a classifier. Use it with `relatune extract`.")
+            raise InputError(NOT_A_CLASSIFIER)
         if not (folder / MANIFEST).is_file():
             raise InputError(f"No saved model at {folder}: it has no {MANIFEST}.")
         try:

@@ -12,6 +12,7 @@ from trainables.files import UNFINISHED, current
 FORMAT = 3
 FIRST_WITH_HEAD = 3  # the head of a taught model in an earlier format is fitted when it is first used
 MANIFEST, EXTRACTOR_MANIFEST = "classifier.json", "extractor.json"
+NOT_A_CLASSIFIER = "That model is an extractor, and this takes a classifier. Use it with `relatune extract`."
 _FORMATS = {MANIFEST: FORMAT, EXTRACTOR_MANIFEST: 1}
 _KEYS = {MANIFEST: {"trained_on", "calibration", "taught"}, EXTRACTOR_MANIFEST: {"schema", "threshold"}}
 _EDITABLE = "config.json"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from filelock import FileLock
 
@@ -18,42 +18,39 @@ from trainables.exported import ExportedClassifier, is_exported_classifier
 from trainables.extraction.extractor import Extractor, load_folder
 from trainables.features.backbones import NOT_TRAINABLE, is_exported
 from trainables.files import current
-from trainables.manifest import MANIFEST
+from trainables.manifest import MANIFEST, NOT_A_CLASSIFIER, holds_extractor
 
 if TYPE_CHECKING:
     from trainables.classifier import Classifier
 
+Kind = Literal["classifier", "any"]
 EXTRACTOR_STARTER = "extractor-starter"  # for where `starter` would be the classifier's
 _URI = re.compile(r"(models|runs):/")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 
-def load_model(model: str, home: Path, method_file: Path | None = None) -> Classifier:
-    """A saved folder, `starter`, or the folder inside an MLflow model. The model's own code is never run."""
-    from relatune.starters.weights import load_starter
-    from trainables.classifier import Classifier
+def load_model(
+    model: str, home: Path, method_file: Path | None = None, kind: Kind = "classifier", only_answers: bool = False
+) -> Any:
+    """A saved folder, a starter, or the folder inside an MLflow model. The model's own code is never run.
 
-    if is_starter(model):
-        return load_starter()
-    with _folder(model, home) as folder:
-        return Classifier.load(folder, method_file)
-
-
-def load_any(model: str, home: Path, method_file: Path | None = None) -> Classifier | Extractor:
-    """The same, of either kind. Here `starter` is the extractor's, since the classifier's has no relations yet."""
+    With the kind `any`, `starter` is the extractor's, since the classifier's has no relations yet. A caller that
+    `only_answers` gets an exported classifier as an `ExportedClassifier`, which imports no torch.
+    """
     if is_starter(model) or is_starter(model, EXTRACTOR_STARTER):
-        from relatune.starters.weights import load_extractor_starter
+        from relatune.starters.weights import load_extractor_starter, load_starter
 
-        return load_extractor_starter()
-    with _folder(model, home) as folder:
-        return load_folder(folder, method_file)
-
-
-def load_to_answer(model: str, home: Path, method_file: Path | None, load: Callable[..., Any] = load_any) -> Any:
-    """What `load` gives, but an exported classifier comes without torch."""
-    if not is_named(model) and is_exported_classifier(model):
+        if kind == "any":
+            return load_extractor_starter()
+        if model == EXTRACTOR_STARTER:
+            raise InputError(NOT_A_CLASSIFIER)
+        return load_starter()
+    if only_answers and not is_named(model) and is_exported_classifier(model):
         return ExportedClassifier(model)
-    return load(model, home, method_file)
+    with _folder(model, home) as folder:
+        if kind == "classifier" and holds_extractor(Path(folder).expanduser()):
+            raise InputError(NOT_A_CLASSIFIER)
+        return load_folder(folder, method_file)
 
 
 def is_starter(model: str, name: str = STARTER) -> bool:
@@ -78,7 +75,7 @@ def _folder(model: str, home: Path) -> Iterator[str | Path]:
 
 
 def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Classifier | Extractor:
-    """What training may start from: those, or an encoder on the Hugging Face hub or in a folder of its layout."""
+    """What training may start from: a model, or an encoder on the Hugging Face hub or in a folder of its layout."""
     from relatune.starters.weights import untrained, untrained_extractor
     from trainables.classifier import Classifier
 
@@ -89,7 +86,7 @@ def load_start(name: str, kind: type[Classifier | Extractor], home: Path) -> Cla
             return (untrained if kind is Classifier else untrained_extractor)(str(folder) if is_encoder else name)
         except InputError as error:
             raise InputError(f"There is no saved model at {name}. {error}") from None
-    model = load_model(name, home) if kind is Classifier else load_any(name, home)
+    model = load_model(name, home, kind="classifier" if kind is Classifier else "any")
     if not isinstance(model, kind):
         raise InputError(f"{name} is a classifier. An extractor starts from starter, an extractor or a hub encoder.")
     check_trainable(model)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import uvicorn
 
-from platform.tracking.models import is_named, load_any
+from platform.tracking.models import is_named, load_model
 from trainables.errors import InputError
 from trainables.launch.server.answerer import Answerer
 from trainables.launch.server.app import create_app
@@ -63,7 +63,7 @@ def _source(model: str, home: Path, method_file: Path | None) -> Iterator[Source
         yield Aliased(aliased[1], aliased[2], Store.open(home, create=False).uri, method_file)
     elif is_named(model):
         with tempfile.TemporaryDirectory() as scratch:
-            load_any(model, home, method_file).save(folder := Path(scratch, "model"))
+            load_model(model, home, method_file, "any").save(folder := Path(scratch, "model"))
             source, numbered = Saved.of(model, folder, method_file), re.fullmatch(r"models:/([^/]+)/(\d+)", model)
             yield replace(source, name=numbered[1], version=numbered[2]) if numbered else source
     else:

@@ -31,6 +31,10 @@ log = logging.getLogger(__name__)
 LOCK = "mlflow.lock"
 
 
+class NoStoreError(InputError):
+    """Nothing has been logged in this home yet."""
+
+
 @dataclass(frozen=True)
 class Store:
     """A client of the MLflow store, with the home whose lock guards it."""
@@ -45,7 +49,7 @@ class Store:
         named, file = os.environ.get("MLFLOW_TRACKING_URI"), home / DATABASE
         uri = named or database_uri(file)
         if not (create or named or file.exists()):
-            raise InputError(f"No MLflow store in {home}. Run a search first, or name its folder with --home.")
+            raise NoStoreError(f"No MLflow store in {home}. Run a search first, or name its folder with --home.")
         for name in ("mlflow", "alembic"):
             logging.getLogger(name).setLevel(logging.ERROR)
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")

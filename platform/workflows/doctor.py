@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 
 from platform.cli.output import masked, others_to
-from platform.tracking.store import Store
+from platform.tracking.store import NoStoreError, Store
 from trainables.errors import InputError, RunError, some
 from trainables.launch.machine import Survey, survey
 from trainables.training.checkpoints import inside, open_storage
@@ -64,9 +64,10 @@ def _mlflow(home: Path) -> Check:
     try:
         store = Store.open(home, create=False)
         store.client.search_experiments(max_results=1)
+    except NoStoreError:
+        return Check("MLflow", True, f"the first search will make its store in {home}")
     except InputError as error:
-        is_new = "No MLflow store" in str(error)
-        return Check("MLflow", is_new, f"the first search will make its store in {home}" if is_new else str(error))
+        return Check("MLflow", False, str(error))
     except Exception as error:  # each kind of store has errors of its own
         return Check("MLflow", False, masked(" ".join(str(error).split()))[:300])
     return Check("MLflow", True, f"{masked(store.uri)} answers")

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from platform.reports.breakdown import Breakdown
 from platform.reports.review import Review
 from platform.runs.regression import RelationChange, f1_changes
 
@@ -26,7 +25,7 @@ class Changes(NamedTuple):
             metric, measured_on = "accuracy", review.predictions.measured_on
             relations = [
                 RelationChange(row.relation, row.sentences, row.champion.accuracy, row.accuracy.accuracy)
-                for row in Breakdown(review.predictions).by_relation
+                for row in review.breakdown.by_relation
                 if row.champion
             ]
         ordered = sorted(relations, key=lambda change: (change.gain, change.relation))

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from platform.reports.breakdown import Predictions
 from platform.reports.marking import Marked
-from platform.reports.review import Predictions, Review, TripleMistakes
+from platform.reports.review import Review, TripleMistakes
 from platform.runs.own_data import OwnOutcome
 from trainables.data.corpus import Corpus
 from trainables.evaluation.triple_scores import Judged, TripleScores

@@ -2,7 +2,6 @@
 
 import shlex
 
-from platform.reports.breakdown import Breakdown
 from platform.reports.changes import Changes
 from platform.reports.review import Review
 from platform.runs.markdown import code, code_block, prose
@@ -30,7 +29,7 @@ def limits_of(model: Model) -> str:
 
 def accuracies_of(review: Review) -> list[Accuracy]:
     """The review's own, or else the share of its predictions that are right."""
-    overall = Breakdown(review.predictions).overall
+    overall = review.breakdown.overall
     return list(review.accuracies) or ([overall] if overall else [])
 
 
@@ -64,7 +63,7 @@ def facts_of(model: Model, review: Review) -> dict[str, str]:
 
 def card_sections(name: str, version: int, model: Model, review: Review, page_link: str) -> list[str]:
     """The card is these joined by blank lines. Any leading part of them is a whole card too."""
-    breakdown = Breakdown(review.predictions)
+    breakdown = review.breakdown
     weakest = [  # figures come first, since a right-to-left name would draw in those that follow it
         f"{row.accuracy} of the {row.sentences:,} sentences of {code(breakdown.name(row.relation))}"
         for row in breakdown.by_relation[:LISTED]
@@ -85,7 +84,7 @@ def card_sections(name: str, version: int, model: Model, review: Review, page_li
         _list(
             "Accuracy (95% interval)", [f"**{score}** {prose(score.measured_on)}" for score in accuracies_of(review)]
         ),
-        _against_champion(review, breakdown),
+        _against_champion(review),
         _list("Weakest relations", weakest, f"Measured on: {prose(weakest_on)}."),
         _list(
             "Commonest mistakes",
@@ -99,8 +98,8 @@ def card_sections(name: str, version: int, model: Model, review: Review, page_li
     return [section for section in sections if section]
 
 
-def _against_champion(review: Review, breakdown: Breakdown) -> str:
-    parts = []
+def _against_champion(review: Review) -> str:
+    breakdown, parts = review.breakdown, []
     if (before := review.predecessor) and (both := before.comparison):
         figures = f"{both.metric.capitalize()} went from {both.before:.1f} to {both.now:.1f} on {both.measured_on}."
         parts.append(f"### Against version {before.version}\n\n{figures}")

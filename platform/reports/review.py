@@ -2,34 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from platform.reports.breakdown import Breakdown, Predictions
 from platform.reports.marking import Marked
 from platform.runs.records import SearchRecord
 from platform.runs.registry import Contest
 from platform.runs.regression import Comparison
-from trainables.data.corpus import Corpus
 from trainables.evaluation.f1 import F1, RelationScores
 from trainables.evaluation.metrics import Accuracy
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """A relation and a confidence from 0 to 1 for each row of `sentences`, which hold the true relations.
-
-    Leave out sentences that were not scored. A predicted relation need not be among the true ones.
-    """
-
-    sentences: Corpus
-    predicted: Sequence[str]
-    confidence: Sequence[float]
-    measured_on: str  # such as "30-way, 10-fold cross-validation on the 600 taught examples"
-    champion: Sequence[str] | None = None  # what the champion of the day predicted for the same rows
-    sources: Sequence[str] | None = None  # where the user will find each row, such as "examples.csv, row 7"
-
-    def __post_init__(self) -> None:
-        columns = (self.predicted, self.confidence, self.champion, self.sources)
-        if any(column is not None and len(column) != len(self.sentences) for column in columns):
-            raise ValueError("Every sentence needs one prediction and one confidence.")
 
 
 @dataclass(frozen=True)
@@ -71,6 +52,10 @@ class Review:
     predecessor: Predecessor | None = None
     registered: str = ""  # when
     next_steps: Mapping[str, Sequence[str]] = field(default_factory=dict)  # commands that change the champion
+
+    @cached_property
+    def breakdown(self) -> Breakdown:
+        return Breakdown(self.predictions)
 
     @property
     def weakest(self) -> list[tuple[str, F1]]:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from platform.reports.breakdown import Breakdown
 from platform.reports.changes import Changes
 from platform.reports.model_card import accuracies_of, facts_of, limits_of
 from platform.reports.pages import template
@@ -27,14 +26,13 @@ TRIALS_LISTED, SUSPECTS_LISTED = 10, 30
 
 def render_page(name: str, version: int, model: Model, review: Review) -> str:
     """The page's HTML. All text in it is escaped."""
-    breakdown = Breakdown(review.predictions)
     return template("review.html").render(
         name=name,
         version=version,
         review=review,
         accuracies=accuracies_of(review),
-        breakdown=breakdown,
-        suspects=breakdown.quoted((review.suspects or ())[:SUSPECTS_LISTED]),
+        breakdown=review.breakdown,
+        suspects=review.breakdown.quoted((review.suspects or ())[:SUSPECTS_LISTED]),
         changes=Changes.of(review),
         on_episodes=bool(review.contest and review.contest.metric == "accuracy"),
         next_steps={purpose: shlex.join(words) for purpose, words in review.next_steps.items()},

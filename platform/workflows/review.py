@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from platform.reports.review import Predictions, Review
+from platform.reports.breakdown import Predictions
+from platform.reports.review import Review
 from platform.runs.outcome import Outcome
 from platform.runs.plan import Plan
 from platform.runs.registry import Contest

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from platform.cli.options import home_option
 from platform.cli.output import masked
-from platform.reports.review import Predecessor, Predictions, Review
+from platform.reports.breakdown import Predictions
+from platform.reports.review import Predecessor, Review
 from platform.reports.teaching import f1_scores, run_metrics
 from platform.runs.records import RunRecord
 from platform.runs.registry import Promotion

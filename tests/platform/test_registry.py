@@ -12,7 +12,8 @@ from datetime import UTC, datetime
 import psutil
 import pytest
 
-from platform.reports.review import Predictions, Review
+from platform.reports.breakdown import Predictions
+from platform.reports.review import Review
 from platform.runs.registry import Contest, Move
 from platform.tracking.champion import champion_history, moves, set_champion
 from platform.tracking.store import Store

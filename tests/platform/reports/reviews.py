@@ -3,7 +3,8 @@
 import random
 from dataclasses import replace
 
-from platform.reports.review import Predictions, Review
+from platform.reports.breakdown import Predictions
+from platform.reports.review import Review
 from platform.runs.records import SearchRecord, Trial
 from platform.runs.registry import Contest
 from trainables.data.corpus import Corpus, Instance

@@ -9,10 +9,10 @@ from markdown_it import MarkdownIt
 from optuna.pruners import NopPruner
 
 from platform.reports import search_plots
-from platform.reports.breakdown import Breakdown
+from platform.reports.breakdown import Breakdown, Predictions
 from platform.reports.changes import Changes
 from platform.reports.model_card import card_sections
-from platform.reports.review import Predecessor, Predictions, Review
+from platform.reports.review import Predecessor, Review
 from platform.reports.review_page import render_page
 from platform.search.importances import importances
 from platform.search.journal import Journal

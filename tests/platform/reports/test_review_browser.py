@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from platform.reports.review import Predictions, Review
+from platform.reports.breakdown import Predictions
+from platform.reports.review import Review
 from platform.reports.review_page import render_page
 from platform.runs.records import SearchRecord, Trial
 from platform.runs.registry import Contest

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from trainables.data.documents import Document
 from trainables.errors import InputError, check_threshold
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
-from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder
+from trainables.extraction.decoding import FLOOR, UNSEEN, Decoder, Scorer
 from trainables.extraction.exported import ExportedNetwork
 from trainables.extraction.rows import TRIPLE_COLUMNS, triple_rows
 from trainables.extraction.schema import Schema
@@ -88,6 +89,7 @@ class Extractor:
             from trainables.embedder import find_device
 
             self.network.to(find_device(device))
+            vars(self).pop("_scorer", None)
         return self
 
     @property
@@ -132,14 +134,22 @@ class Extractor:
         """
         return list(in_batches(_documents(texts, given_entities), self.finder(threshold, given_entities)))
 
+    @cached_property
+    def _scorer(self) -> Scorer:
+        if isinstance(self.network, ExportedNetwork):
+            return self.network
+        from trainables.extraction.network import NetworkScorer
+
+        return NetworkScorer(self.network)
+
     def finder(self, threshold: float | None, given_entities: bool) -> Finder:
         least = self.threshold if threshold is None else check_threshold(threshold)
-        decoder = Decoder(self.network, least, given_entities, self.unseen)
+        decoder = Decoder(self._scorer, least, given_entities, self.unseen)
         return lambda sentences: [found.at(least) for found in decoder.decode(sentences)]
 
     def candidates(self, texts: Iterable[Document], floor: float, given_entities: bool) -> list[Document]:
         """As `Decoder` gives them, so that `Document.at` gives the answer at any threshold from `floor`."""
-        decoder = Decoder(self.network, floor, given_entities, self.unseen)
+        decoder = Decoder(self._scorer, floor, given_entities, self.unseen)
         return list(in_batches(_documents(texts, given_entities), decoder.decode))
 
     def score(self, test: LabelledTexts, threshold: float | None = None, given_entities: bool = False) -> TripleScores:

@@ -120,22 +120,29 @@ class Network(Trainable):
         related, which = self.score_pairs(words, spans, places, types, labels)
         return related.sigmoid()[..., None] * which.sigmoid()
 
+
+class NetworkScorer:
+    """What a `Decoder` reads with. The labels' vectors are made once, so the network must not change or move."""
+
+    @torch.no_grad()
+    def __init__(self, network: Network) -> None:
+        self.network, self.schema, self.reader = network, network.schema, network.reader
+        self.labels = network.labels()
+
     @torch.no_grad()
     def read(self, passages: Sequence[Passage]) -> Iterator[Reading]:
-        """For a `Decoder`."""
-        labels, device = self.labels(), self.cases.device
-        states = self.states(self.reader.features(passages).to(device))
+        network, device = self.network, self.network.cases.device
+        states = network.states(self.reader.features(passages).to(device))
         with fast_arithmetic(device, "float32"):
-            words = self.words(states, [len(passage.words) for passage in passages])
-
-        @torch.no_grad()
-        def relate(words: Tensor, spans: Tensor, places: np.ndarray, types: np.ndarray) -> np.ndarray:
-            entities = torch.from_numpy(places).to(device), torch.from_numpy(types).to(device)
-            return self.relate(words, spans, *entities, labels).cpu().numpy()
-
+            words = network.words(states, [len(passage.words) for passage in passages])
         for for_spans, for_pairs in words:
-            spans, logs = self.spans(for_spans, labels.types)
-            yield Reading(logs.cpu().numpy(), partial(relate, for_pairs, spans))
+            spans, logs = network.spans(for_spans, self.labels.types)
+            yield Reading(logs.cpu().numpy(), partial(self._relate, for_pairs, spans))
+
+    @torch.no_grad()
+    def _relate(self, words: Tensor, spans: Tensor, places: np.ndarray, types: np.ndarray) -> np.ndarray:
+        on_device = torch.from_numpy(places).to(words.device), torch.from_numpy(types).to(words.device)
+        return self.network.relate(words, spans, *on_device, self.labels).cpu().numpy()
 
 
 def at_places(table: Tensor, places: Tensor) -> Tensor:

@@ -12,6 +12,8 @@ from platform.cli.output import show_result
 from platform.cli.run import new_app, run
 from trainables.errors import InputError
 
+EXAMPLES = ("examples.csv", "new.csv", "annotated.jsonl", "news.txt")
+
 app = new_app()
 
 File = Annotated[Path, Argument(help="A table of pairs, or annotated texts: a file, or a brat folder.")]
@@ -39,11 +41,11 @@ def fetch(
 def examples(
     folder: Annotated[Path, Argument(help="Where to write them.")] = Path(), as_json: options.Json = False
 ) -> None:
-    """Write made-up files to try: examples.csv to teach, and new.csv to label."""
+    """Write made-up files to try: pairs to teach and to label, annotated texts, and a document."""
     from trainables.files import write_file
 
     shipped = files("relatune") / "examples"
-    targets = {folder.expanduser() / name: (shipped / name).read_bytes() for name in ("examples.csv", "new.csv")}
+    targets = {folder.expanduser() / name: (shipped / name).read_bytes() for name in EXAMPLES}
     if taken := [str(file) for file, content in targets.items() if file.exists() and file.read_bytes() != content]:
         raise InputError(f"{' and '.join(taken)} would be replaced. Name another folder.")
     folder.expanduser().mkdir(parents=True, exist_ok=True)

@@ -31,6 +31,7 @@ bench: .venv
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.pool
 	$(BIN)/python -m benchmarks.waiting
 
 # Downloads FewRel and Re-DocRED, unless OPTIONS names copies with --fewrel and --redocred.

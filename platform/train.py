@@ -70,7 +70,8 @@ def train(
         given = (Config().set(settings).in_effect() if settings else {}) | given
         given |= {f"{section.section}.start": options.anchored(start)} if start else {}
         load = partial(load_start, home=home)
-        tuned = train_own(make_own_plan(replace(found, ranges={}), given, sources, own, load, workers), runner)
+        with runner.offloading():
+            tuned = train_own(make_own_plan(replace(found, ranges={}), given, sources, own, load, workers), runner)
         tuned.model.save(out)
         result = {"val": tuned.result("val"), "test": tuned.result("test"), "out": str(out), **tuned.details()}
         return show_result(as_json, result, [*map(str.strip, tuned.lines()), f"Saved in {out}"])
@@ -79,9 +80,10 @@ def train(
     saved = load_model(start, home, Path(space) if space.endswith(".py") else None) if start else None
     if saved:
         check_trainable(saved)
-    plan = make_plan(space, settings | given, sources, workers, runner.gpus_per_worker > 0, saved)
-    checkpoint = train_once(plan, runner)
-    outcome = conclude(plan, plan.space.defaults, checkpoint)
+    with runner.offloading():
+        plan = make_plan(space, settings | given, sources, workers, runner.gpus_per_worker > 0, saved)
+        checkpoint = train_once(plan, runner)
+        outcome = conclude(plan, plan.space.defaults, checkpoint)
     outcome.classifier.save(out)
 
     last, best_step = checkpoint.history[-1], outcome.classifier.origin["best_step"]

@@ -1,4 +1,3 @@
-import contextlib
 import os
 import signal
 import tempfile
@@ -142,11 +141,8 @@ def extractor_folder(tmp_path_factory):
 def two_cpus():
     """One Ray for a module's tests. The commands that they run in this process use it, and start none of their own."""
     from platform.execution.cluster import ray_session
-    from platform.workflows import reproduce, search
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
-        for workflow in (reproduce, search):
-            patch.setattr(workflow, "ray_session", contextlib.nullcontext)
         with ray_session():
             yield

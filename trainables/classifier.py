@@ -66,6 +66,10 @@ class Classifier(Answering):
         taught = count(len(self.relations), "relation"), count(len(self.examples.items), "example")
         return f"Classifier({self.config.method.kind} over {self.config.encoder.kind}, {', '.join(taught)})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy for a worker keeps the fitted head, but no running parts."""
+        return {name: value for name, value in vars(self).items() if name not in ("featurizer", "predictor")}
+
     @classmethod
     def from_weights(
         cls, config: Config, weights: Weights, used: Pretrained, dataset: Dataset, origin: Mapping[str, Any]

@@ -12,7 +12,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 import psutil
 import ray
@@ -38,7 +37,10 @@ def cluster_address() -> str | None:
 
 @contextlib.contextmanager
 def ray_session(storage: str | None = None) -> Iterator[None]:
-    """Be connected to the cluster, or else to a Ray that lasts as long as the block."""
+    """Be connected to the cluster, or else to a Ray that lasts as long as the block. Sessions may nest."""
+    if ray.is_initialized():
+        yield
+        return
     handler = signal.getsignal(signal.SIGTERM)
     address = cluster_address()
     with _joined(address) if address else _local(dns="://" in (storage or "")):
@@ -74,10 +76,8 @@ def _local(dns: bool) -> Iterator[None]:
         # Ray asks three cloud metadata addresses unless this file is in its home, which must not be the user's.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         try:
-            with mock.patch.dict(os.environ, HOME=folder, PYTHONUSERBASE=site.getuserbase()):
+            with _home_at(folder):
                 start_local_ray(folder, {"env_vars": workers})
-                settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
-            os.environ.update(settings)
             yield
         finally:
             started = set(psutil.Process().children(recursive=True)) - others
@@ -85,6 +85,17 @@ def _local(dns: bool) -> Iterator[None]:
             for process in started:  # workers outlive their raylet by some seconds
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
+
+
+@contextlib.contextmanager
+def _home_at(folder: str) -> Iterator[None]:
+    """Unlike `mock.patch.dict`, it never empties the environment, which another thread may be reading."""
+    home = str(Path.home())
+    os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=folder)
+    try:
+        yield
+    finally:
+        os.environ["HOME"] = home
 
 
 @dataclass(frozen=True)

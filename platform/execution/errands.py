@@ -1,47 +1,45 @@
-"""Scores a winner and its rivals where trials run, since a cluster's head has no GPU and few cores."""
+"""Sends offloaded work to where trials run, since a cluster's head has no GPU and few cores."""
 
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import ray
-import torch
 from ray.exceptions import RayError
 
-from platform.execution.cluster import Placement, cluster_address
+from platform.execution.cluster import Placement, cluster_address, ray_session
 from platform.execution.waiting import Wait
-from trainables.classifier import Classifier
 from trainables.errors import RunError
+from trainables.launch.errand import Errand, local_device, run_errand
 from trainables.launch.pool import RESTARTS
-from trainables.launch.scoring import Errand, Where, here, run_errand
-from trainables.methods.outside import PythonFile
+from trainables.offload import offloading
 
 log = logging.getLogger(__name__)
 
+_run_errand = ray.remote(max_calls=0)(run_errand)  # or Ray would start a new process for each call on a GPU
 
-def where_trials_run(placement: Placement, source: PythonFile | None, connect: Callable[[], object]) -> Where:
-    """`connect` joins the cluster, if there is one and it has not been joined yet."""
-    if not cluster_address():
-        return partial(here, device=torch.device(placement.device))
 
-    task = ray.remote(max_calls=0)(run_errand)  # or Ray would start a new process for each call on a GPU
+def where_trials_run(placement: Placement) -> AbstractContextManager[None]:
+    """Within the block, offloaded work runs on a worker of the cluster, or else on this machine's GPU or CPU."""
+    if cluster_address():
+        return offloading(partial(_on_a_worker, placement))
+    return offloading(local_device(placement.gpus_per_worker))
 
-    def on_a_worker(model: Classifier, function: Callable[..., Any], *arguments: Any) -> Any:
-        connect()
-        errand = Errand(model.config.flat(), source, model.pretrained, model.method.state_dict(), function, arguments)
-        options = {"num_cpus": placement.threads, "num_gpus": placement.gpus_per_worker, "max_retries": RESTARTS}
-        events = task.options(**options).remote(errand, placement.device)
+
+def _on_a_worker(placement: Placement, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    options = {"num_cpus": placement.threads, "num_gpus": placement.gpus_per_worker, "max_retries": RESTARTS}
+    with ray_session():
         try:
-            return _follow(events)
+            return _follow(_run_errand.options(**options).remote(Errand.of(function, arguments), placement.device))
         except RayError as error:
-            raise RunError(f"The worker that was scoring the winner was lost: {error}") from None
-
-    return on_a_worker
+            raise RunError(f"A worker was lost while it was encoding or scoring: {error}") from None
 
 
 def _follow(events: Any) -> Any:
-    wait = Wait()
+    kind = None
+    wait = Wait(lambda: kind is not None and _any_cpu_in_use())  # a started errand may lose its machine
     while True:
         while not ray.wait([events], timeout=1)[0]:
             wait.look()
@@ -50,4 +48,9 @@ def _follow(events: Any) -> Any:
             raise value
         if kind == "result":
             return value
-        log.info("%s", value)
+        if kind == "log":
+            log.info("%s", value)
+
+
+def _any_cpu_in_use() -> bool:
+    return ray.available_resources().get("CPU", 0) < ray.cluster_resources().get("CPU", 0)

@@ -82,7 +82,7 @@ class Executor:
                 storage_path=folder,
                 storage_filesystem=files,
                 failure_config=tune.FailureConfig(max_failures=RESTARTS),
-                callbacks=[_Losses(dispatcher), _Waits(Wait(self.deadline))],
+                callbacks=[_Losses(dispatcher), _Waits(pool, self.deadline)],
                 verbose=0,
             ),
         )
@@ -195,8 +195,16 @@ class _Losses(_Unsaved, tune.Callback):
 
 
 class _Waits(_Unsaved, tune.Callback):
-    def __init__(self, wait: Wait) -> None:
-        self.wait = wait
+    """Notices when no job has a worker. With a pool, a running trial may be only a relay that waits."""
+
+    def __init__(self, pool: Any, deadline: float) -> None:
+        self.pool, self.trials, self.wait = pool, list[TuneTrial](), Wait(self._has_workers, deadline)
+
+    def _has_workers(self) -> bool:
+        if self.pool:
+            return ray.get(self.pool.is_working.remote())
+        return any(trial.status == TuneTrial.RUNNING for trial in self.trials)
 
     def on_step_begin(self, iteration: int, trials: list[TuneTrial], **info: Any) -> None:
+        self.trials = trials
         self.wait.look()

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 import ray
 
@@ -21,17 +22,17 @@ _SECTIONS = re.compile(r"^(Pending|Recent failures):\n((?: (?!\(no ).*\n)+)", re
 
 
 class Wait:
-    """Call `look` often. A command is waiting while the cluster has no room for any of its workers."""
+    """Call `look` often. A command is waiting while it has no worker, whatever other jobs on the cluster have."""
 
-    def __init__(self, deadline: float = math.inf) -> None:
-        self.deadline, self.looked = deadline, -math.inf
+    def __init__(self, has_workers: Callable[[], bool], deadline: float = math.inf) -> None:
+        self.has_workers, self.deadline, self.looked = has_workers, deadline, -math.inf
         self.since = self.told = math.inf
 
     def look(self) -> None:
         if not cluster_address() or (now := time.monotonic()) - self.looked < _LOOK_EVERY:
             return
         self.looked = now
-        if _has_workers():
+        if self.has_workers():
             self.since = self.told = math.inf
             return
         self.since = min(self.since, now)
@@ -42,11 +43,6 @@ class Wait:
         if abs(now - self.told) >= EVERY:
             self.told = now
             log.info("No worker has started for %s. %s", clock(waited), _reason())
-
-
-def _has_workers() -> bool:
-    """Workers of trials hold their CPUs through placement groups, and those that score a winner hold them directly."""
-    return ray.available_resources().get("CPU", 0) < ray.cluster_resources().get("CPU", 0)
 
 
 def _reason() -> str:
@@ -64,5 +60,5 @@ def reason_in(status: str) -> str:
     """From what `ray status` prints."""
     found = [f"{title}: {' '.join(lines.split())}" for title, lines in _SECTIONS.findall(status)]
     if not found:
-        return "No machine is being started. Check that `ray status` lists one that a worker fits on."
+        return "No machine is being started. Check that `ray status` lists one with room for a worker."
     return f"The autoscaler says: {'. '.join(found)}. `ray monitor CLUSTER_FILE` shows its log."

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 from platform.runs.own_data import LoadStart, OwnData, OwnOutcome, OwnPlan, Train, own_hashes
 from platform.runs.plan import DataOptions
-from platform.runs.testing import check_taught
+from platform.runs.testing import check_taught, score_any
 from search_spaces import Space
 from trainables.classifier import Classifier
 from trainables.config import Config
@@ -93,5 +93,5 @@ class DistillPlan(OwnPlan):
         data, (teacher,) = self.task, self.starts.values()
         model = data.student(config, checkpoint.latest, self.origin(config))
         agreed, val = score_model(model, data.held_out), score_model(model, data.val)
-        before = None if data.val is data.held_out else score_model(teacher, data.val)
+        before = None if data.val is data.held_out else score_any(teacher, data.val)
         return DistillOutcome(model, val, before, self.objective, trained=True, agreement=agreed.accuracy)

@@ -14,7 +14,7 @@ from search_spaces import Space
 from trainables.config import Config
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.triple_scores import TripleScores
-from trainables.extraction.cross_validation import ExtractorData, cross_validate, fitted, found_in
+from trainables.extraction.cross_validation import ExtractorData, fitted, found_in
 from trainables.extraction.extractor import Extractor
 from trainables.extraction.passages import reader_for
 from trainables.formats.readers.columns import Columns
@@ -78,8 +78,7 @@ class ExtractorPlan(OwnPlan):
         return MOST_PIECES // sum(reader.size(passage.words) for task in tasks for passage in task.passages)
 
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> OwnOutcome:
-        untrained = [config.set({"extractor.start": name, "extractor.passes": 0}) for name in self.starts]
-        scores = [(own, self._scores(cross_validate(own, self.task, lambda history: None))) for own in untrained]
+        scores = [(own, self._scores(validated)) for own, validated in self.untrained(config)]
         (start, before), after = max(scores, key=lambda pair: pair[1].scores.micro.f1), self._scores(checkpoint)
         if after.scores.micro.f1 <= before.scores.micro.f1:
             return OwnOutcome(self._model(start, before, None), before, before, self.objective, trained=False)

@@ -13,7 +13,7 @@ from search_spaces import Space
 from trainables.classifier import Classifier
 from trainables.config import Config
 from trainables.evaluation.labelled_pairs import LabelledPairs
-from trainables.finetuning.cross_validation import answers_in, cross_validate, final_model, scores_of
+from trainables.finetuning.cross_validation import answers_in, final_model, scores_of
 from trainables.finetuning.data import FinetuneData
 from trainables.formats.readers.columns import Columns
 from trainables.inference.examples import Examples, read_examples
@@ -70,8 +70,7 @@ class FinetunePlan(OwnPlan):
 
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> OwnOutcome:
         data, tuned = self.task, answers_in(checkpoint)
-        untrained = [config.set({"finetune.start": name, "finetune.passes": 0}) for name in self.starts]
-        answers = [(own, answers_in(cross_validate(own, data, lambda history: None))) for own in untrained]
+        answers = [(own, answers_in(validated)) for own, validated in self.untrained(config)]
         lesson = data.start_of(config).lesson(data.examples)  # what is scored depends on the answers alone
         start, baseline = max(answers, key=lambda pair: scores_of(lesson, pair[1]).scores.micro.f1)
         before, after = scores_of(lesson, baseline), scores_of(lesson, tuned)

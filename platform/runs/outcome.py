@@ -13,7 +13,7 @@ from trainables.classifier import Classifier
 from trainables.config import Config
 from trainables.evaluation.metrics import Score
 from trainables.inference.calibration import calibrate
-from trainables.launch.scoring import Where, final_scores, here
+from trainables.launch.scoring import final_scores, with_embedder
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.history import best_validation
 
@@ -43,12 +43,12 @@ def best_of(plan: Plan, config: Config, checkpoint: Checkpoint) -> Classifier:
     return Classifier(config, plan.task.build(config, checkpoint.best), plan.task.pretrained, {}, {})
 
 
-def conclude(plan: Plan, config: Config, checkpoint: Checkpoint, where: Where = here) -> Outcome:
+def conclude(plan: Plan, config: Config, checkpoint: Checkpoint) -> Outcome:
     """Score and calibrate the best checkpoint, over the whole vocabulary. Only here are test relations looked at."""
     dataset, task, split = plan.dataset, plan.task, plan.dataset.split
     trained = best_of(plan, config, checkpoint)
     scores = {
-        part: where(trained, final_scores, task.texts, dataset.pool(part), config.evaluation)
+        part: with_embedder(trained, final_scores, task.texts, dataset.pool(part), config.evaluation)
         for part in (("val", "test") if split.test else ("val",))
     }
     origin = {
@@ -62,7 +62,7 @@ def conclude(plan: Plan, config: Config, checkpoint: Checkpoint, where: Where = 
         "scores": {part: [asdict(score) for score in listed] for part, listed in scores.items()},
     }
     classifier = Classifier.from_weights(config, checkpoint.best, task.pretrained, dataset, origin)
-    calibration = where(trained, calibrate, task.texts, dataset.pool("val"))
+    calibration = with_embedder(trained, calibrate, task.texts, dataset.pool("val"))
     trained_on = {**(plan.start.trained_on if plan.start else {}), **classifier.trained_on}
     return Outcome(replace(classifier, trained_on=trained_on, calibration=calibration), scores, split.name)
 

@@ -8,6 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import torch
+
 from platform.runs.plan import DataOptions, library_versions
 from search_spaces import Choice, Space
 from trainables.classifier import Classifier
@@ -15,8 +17,9 @@ from trainables.config import Config
 from trainables.errors import InputError, some
 from trainables.evaluation.pair_scores import Scored
 from trainables.extraction.extractor import Extractor
-from trainables.launch.jobs import CrossValidation
+from trainables.launch.jobs import CrossValidation, Worker
 from trainables.methods.base import Weights
+from trainables.offload import offload
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.tasks import Task
 
@@ -147,9 +150,20 @@ class OwnPlan(ABC):
         data = {"data": self.name, "data_hash": self.hashes["the data's hash"]}
         return {"relatune": version("relatune"), "space": self.space.name, "start": config.own.start, **data}
 
+    def untrained(self, config: Config) -> list[tuple[Config, Checkpoint]]:
+        """Each starting model's validation, on the same folds and with no training."""
+        assert config.own
+        section = config.own.section
+        configs = [config.set({f"{section}.start": name, f"{section}.passes": 0}) for name in self.starts]
+        return [(own, offload(_validate, own, self.task)) for own in configs]
+
     @abstractmethod
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> OwnOutcome:
         """Trains on all the data, unless that validated no better than one of the starting models does untrained."""
+
+
+def _validate(device: str, config: Config, data: Any) -> Checkpoint:
+    return CrossValidation.fit(config, data, Worker(lambda history: None, torch.device(device)), None)
 
 
 def data_files(sources: DataOptions, own: OwnData) -> list[Path]:

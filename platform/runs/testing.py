@@ -10,8 +10,10 @@ from trainables.evaluation.labelled_pairs import LabelledPairs
 from trainables.evaluation.labelled_texts import LabelledTexts
 from trainables.evaluation.pair_scores import Scored
 from trainables.extraction.extractor import Extractor
+from trainables.features.backbones import is_exported
 from trainables.formats.readers.columns import Columns
 from trainables.formats.readers.problems import count
+from trainables.offload import offload
 from trainables.scoring import score_model
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,15 @@ def score_any(
     model: Classifier | Extractor, test: TestSet, threshold: float | None = None, given_entities: bool = False
 ) -> Scored:
     """A classifier is always given its entities."""
+    if is_exported(model.pretrained):  # it is fast, and runs only on a CPU
+        return _score("cpu", model, test, threshold, given_entities)
+    return offload(_score, model, test, threshold, given_entities)
+
+
+def _score(
+    device: str, model: Classifier | Extractor, test: TestSet, threshold: float | None, given_entities: bool
+) -> Scored:
+    model = model if device == "cpu" else model.to(device)  # or it stays on the device that its caller chose
     if isinstance(model, Extractor) and isinstance(test, LabelledTexts):
         return model.score(test, threshold, given_entities)
     if isinstance(model, Classifier) and isinstance(test, LabelledPairs):

@@ -12,6 +12,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from platform.execution.cluster import Placement
+from platform.execution.errands import where_trials_run
 from platform.runs.own_data import LoadStart, Model, OwnData, OwnPlan
 from platform.runs.own_plans import load_own_plan, make_own_plan
 from platform.runs.plan import DataOptions, Plan, gpus_by_default, hashes_of, make_plan
@@ -52,6 +54,10 @@ class Request:
     test: str | None = None
     none_label: str | None = None
     all_pairs: bool | None = None
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(self.workers or 1, gpus_by_default(self.gpus_per_worker))
 
     def over(self, earlier: "Request") -> "Request":
         given: dict[str, Any] = {name: value for name, value in asdict(self).items() if value is not None}
@@ -161,9 +167,10 @@ def prepare(
         raise InputError("Name a space with --space, such as apn_lw_jrl, or a search with --resume.")
     if earlier and request.starts != earlier.request.starts:
         raise InputError(f"Cannot resume {earlier.name} with another --from.")
-    plan = _plan(request, earlier, load)
     if request.storage:
         check_storage(request.storage)
+    with where_trials_run(request.placement):  # a frozen encoder or a teacher reads all the data now
+        plan = _plan(request, earlier, load)
     return replace(earlier, request=request.anchored()) if earlier else Search.new(name, request, plan), plan
 
 

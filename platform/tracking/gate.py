@@ -17,21 +17,19 @@ from trainables.data.episodes import Pool
 from trainables.errors import InputError
 from trainables.evaluation.metrics import Score, mean_accuracy
 from trainables.evaluation.pair_scores import Scored
-from trainables.launch.scoring import Where, final_scores, here
+from trainables.launch.scoring import final_scores, with_embedder
 from trainables.methods.outside import OutsideMethodError
 from trainables.training.dataset import featurize
 
 _TERMS = {"data_hash": "data", "split_hash": "split", "evaluation": "evaluation settings"}
 
 
-def contest(
-    store: Store, name: str, version: int, challenger: Classifier, corpus: Corpus, pool: Pool, where: Where = here
-) -> Contest:
+def contest(store: Store, name: str, version: int, challenger: Classifier, corpus: Corpus, pool: Pool) -> Contest:
     """Score a version and the champion on the same episodes. Hold the store's lock until the result is acted on."""
     evaluation = challenger.config.evaluation
 
     def scores(classifier: Classifier) -> list[Score]:
-        return where(classifier, final_scores, featurize(corpus, classifier.featurizer), pool, evaluation)
+        return with_embedder(classifier, final_scores, featurize(corpus, classifier.featurizer), pool, evaluation)
 
     ours = scores(challenger)
     measured_on = (

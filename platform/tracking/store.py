@@ -30,6 +30,9 @@ log = logging.getLogger(__name__)
 
 LOCK = "mlflow.lock"
 
+for _library in ("mlflow", "alembic"):
+    logging.getLogger(_library).setLevel(logging.ERROR)
+
 
 class NoStoreError(InputError):
     """Nothing has been logged in this home yet."""
@@ -50,8 +53,6 @@ class Store:
         uri = named or database_uri(file)
         if not (create or named or file.exists()):
             raise NoStoreError(f"No MLflow store in {home}. Run a search first, or name its folder with --home.")
-        for name in ("mlflow", "alembic"):
-            logging.getLogger(name).setLevel(logging.ERROR)
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         # By default a client retries a dead server for four minutes. Callers that can wait retry for themselves.
@@ -59,20 +60,24 @@ class Store:
         with mock.patch.dict(os.environ):  # these also export the URI, which the next `open` would take for the user's
             mlflow.set_tracking_uri(uri)
             mlflow.set_registry_uri(uri)
+        used = _sqlite_file(uri)
+        is_ours = used and used.name == DATABASE and (used.parent == home or used.with_name(ARTIFACTS).is_dir())
+        if used and is_ours and used.exists():
+            follow_move(used)
         if create:
-            home.mkdir(parents=True, exist_ok=True)
-        if uri.startswith("sqlite:///"):
-            file = Path(make_url(uri).database or "").resolve()
-            if create and not file.exists():
-                with FileLock(home / LOCK, is_singleton=True):  # or a second writer would replace the first one's
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    if not file.exists():
-                        create_database(file)
-            elif (
-                file.name == DATABASE and file.exists() and (file.parent == home or file.with_name(ARTIFACTS).is_dir())
-            ):
-                follow_move(file)
+            cls.create(home)
         return cls(home, uri, MlflowClient(uri, uri))
+
+    @staticmethod
+    def create(home: Path) -> None:
+        """Make the home, and an SQLite store's tables. It sets no variable, so it may run beside other threads."""
+        home.mkdir(parents=True, exist_ok=True)
+        file = _sqlite_file(os.environ.get("MLFLOW_TRACKING_URI") or database_uri(home / DATABASE))
+        if file and not file.exists():
+            with FileLock(home / LOCK, is_singleton=True):  # or a second writer would replace the first one's
+                file.parent.mkdir(parents=True, exist_ok=True)
+                if not file.exists():
+                    create_database(file)
 
     @property
     def is_server(self) -> bool:
@@ -127,6 +132,10 @@ class Store:
         if self.uri == database_uri(self.home / DATABASE):
             return ["relatune", "registry", *arguments, "--home", str(self.home)]
         return ["env", f"MLFLOW_TRACKING_URI={masked(self.uri)}", "relatune", "registry", *arguments]
+
+
+def _sqlite_file(uri: str) -> Path | None:
+    return Path(make_url(uri).database or "").resolve() if uri.startswith("sqlite:///") else None
 
 
 def pages(fetch: Callable[[str | None], Any]) -> Iterator[Any]:

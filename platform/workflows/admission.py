@@ -63,13 +63,13 @@ def score_for_gate(store: Store, name: str, model: Model, test: TestSet | None) 
     return score_any(model, test)
 
 
-def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None) -> Promotion:
+def admit(store: Store, name: str, entry: Entry, method_file: Path | None = None, again: bool = False) -> Promotion:
     """Register it, review it and settle who is champion. Hold the store's lock. Safe to repeat."""
     model, tested = entry.model, entry.tested
     tags = {**entry.tags, **({_EXTRACTOR: "yes"} if isinstance(model, Extractor) else {})}
     registered = register(store, name, model, entry.run_id, tags)
     version, verdict = registered.version, registered.tags.get("verdict")
-    if tested and not verdict:
+    if tested and (not verdict or (again and "champion" not in registered.aliases)):
         store_test_set(store, name, entry.run_id, tested.test)
         contest, theirs = contest_on_test_set(store, name, version, tested, method_file)
         scores = theirs.scores if theirs else None

@@ -25,8 +25,12 @@ def promote_own(
     outcome: OwnOutcome,
     run_id: str,
     for_review: bool,
+    again: bool = False,
 ) -> tuple[Promotion, OwnOutcome]:
-    """The outcome comes back with its scores on the test set, which is read only here."""
+    """The outcome comes back with its scores on the test set, which is read only here.
+
+    With `again`, a winner that is registered already meets the gate once more, unless it is the champion.
+    """
     assert journal.winner
     with store.lock():
         model = outcome.model
@@ -49,7 +53,7 @@ def promote_own(
             importances=importances_or_none(journal),
         )
         tags = {**entry.tags, "search": search.name, "space": plan.space.name}
-        return admit(store, name, replace(entry, review=review, tags=tags, for_review=for_review)), outcome
+        return admit(store, name, replace(entry, review=review, tags=tags, for_review=for_review), again=again), outcome
 
 
 def winner_metrics(outcome: OwnOutcome) -> dict[str, float]:

@@ -13,12 +13,12 @@ from platform.search.trials import checkpoints_of
 from platform.tracking.gate import gain_interval
 from trainables.evaluation.metrics import Score, mean_accuracy
 from trainables.files import read_versioned, reading, write_file
-from trainables.launch.scoring import Where, final_scores
+from trainables.launch.scoring import final_scores, with_embedder
 
 FORMAT = 1  # of `gate-scores.json`
 
 
-def payoff_of(plan: Plan | OwnPlan, journal: Journal, folder: Path, storage: str, where: Where) -> Payoff | None:
+def payoff_of(plan: Plan | OwnPlan, journal: Journal, folder: Path, storage: str) -> Payoff | None:
     """Their scores on the gate's sentences are kept in the search's folder, and so outlast the checkpoints."""
     winner, first = journal.winner, journal.trials[0]
     assert winner and winner.best
@@ -34,7 +34,7 @@ def payoff_of(plan: Plan | OwnPlan, journal: Journal, folder: Path, storage: str
     def scores(trial: Trial) -> list[Score]:
         if (key := str(trial.number)) not in kept and (checkpoint := checkpoints_of(storage, trial.number).load()):
             model = best_of(plan, config := plan.space.trial(trial.params), checkpoint)
-            kept[key] = [*map(asdict, where(model, final_scores, plan.task.texts, pool, config.evaluation))]
+            kept[key] = [*map(asdict, with_embedder(model, final_scores, plan.task.texts, pool, config.evaluation))]
             write_file(file, json.dumps({"format": FORMAT, **kept}))
         with reading(file):
             return [Score(**score) for score in kept.get(key, ())]

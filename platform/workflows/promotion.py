@@ -17,7 +17,6 @@ from platform.tracking.store import Store
 from platform.tracking.versions import aliased, check_name
 from platform.workflows.cards import attach_review
 from platform.workflows.review import review_winner
-from trainables.launch.scoring import Where, here
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,6 @@ def promote_winner(
     outcome: Outcome,
     run_id: str,
     review: bool,
-    where: Where = here,
     again: bool = False,
 ) -> Promotion:
     """With `review`, the contest is recorded and the move is left to a person.
@@ -62,7 +60,7 @@ def promote_winner(
             result = (
                 recorded
                 if recorded and is_champion
-                else contest(store, name, version, classifier, dataset.corpus, pool, where)
+                else contest(store, name, version, classifier, dataset.corpus, pool)
             )
             verdict = settle(store, name, version, result, review)
     registered = find_entry(store, name, str(version))
@@ -70,7 +68,7 @@ def promote_winner(
         try:
             if not (gate := Contest.from_tags(registered.uri, registered.tags)):
                 raise LookupError("its gate tag")
-            report = review_winner(store, name, search, plan, journal, outcome, gate, verdict, where)
+            report = review_winner(store, name, search, plan, journal, outcome, gate, verdict)
             attach_review(store, name, version, classifier, report)
         except Exception as error:  # the model is registered and judged, and is worth more than its page
             log.warning("Version %d has no review page: %r. `tune --resume %s` adds it.", version, error, search.name)

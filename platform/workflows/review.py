@@ -20,7 +20,7 @@ from trainables.classifier import Classifier
 from trainables.data.episodes import Pool
 from trainables.errors import InputError
 from trainables.evaluation.metrics import Accuracy
-from trainables.launch.scoring import Where, answers, here
+from trainables.launch.scoring import answers, with_embedder
 from trainables.training.dataset import Dataset, featurize
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,6 @@ def review_winner(
     outcome: Outcome,
     gate: Contest,
     verdict: str,
-    where: Where,
 ) -> Review:
     """Gather what the card and the page show of a search's winner."""
     champion = None
@@ -51,7 +50,7 @@ def review_winner(
         for score in scores
     ]
     return Review(
-        gate_predictions(plan.dataset, outcome.classifier, champion, where),
+        gate_predictions(plan.dataset, outcome.classifier, champion),
         accuracies,
         commands(search, len(journal.trials), search_folder(store.home, search.name) / "best.json"),
         {"Search": f"{search.name}, trial {journal.winner.number}" if journal.winner else search.name},
@@ -72,29 +71,27 @@ def importances_or_none(journal: Journal) -> dict[str, float] | None:
         return None
 
 
-def gate_predictions(
-    dataset: Dataset, classifier: Classifier, champion: Classifier | None, where: Where = here
-) -> Predictions:
+def gate_predictions(dataset: Dataset, classifier: Classifier, champion: Classifier | None) -> Predictions:
     """Each sentence's answer in the first episode that has it as a query, at the largest way and shot evaluated."""
     evaluation, pool = classifier.config.evaluation, dataset.validation_pools(classifier.config)[1]
     way, shot = evaluation.settings[-1]
     episodes = math.ceil(min(DRAWS * len(pool.rows), MOST_QUERIES) / (way * evaluation.queries))
     shape = (way, shot, evaluation.queries, episodes)
-    rows, predicted, confidence = _answers(classifier, dataset, pool, shape, where)
+    rows, predicted, confidence = _answers(classifier, dataset, pool, shape)
     return Predictions(
         dataset.corpus.take(rows),
         predicted,
         confidence,
         f"{way}-way {shot}-shot, {dataset.split.name} split, {pool.name}, {episodes:,} episodes",
-        _answers(champion, dataset, pool, shape, where)[1] if champion else None,
+        _answers(champion, dataset, pool, shape)[1] if champion else None,
     )
 
 
 def _answers(
-    classifier: Classifier, dataset: Dataset, pool: Pool, shape: tuple[int, int, int, int], where: Where
+    classifier: Classifier, dataset: Dataset, pool: Pool, shape: tuple[int, int, int, int]
 ) -> tuple[np.ndarray, list[str], list[float]]:
     """Rows of the corpus, with the relation chosen for each and its probability."""
     texts = featurize(dataset.corpus, classifier.featurizer)
-    asked, chosen, confidence = (column.numpy() for column in where(classifier, answers, texts, pool, shape))
+    asked, chosen, confidence = (column.numpy() for column in with_embedder(classifier, answers, texts, pool, shape))
     rows, first = np.unique(asked, return_index=True)
     return pool.rows.numpy()[rows], [pool.names[index] for index in chosen[first]], confidence[first].tolist()

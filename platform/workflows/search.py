@@ -7,18 +7,19 @@ import math
 import shlex
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
 from platform.cli.output import others_to
-from platform.execution.cluster import Placement, cluster_address, ray_session, trials_at_once
+from platform.execution.cluster import cluster_address, ray_session, trials_at_once
 from platform.execution.errands import where_trials_run
 from platform.reports.progress import watching
 from platform.runs.outcome import Finished, Outcome, conclude
 from platform.runs.own_data import OwnOutcome, OwnPlan
-from platform.runs.plan import Plan, gpus_by_default
+from platform.runs.plan import Plan
 from platform.runs.records import RunRecord, Trial
 from platform.search.definition import Search, search_folder
 from platform.search.journal import Journal
@@ -43,7 +44,7 @@ def run_search(
     """Run the remaining trials for at most `seconds`. Then score, register and gate the winner."""
     request = search.request
     model_name = registered_name(request.model_name, plan)
-    placement = Placement(request.workers or 1, gpus_by_default(request.gpus_per_worker))
+    placement = request.placement
     home.mkdir(parents=True, exist_ok=True)
     with others_to(home / "ray.log"), contextlib.ExitStack() as stack:
         ray_stack = stack.enter_context(contextlib.ExitStack())
@@ -54,7 +55,10 @@ def run_search(
             return trials_at_once(placement, request.concurrent)
 
         if not search_folder(home, search.name).exists():
-            start_ray()  # before a new search is recorded, because Ray may yet refuse the placement
+            with ThreadPoolExecutor(1) as thread:  # each takes seconds, and Ray's start is mostly waiting
+                created = thread.submit(Store.create, home)
+                start_ray()  # before a new search is recorded, because Ray may yet refuse the placement
+            created.result()
         folder = stack.enter_context(search.held(home))
         stack.enter_context(_resumable(search, home))
         store = Store.open(home)
@@ -75,13 +79,15 @@ def run_search(
             with watching(journal, at_once) as listener:
                 journal.listeners.append(listener)
                 run_trials(journal, plan.task, placement, at_once, storage, seconds or math.inf, plan.job)
-        if not cluster_address():
+        if on_a_cluster := bool(cluster_address()):
+            start_ray()  # so that one worker does all the scoring, even if no trial was left to run
+        elif not (isinstance(plan, OwnPlan) and placement.workers > 1):  # whose final run needs Ray too
             ray_stack.close()
         winner = _winner(journal)
         run_log.flush()
         log.info("Scoring and registering trial %d", winner.number)
-        where = where_trials_run(placement, plan.space.source, start_ray)
-        payoff = payoff_of(plan, journal, folder, storage, where)
+        stack.enter_context(where_trials_run(placement))
+        payoff = payoff_of(plan, journal, folder, storage)
         for trial in journal.trials.values():
             if trial is not winner:
                 checkpoints_of(storage, trial.number).delete()
@@ -98,18 +104,16 @@ def run_search(
                 run_log.add_result(key, scored, {"winner": str(winner.number)}, folder / "best.json")
 
         if isinstance(plan, OwnPlan):
-            ray_stack.close()  # the runner joins for itself
-            gpus = placement.gpus_per_worker
-            runner = Runner(placement.workers, gpus, None, home, request.storage, always_on_ray=gpus > 0)
+            runner = Runner(placement.workers, placement.gpus_per_worker, None, home, request.storage, on_a_cluster)
             outcome = plan.conclude(config, checkpoint, runner.weights)
-            promotion, outcome = promote_own(store, model_name, search, plan, journal, outcome, run_id, review)
+            promotion, outcome = promote_own(
+                store, model_name, search, plan, journal, outcome, run_id, review, extended
+            )
             record(replace(winner, metrics=winner_metrics(outcome)))
         else:
-            outcome = conclude(plan, config, checkpoint, where)
+            outcome = conclude(plan, config, checkpoint)
             record(replace(winner, scores=[score for scores in outcome.scores.values() for score in scores]))
-            promotion = promote_winner(
-                store, model_name, search, plan, journal, outcome, run_id, review, where, extended
-            )
+            promotion = promote_winner(store, model_name, search, plan, journal, outcome, run_id, review, extended)
         log.info("Registered %s: %s", promotion.uri, promotion.verdict)
     return Finished(
         search.name,

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import uuid
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from platform.runs.plan import Plan
 from platform.runs.testing import score_any, warn_of_unfair_test
 from trainables.config import Config
 from trainables.errors import InputError
+from trainables.launch.errand import local_device
 from trainables.launch.jobs import CrossValidation, Data, Training, Worker
 from trainables.methods.base import Weights
 from trainables.methods.outside import PythonFile
+from trainables.offload import offloading
 from trainables.progress import clock, heartbeat
 from trainables.training.checkpoints import Checkpoint, Checkpoints, inside
 from trainables.training.history import Validation
@@ -53,6 +56,15 @@ class Runner:
         if self.threads:
             torch.set_num_threads(self.threads)
         return kind.fit(config, task, Worker(report, torch.device("cuda" if self.gpus_per_worker else "cpu")), None)
+
+    def offloading(self) -> AbstractContextManager[None]:
+        """Within the block, encoding and scoring run where the training does."""
+        if self.workers == 1:
+            return offloading(local_device(self.gpus_per_worker))
+        from platform.execution.cluster import Placement
+        from platform.execution.errands import where_trials_run
+
+        return where_trials_run(Placement(self.workers, self.gpus_per_worker, self.threads or 1))
 
     def weights(self, config: Config, task: Task) -> Weights:
         """What a run has learned by its last step."""

@@ -75,7 +75,6 @@ def test_a_killed_worker_and_a_killed_job_lose_and_repeat_no_row(command, taught
 
 @pytest.mark.slow
 def test_workers_extract_the_rows_of_one_process(command, extractor_folder, taught, two_cpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "ray_session", contextlib.nullcontext)
     write_lines(tmp_path / "a.jsonl", annotated(300))
     (tmp_path / "b.txt").write_text(" ".join(row["text"] for row in annotated(300, seed=1)) + " And" + " so on" * 200)
     alone = command(*(given := ("extract", "--model", extractor_folder, "a.jsonl", "b.txt")))

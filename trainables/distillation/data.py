@@ -33,10 +33,10 @@ from trainables.inference.head import MOST_WEIGHTS, Head, HeldOut
 from trainables.inference.head_file import Fitted
 from trainables.inference.labeller import choose
 from trainables.inference.pair_features import commonest, describe
-from trainables.inference.predictor import Predictor
 from trainables.inference.sparse_rows import SparseRows
 from trainables.inference.tuning import Tuning, fingerprint
 from trainables.methods.base import Weights
+from trainables.offload import offload
 from trainables.progress import Progress
 from trainables.scoring import score_model
 from trainables.training.checkpoints import Checkpoint, Checkpoints
@@ -80,7 +80,7 @@ class DistillData:
         own = [example.pair for example in examples.items]
         unlabelled, held = _split(given, {pair.tokens for pair in own} | set(val.sentences if val else ()))
         log.info("The teacher is labelling %s pairs.", f"{len(unlabelled) + len(held):,}")
-        soft, of_held = _probabilities(predictor, [*unlabelled, *held]).split([len(unlabelled), len(held)])
+        soft, of_held = offload(_probabilities, teacher, [*unlabelled, *held]).split([len(unlabelled), len(held)])
         chosen = choose(of_held.numpy(), predictor.threshold) if examples.none_label else of_held[:, :-1].argmax(dim=1)
         answers = [frozenset([predictor.answers[number] or NONE_LABEL]) for number in chosen.tolist()]
         held_out = LabelledPairs("the teacher's answers", held, answers).with_none(examples.none_label)
@@ -165,8 +165,9 @@ def _split(given: Sequence[Instance], left_out: set[Sequence[str]]) -> tuple[lis
     return [pair for pair in pairs if pair.tokens in rest], [pair for pair in pairs if pair.tokens in held]
 
 
-def _probabilities(teacher: Predictor, pairs: Sequence[Instance]) -> Tensor:
+def _probabilities(device: str, model: Classifier, pairs: Sequence[Instance]) -> Tensor:
     """(pairs, N + 1). One whose types allow no relation is not encoded."""
+    teacher = model.to(device).predictor
     found = pad(torch.ones(len(pairs), 1, dtype=torch.float64), (len(teacher.answers) - 1, 0))
     asked = torch.from_numpy(teacher.type_filter.possible(pairs)).any(dim=1).nonzero().flatten()
     progress = Progress("pair", len(asked))

@@ -66,6 +66,7 @@ class StateFeaturizer:
     config: FrozenConfig
     backbone: Backbone
     pieces: PieceFeaturizer
+    device: str = "cpu"  # of the transformer; the features are always on the CPU
 
     @property
     def hash(self) -> str:
@@ -74,24 +75,27 @@ class StateFeaturizer:
 
     @cached_property
     def network(self) -> Any:
-        return self.backbone.network()
+        return self.backbone.network().to(self.device)
 
     def sentences(self, corpus: "Corpus") -> Features:
         parts: list[Tensor] = []
         for chunk in self.pieces.sentences(corpus).chunks(_AT_ONCE):
             if len(corpus) > _AT_ONCE:
                 log.info(f"Encoded {len(parts) * _AT_ONCE:,} of {len(corpus):,} sentences. The result is cached.")
-            states = by_length(chunk, self._pooled, self.backbone.shape[1], self.config.precision).flatten(1)
+            states = self._states(chunk, self.config.precision).flatten(1)
             parts.append(states.half() if is_bulk() else states)
         return Features({"states": torch.cat(parts)})
 
     def labels(self, labels: Iterable["Label"]) -> Features:
         texts = self.pieces.labels(labels)
-        states = by_length(texts, self._pooled, self.backbone.shape[1], "float32")[:, -1, -1]
+        states = self._states(texts, "float32")[:, -1, -1]
         return Features({"states": states, "named": texts["named"], "described": texts["described"]})
 
     def unknown(self, words: Sequence[str]) -> int:
         return self.pieces.unknown(words)
+
+    def _states(self, texts: Features, precision: str) -> Tensor:
+        return by_length(texts.to(torch.device(self.device)), self._pooled, self.backbone.shape[1], precision).cpu()
 
     @torch.no_grad()
     def _pooled(self, texts: Features) -> Tensor:

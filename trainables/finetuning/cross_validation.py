@@ -12,11 +12,12 @@ from trainables.evaluation.pair_scores import PairScores
 from trainables.finetuning.data import FinetuneData
 from trainables.inference.blend import Evidence
 from trainables.inference.encoded import Encoded
-from trainables.inference.head import Lesson, Validated
+from trainables.inference.head import Head, Lesson, Validated
 from trainables.inference.head_file import Fitted
 from trainables.inference.held_out import held_out_scores
 from trainables.inference.tuning import Tuning, fingerprint
 from trainables.methods.base import Weights
+from trainables.offload import offload
 from trainables.training.checkpoints import Checkpoint, Checkpoints
 from trainables.training.folds import Fold, run_folds
 from trainables.training.loop import OnValidation, train
@@ -69,8 +70,13 @@ def final_model(
             model, config=kept.set({"training.seed": config.training.seed}), method=task.trained(run, learned)
         )
         sentences = sentences.union(fingerprint(example.pair) for example in examples.items)
-    embedder = Embedder(model.method, model.device)
-    encoded = Encoded.of(examples, embedder, model.featurizer, None)
-    head = Lesson(examples, encoded, embedder, model.calibration).head(validated, len(data.folds))
+    model = replace(model, examples=examples)
+    encoded, head = offload(_fit, model, validated, len(data.folds))
     tuning = Tuning(sentences, examples.none_label is not None, head.blend, head.threshold)
-    return replace(model, examples=examples, tuning=tuning).with_head(Fitted(encoded, head))
+    return replace(model, tuning=tuning).with_head(Fitted(encoded, head))
+
+
+def _fit(device: str, model: Classifier, validated: Validated, folds: int) -> tuple[Encoded, Head]:
+    embedder = Embedder(model.method, torch.device(device))
+    encoded = Encoded.of(model.examples, embedder, model.featurizer, None)
+    return encoded, Lesson(model.examples, encoded, embedder, model.calibration).head(validated, folds)

@@ -69,6 +69,10 @@ class TrainerPool:
             self.tickets.pop(name, None)
             self.changed.notify_all()
 
+    def is_working(self) -> bool:
+        with self.changed:
+            return any(ticket.trainer for ticket in self.tickets.values())
+
     def drain(self, wait: float = 0) -> None:
         """No more jobs will come, so idle trainers free their machines. Waits that many seconds for all to end."""
         with self.changed:

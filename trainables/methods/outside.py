@@ -11,7 +11,7 @@ from trainables.errors import InputError
 from trainables.methods.base import METHODS
 
 METHOD_FILE = "RELATUNE_METHOD_FILE"
-_RUN: set[str] = set()  # the modules that were made from files
+FILES_RUN: dict[str, "PythonFile"] = {}  # by the name of the module that was made from each
 
 
 class OutsideMethodError(InputError):
@@ -40,11 +40,11 @@ class PythonFile:
         """Run it as a module, which makes its methods known."""
         module = sys.modules[f"relatune_{self.hash}"] = ModuleType(f"relatune_{self.hash}")
         module.__file__ = self.path
-        _RUN.add(module.__name__)
         try:
             exec(compile(self.text, self.path, "exec"), vars(module))
         except Exception as error:
             raise InputError(f"Cannot load {self.path}: {type(error).__name__}: {error}") from None
+        FILES_RUN[module.__name__] = self
         return module
 
 
@@ -56,7 +56,7 @@ def find_method(kind: str, file: str | Path | None) -> None:
         earlier = METHODS.get(kind)
         PythonFile.read(file).run()
         # A method that the file imports from an installed package is defined only once.
-        if METHODS.get(kind) is earlier and (not earlier or earlier.__module__ in _RUN):
+        if METHODS.get(kind) is earlier and (not earlier or earlier.__module__ in FILES_RUN):
             raise OutsideMethodError(f"{file} does not define the model's method, {kind!r}.")
     elif kind not in METHODS:
         raise OutsideMethodError(

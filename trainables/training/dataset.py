@@ -1,6 +1,6 @@
 """A corpus under a split, and the task that is built from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from trainables.data.corpus import Corpus
 from trainables.data.episodes import Pool, rows_by_relation
 from trainables.data.splits import Split
 from trainables.data.tensors import Features, Texts
+from trainables.encoders.frozen import StateFeaturizer
 from trainables.encoders.precision import in_bulk
 from trainables.encoders.rows import table_names
 from trainables.errors import InputError, some
 from trainables.features.base import Featurizer, Pretrained
 from trainables.features.vectors import Vectors
 from trainables.methods.base import Method, Weights
+from trainables.offload import offload
 from trainables.training.tasks import EpisodicTask
 
 
@@ -78,9 +80,19 @@ class Dataset:
 def featurize(corpus: Corpus, featurizer: Featurizer) -> Texts:
     """The corpus's features, cached under the hashes of its content and of the featurizer."""
 
-    @in_bulk()
     def compute() -> dict[str, np.ndarray]:
-        return {name: array.numpy() for name, array in featurizer.sentences(corpus).arrays.items()}
+        if isinstance(featurizer, StateFeaturizer):  # it runs a transformer, which `replace` leaves behind
+            return offload(_states, replace(featurizer), corpus)
+        return _arrays(featurizer, corpus)
 
     sentences = Features.from_numpy(cached("features", corpus.hash + featurizer.hash, compute))
     return Texts(sentences, featurizer.labels(corpus.labels.values()))
+
+
+@in_bulk()
+def _arrays(featurizer: Featurizer, corpus: Corpus) -> dict[str, np.ndarray]:
+    return {name: array.numpy() for name, array in featurizer.sentences(corpus).arrays.items()}
+
+
+def _states(device: str, featurizer: StateFeaturizer, corpus: Corpus) -> dict[str, np.ndarray]:
+    return _arrays(replace(featurizer, device=device), corpus)

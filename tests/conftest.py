@@ -28,6 +28,7 @@ settings.load_profile("seeded")
 
 # `make quick` leaves out these files, and single tests that are marked `slow`.
 SLOW = (
+    "platform/execution/test_errands.py",
     "platform/execution/test_faults.py",
     "platform/reports/test_review_winner.py",
     "platform/search/test_cluster.py",

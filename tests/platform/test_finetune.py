@@ -198,6 +198,11 @@ def test_a_search_meets_a_taught_champion_on_the_stored_test_set(
 
     again = result_of(finetune("--config", result["best"]["config"], "--threads", 1, "--out", "again", "--json"))
     assert again["val"] == result["val"]
+
+    assert command("registry", "rollback", "mine").returncode == 0
+    assert "champion" not in result_of(command("tune", "--resume", "first", "--json"))["model"]["aliases"]
+    assert "champion" in result_of(command("tune", "--resume", "first", "--trials", 4, "--json"))["model"]["aliases"]
+
     write(files["train"].with_name("other.csv"), labelled(18, 1))
     refused = command("tune", "--resume", "first", "--data", files["train"].with_name("other.csv"))
     assert refused.returncode == 2 and "the data's hash" in refused.stderr

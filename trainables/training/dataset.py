@@ -80,19 +80,18 @@ class Dataset:
 def featurize(corpus: Corpus, featurizer: Featurizer) -> Texts:
     """The corpus's features, cached under the hashes of its content and of the featurizer."""
 
+    @in_bulk()
     def compute() -> dict[str, np.ndarray]:
         if isinstance(featurizer, StateFeaturizer):  # it runs a transformer, which `replace` leaves behind
-            return offload(_states, replace(featurizer), corpus)
-        return _arrays(featurizer, corpus)
+            features = offload(_states, replace(featurizer), corpus)
+        else:
+            features = featurizer.sentences(corpus)
+        return {name: array.numpy() for name, array in features.arrays.items()}
 
     sentences = Features.from_numpy(cached("features", corpus.hash + featurizer.hash, compute))
     return Texts(sentences, featurizer.labels(corpus.labels.values()))
 
 
 @in_bulk()
-def _arrays(featurizer: Featurizer, corpus: Corpus) -> dict[str, np.ndarray]:
-    return {name: array.numpy() for name, array in featurizer.sentences(corpus).arrays.items()}
-
-
-def _states(device: str, featurizer: StateFeaturizer, corpus: Corpus) -> dict[str, np.ndarray]:
-    return _arrays(replace(featurizer, device=device), corpus)
+def _states(device: str, featurizer: StateFeaturizer, corpus: Corpus) -> Features:
+    return replace(featurizer, device=device).sentences(corpus)

@@ -49,7 +49,10 @@ worker_setup_commands: *setup
 head_start_ray_commands:
   - bash ~/relatune/cluster/start-mlflow "$RELATUNE_HOME/artifacts"
   - ray stop
-  - ray start --disable-usage-stats --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  # Version 2 of the autoscaler counts the head as a worker, and so leaves one machine unused.
+  - >-
+    RAY_enable_autoscaler_v2=0
+    ray start --disable-usage-stats --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
   - ray start --disable-usage-stats --address=$RAY_HEAD_IP:6379

@@ -60,5 +60,5 @@ def reason_in(status: str) -> str:
     """From what `ray status` prints."""
     found = [f"{title}: {' '.join(lines.split())}" for title, lines in _SECTIONS.findall(status)]
     if not found:
-        return "No machine is being started. Check that `ray status` lists one with room for a worker."
+        return "No machine is being started. Workers may still be loading, if `ray status` lists a machine with room."
     return f"The autoscaler says: {'. '.join(found)}. `ray monitor CLUSTER_FILE` shows its log."

@@ -5,6 +5,8 @@ import sys
 from importlib.metadata import version
 from typing import NamedTuple
 
+import psutil
+
 from trainables.errors import DeviceError
 
 _LIBRARIES = ("relatune", "torch", "ray", "numba", "transformers")
@@ -21,6 +23,12 @@ def try_device(name: str) -> str:
     except (RuntimeError, AssertionError) as error:  # a torch without CUDA asserts
         cause = str(error).strip().partition("\n")[0]
         raise DeviceError(f"The GPU of the host {socket.gethostname()} does not work: {cause}") from None
+
+
+def interface_with(address: str) -> str | None:
+    """The name of the network interface that has this IP address."""
+    owners = (name for name, own in psutil.net_if_addrs().items() if any(one.address == address for one in own))
+    return next(owners, None)
 
 
 class Survey(NamedTuple):

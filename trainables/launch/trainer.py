@@ -1,5 +1,6 @@
 """One long-lived `TorchTrainer`, whose workers take jobs from a `TrainerPool` until it has no more."""
 
+import os
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from ray.train.v2.torch.torch_trainer import TorchTrainer
 from trainables.distributed import ProcessGroup, ProcessGroupError
 from trainables.errors import DivergedError, as_run_error
 from trainables.launch.jobs import Worker
-from trainables.launch.machine import try_device
+from trainables.launch.machine import interface_with, try_device
 from trainables.training.checkpoints import open_storage
 from trainables.training.history import Validation
 
@@ -24,22 +25,30 @@ def run_trainer(pool: Any, name: str, tasks: list[ray.ObjectRef], scaling: Scali
     no_retries = FailureConfig(controller_failure_limit=0)  # the pool counts each job's losses
     run = RunConfig(name, folder, storage_filesystem=files, failure_config=no_retries)
     threads = int(scaling.total_resources["CPU"]) // scaling.max_workers
-    work, backend = partial(_work, pool, name, tasks, threads), _OnGpus() if scaling.use_gpu else None
-    TorchTrainer(work, torch_config=backend, scaling_config=scaling, run_config=run).fit()
+    work = partial(_work, pool, name, tasks, threads)
+    TorchTrainer(work, torch_config=_Prepared(), scaling_config=scaling, run_config=run).fit()
 
 
-class _TriesGpus(TorchConfig().backend_cls):  # type: ignore[misc]
-    """Has each worker try its GPU before NCCL does, whose failure would look like a lost worker."""
+class _Prepares(TorchConfig().backend_cls):  # type: ignore[misc]
+    """Prepares each worker before they connect."""
 
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
-        worker_group.execute(try_device, "cuda")
+        worker_group.execute(_prepare)
         super().on_start(worker_group, backend_config)
 
 
-class _OnGpus(TorchConfig):
+class _Prepared(TorchConfig):
     @property
-    def backend_cls(self) -> type[_TriesGpus]:
-        return _TriesGpus
+    def backend_cls(self) -> type[_Prepares]:
+        return _Prepares
+
+
+def _prepare() -> None:
+    if ray.get_gpu_ids():
+        try_device("cuda")  # before NCCL does, whose failure would look like a lost worker
+    # Gloo would listen at the host name's address, which Debian and Ubuntu put on loopback.
+    if interface := interface_with(ray.util.get_node_ip_address()):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
 
 
 class _Stopped(Exception):

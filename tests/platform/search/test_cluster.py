@@ -63,9 +63,10 @@ def cluster(tmp_path_factory, monkeypatch):
     """A head that, like the one in cluster.yaml, has no CPUs to give."""
     home = tmp_path_factory.mktemp("head")
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks cloud metadata addresses
-    settings = {"HOME": home, "GLOO_SOCKET_IFNAME": "lo", "RAY_AUTH_MODE": "token", "no_proxy": "127.0.0.1"}
+    settings = {"HOME": home, "RAY_AUTH_MODE": "token", "no_proxy": "127.0.0.1"}
     for name, value in (settings | {"RES_OPTIONS": "attempts:0"}).items():  # no name server is asked
         monkeypatch.setenv(name, str(value))
+    monkeypatch.delenv("GLOO_SOCKET_IFNAME", raising=False)  # workers find the interface of their node's address
     os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(16).hex())  # a process reads it only once
     others = set(psutil.Process().children(recursive=True))
     # The agent's usual port is among those that the system hands to any connection, so another test may hold it.

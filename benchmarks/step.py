@@ -1,5 +1,6 @@
 """The reference step against a fixed matrix product, and evaluation against encoding each episode afresh."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -31,6 +32,24 @@ def steps(plan: Plan) -> None:
         )
 
 
+def second_thread(plan: Plan) -> None:
+    """The matrix product shows what a second thread can give on this machine."""
+
+    def on(threads: int, work: Callable[[], object]) -> None:
+        torch.set_num_threads(threads)
+        for _ in range(10):
+            work()
+
+    config = plan.space.defaults
+    works: dict[str, Callable[[], object]] = {
+        "step": Step(config.build(plan.task.pretrained), config, plan.task),
+        "matmul": matmul,
+    }
+    times = median_seconds({f"{name}{n}": (partial(on, n, works[name]), 1) for name in works for n in (1, 2)}, 21)
+    for name in works:
+        print(f"The {name} on two threads: {times[f'{name}1'] / times[f'{name}2']:.2f} times as fast as on one")
+
+
 @torch.no_grad()
 @in_bulk()  # so that both sides may use the packed kernel
 def evaluation(plan: Plan) -> None:
@@ -56,6 +75,7 @@ def evaluation(plan: Plan) -> None:
 
 if __name__ == "__main__":
     reference = reference_plan()
+    second_thread(reference)
     for threads in (2, 1):
         torch.set_num_threads(threads)
         steps(reference)

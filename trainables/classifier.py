@@ -34,6 +34,7 @@ from trainables.inference.predictor import Predictor
 from trainables.inference.report import Report
 from trainables.inference.support_file import examples_from_json, examples_to_json
 from trainables.inference.tuning import Tuning
+from trainables.initialisation import SkipRandomInit
 from trainables.manifest import (
     FIRST_WITH_HEAD,
     MANIFEST,
@@ -96,7 +97,8 @@ class Classifier(Answering):
             find_method(settings["method.kind"], method_file)
             config = Config().set(settings)
             pretrained = config.encoder.read(folder)
-            method = config.build(pretrained)
+            with SkipRandomInit():
+                method = config.build(pretrained)
             method.load_state_dict(load_file(folder / "weights.safetensors"))
             trained_on = {relation: Label(*texts) for relation, texts in manifest["trained_on"].items()}
             calibration = Calibration.from_json(manifest["calibration"])

@@ -18,6 +18,7 @@ from trainables.extraction.schema import Schema
 from trainables.features.backbones import load_backbone
 from trainables.files import write_file
 from trainables.inference.calibration import Calibration
+from trainables.initialisation import SkipRandomInit
 from trainables.methods.base import Trainable, Weights
 
 CLASSIFIER, EXTRACTOR = Path(__file__).with_name("classifier"), Path(__file__).with_name("extractor")
@@ -29,7 +30,8 @@ def load_starter(folder: Path | None = None) -> Classifier:
     folder = folder or CLASSIFIER
     config, about = Config().set(read_settings(folder / _CONFIG)), json.loads((folder / _ABOUT).read_bytes())
     backbone = config.encoder.fetch("", Corpus.of(()))
-    method = config.build(backbone)
+    with SkipRandomInit():
+        method = config.build(backbone)
     _fold_in(folder, method, method.get_submodule("encoder.backbone"))
     trained_on = {relation: Label(*texts) for relation, texts in about["trained_on"].items()}
     calibration = Calibration.from_json(about["calibration"])
@@ -37,10 +39,11 @@ def load_starter(folder: Path | None = None) -> Classifier:
 
 
 def load_extractor_starter(folder: Path | None = None) -> Extractor:
-    """Likewise."""
+    """Downloads the encoder on first use, and folds the adapter in."""
     about = json.loads(((folder := folder or EXTRACTOR) / _ABOUT).read_bytes())
     backbone = load_backbone(about["encoder"], about["revision"])
-    network = Network(backbone, Schema.from_json(about["schema"]))
+    with SkipRandomInit():
+        network = Network(backbone, Schema.from_json(about["schema"]))
     for labels in (network.types, network.relations):
         labels.offsets.requires_grad_(False)  # they are zero, and are not stored
     _fold_in(folder, network, network.backbone)

@@ -162,8 +162,10 @@ def _read_network(folder: Path, backbone: Backbone, schema: Schema) -> "Network"
     from safetensors.torch import load_file
 
     from trainables.extraction.network import Network
+    from trainables.initialisation import SkipRandomInit
 
-    network = Network(backbone, schema)
+    with SkipRandomInit():
+        network = Network(backbone, schema)
     network.load_state_dict(load_file(folder / _WEIGHTS))
     return network.eval()
 

@@ -1,6 +1,7 @@
 """The extractor's network: a transformer reads a passage once, and two small scorers find its triples."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from trainables.extraction.passages import CASES, Passage, reader_for
 from trainables.extraction.schema import Schema
 from trainables.extraction.spans import LONGEST, WIDTH, SpanScorer
 from trainables.features.backbones import Backbone
+from trainables.initialisation import SkipRandomInit
 from trainables.methods.base import Trainable, Weights
 
 _OFFSETS = ("types.offsets", "relations.offsets")
@@ -64,8 +66,8 @@ class Network(Trainable):
 
     @classmethod
     def over(cls, backbone: Backbone, schema: Schema, weights: Weights, earlier: Schema, seed: int = 0) -> "Network":
-        """With the weights of a network for an `earlier` schema. What they lack depends on the seed alone."""
-        with torch.random.fork_rng(devices=[]):
+        """With the weights of a network for an `earlier` schema. With none, it depends on the seed alone."""
+        with torch.random.fork_rng(devices=[]), SkipRandomInit() if weights else nullcontext():
             torch.manual_seed(seed)
             network = cls(backbone, schema)
         state = network.state_dict()

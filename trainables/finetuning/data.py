@@ -24,6 +24,7 @@ from trainables.inference.encoded import Encoded, rows_of
 from trainables.inference.examples import Examples
 from trainables.inference.folds import spared
 from trainables.inference.head import Lesson
+from trainables.initialisation import SkipRandomInit
 from trainables.methods.base import Method, VectorMethod, Weights
 
 FOLDS = 3
@@ -61,7 +62,8 @@ class Start:
         return cls(model.config, pretrained, weights, model.calibration, texts, encoded)
 
     def build(self) -> Method:
-        method = self.config.build(self.pretrained)
+        with SkipRandomInit():
+            method = self.config.build(self.pretrained)
         method.load_state_dict(self.weights)
         return method
 

@@ -1,5 +1,6 @@
 """One run of fine-tuning: batches of labelled pairs, and a cosine classifier that is dropped afterwards."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from trainables.embedder import Embedder
 from trainables.encoders.adapters import add_adapters, merge_adapters
 from trainables.encoders.transformer import TransformerEncoder
 from trainables.errors import InputError
+from trainables.initialisation import SkipRandomInit
 from trainables.methods.base import Method, VectorMethod, Weights
 from trainables.training.tasks import Measurement, MethodTask
 
@@ -67,7 +69,8 @@ class PairTask(MethodTask):
     means: Tensor  # (N + 1, H) each class's, less the centre
 
     def build(self, config: Config, learned: Weights | None = None) -> CosineClassifier:
-        method = super().build(config)
+        with SkipRandomInit() if self.initial else nullcontext():
+            method = super().build(config)
         assert isinstance(method, VectorMethod) and config.finetune
         if isinstance(method.encoder, TransformerEncoder) and config.finetune.rank:
             add_adapters(method.encoder.backbone, config.finetune.rank, config.training.seed)

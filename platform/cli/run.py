@@ -1,5 +1,7 @@
 """Runs a command, and turns the way it ends into an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -18,6 +20,12 @@ def keep_mlflow_offline() -> None:
     os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 
 
+def _collect_less_garbage() -> None:
+    """Torch and transformers make very many objects, which Python would scan as they are imported, and at exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def new_app(help: str | None = None) -> typer.Typer:
     """A Typer application with plain help and plain tracebacks."""
     return typer.Typer(
@@ -32,6 +40,7 @@ def run(command: Callable[..., None] | typer.Typer) -> NoReturn:
         app = new_app()
         app.command()(command)
     keep_mlflow_offline()
+    _collect_less_garbage()
     start_logging()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,6 +1,5 @@
 """Drives headless Chromium through its DevTools pipe."""
 
-import base64
 import json
 import os
 import shutil
@@ -45,9 +44,6 @@ class Tab:
         done = self.call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
         assert "exceptionDetails" not in done, done
         return done["result"].get("value")
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
 
 @contextmanager

@@ -54,6 +54,6 @@ class Graph:
 
 
 def refuse_device(device: object) -> None:
-    """Of an exported model."""
+    """Refuse any device but the CPU, on which an exported model runs."""
     if str(device) != "cpu":
         raise InputError("An exported model runs on the CPU. On a GPU, use the model that it was exported from.")

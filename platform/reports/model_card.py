@@ -64,7 +64,7 @@ def facts_of(model: Model, review: Review) -> dict[str, str]:
 def card_sections(name: str, version: int, model: Model, review: Review, page_link: str) -> list[str]:
     """The card is these joined by blank lines. Any leading part of them is a whole card too."""
     breakdown = review.breakdown
-    weakest = [  # figures come first, since a right-to-left name would draw in those that follow it
+    weakest = [  # figures come first, since after a right-to-left name they would be shown in reverse order
         f"{row.accuracy} of the {row.sentences:,} sentences of {code(breakdown.name(row.relation))}"
         for row in breakdown.by_relation[:LISTED]
     ]

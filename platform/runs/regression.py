@@ -8,7 +8,9 @@ from trainables.formats.readers.problems import count
 from trainables.inference.examples import Place
 from trainables.inference.report import Report
 
-_SURE = 0.8  # the share of bootstrap resamples in which it must lose; one changed answer gives 0.63
+_CONFIDENCE = (
+    0.8  # the share of bootstrap resamples in which a model must lose to count as worse; one changed answer gives 0.63
+)
 
 Answers = dict[tuple[str | None, Place], str | None]  # an example's relation and pair -> its answer; None is none
 
@@ -65,7 +67,7 @@ def compare_answers(before: Answers, now: Answers) -> Comparison | None:
     else:
         metric, figures = "accuracy", (old.accuracy, new.accuracy)
         relations = [RelationChange(name, b.true, a.recall, b.recall) for name, a, b in _paired(old, new) if b.true]
-    worse = figures[1] < figures[0] and bool((new.resampled_f1() < old.resampled_f1()).mean() >= _SURE)
+    worse = figures[1] < figures[0] and bool((new.resampled_f1() < old.resampled_f1()).mean() >= _CONFIDENCE)
     return Comparison(metric, *figures, len(shared), worse, relations)
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from trainables.classifier import Classifier
 
 Kind = Literal["classifier", "any"]
-EXTRACTOR_STARTER = "extractor-starter"  # for where `starter` would be the classifier's
+EXTRACTOR_STARTER = "extractor-starter"  # names it even where `starter` means the classifier's
 _URI = re.compile(r"(models|runs):/")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 

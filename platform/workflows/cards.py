@@ -35,7 +35,9 @@ def attach_review(store: Store, name: str, version: int, model: Model, review: R
         client.log_artifacts(run_id, folder)
     description = ""
     for section in sections:
-        if len(description) + len(section) + 2 <= LONGEST_DESCRIPTION:  # whole sections only: a cut could free markup
+        if (
+            len(description) + len(section) + 2 <= LONGEST_DESCRIPTION
+        ):  # whole sections only: a cut could undo an escape
             description += f"{section}\n\n"
     client.update_model_version(name, str(version), description.rstrip().encode(errors="replace").decode())
     link_runs(store, name, version, run_id)

@@ -24,7 +24,7 @@ from trainables.launch.server.sources import Aliased, Saved, Source
 
 log = logging.getLogger(__name__)
 
-_LAST_REQUESTS = 30  # seconds that they are given when the server is stopped
+_GRACE_PERIOD = 30  # seconds in which running requests may finish when the server is stopped
 
 
 def run_server(
@@ -43,7 +43,7 @@ def run_server(
         app = create_app(backend, replicas or 1, token)
         address = f"[{host}]" if ":" in host else host
         log.info("Serving %s at http://%s:%d/ until Ctrl-C.", model, address, listener.getsockname()[1])
-        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=_LAST_REQUESTS)
+        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=_GRACE_PERIOD)
         uvicorn.Server(config).run([listener])
 
 

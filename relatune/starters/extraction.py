@@ -28,7 +28,7 @@ from trainables.methods.base import Weights
 TYPES = {
     "PER": Label("person", "the name of a man or a woman, people"),
     "ORG": Label("organisation", "a company, agency, party, team, band, school or other organization"),
-    "LOC": Label("location"),  # it takes the description of Wikidata's relation of that name
+    "LOC": Label("location"),  # `StarterTexts.labels` is keyed by name, so Wikidata's relation `location` replaces it
     "TIME": Label("time", "a date, day, year or period"),
     "NUM": Label("number", "a quantity, amount, price or percentage"),
     "MISC": Label("other", "the title of a work, product, event, award, language or law"),

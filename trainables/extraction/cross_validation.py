@@ -32,7 +32,7 @@ FOLDS = 3
 MANY, HELD_OUT_OF_MANY = 400, 8  # from this many sentences on, one in so many is held out, once
 FEWEST = 10  # triples that can be held out
 _THRESHOLDS = np.linspace(0.05, 0.9, 18).round(2)
-_USUAL_THRESHOLD, _DOUBT = 0.2, 600.0  # see `fitted`
+_DEFAULT_THRESHOLD, _PENALTY = 0.2, 600.0  # see `fitted`
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class ExtractorData:
     """A user's texts, and the models that a run may start from."""
 
     given: LabelledTexts
-    texts: LabelledTexts  # the same, split into sentences if there are too few documents to deal
+    texts: LabelledTexts  # the same, split into sentences if there are too few documents for the folds
     starts: Mapping[str, Start]
     folds: Sequence[Sequence[int]]  # the numbers of the documents that each holds out
 
@@ -57,7 +57,11 @@ class ExtractorData:
         if validation:
             folds = [[number for number in sizes if texts.documents[number].text in validation]]
         else:
-            folds = _dealt(sizes, HELD_OUT_OF_MANY)[:1] if sum(sizes.values()) >= MANY else _dealt(sizes, FOLDS)
+            folds = (
+                _balanced_folds(sizes, HELD_OUT_OF_MANY)[:1]
+                if sum(sizes.values()) >= MANY
+                else _balanced_folds(sizes, FOLDS)
+            )
         folds = [fold for fold in folds if fold]
         if (triples := sum(len(texts.documents[number].triples) for fold in folds for number in fold)) < FEWEST:
             raise InputError(
@@ -75,7 +79,7 @@ class ExtractorData:
         return [document for number, document in enumerate(self.texts.documents) if number not in held_out]
 
     def held_out(self, folds: int | None = None) -> LabelledTexts:
-        """Of the first so many folds, in their order."""
+        """The held-out texts of the first `folds` folds, in their order. By default, of all."""
         documents = [self.texts.documents[number] for fold in self.folds[:folds] for number in fold]
         return replace(self.texts, documents=documents, across_sentences=0)
 
@@ -116,15 +120,15 @@ def cross_validate(
 
 
 def fitted(test: LabelledTexts, found: Sequence[Document]) -> TripleScores:
-    """At the threshold with the best F1. The fewer the triples, the more must be gained to leave the usual one."""
+    """At the threshold with the best F1. A penalty, which falls as the triples grow, pulls it to the default."""
     counts = TripleScores(test, found, 0.0).scores.at(_THRESHOLDS.tolist())
     f1 = np.convolve(np.pad([own.f1 for own in counts], 1, "edge"), np.ones(3) / 3, "valid")
-    doubt = _DOUBT * (_THRESHOLDS - _USUAL_THRESHOLD) ** 2 / max(1, counts[0].true) ** 0.5
-    return TripleScores(test, found, float(_THRESHOLDS[(f1 - doubt).argmax()]))
+    penalty = _PENALTY * (_THRESHOLDS - _DEFAULT_THRESHOLD) ** 2 / max(1, counts[0].true) ** 0.5
+    return TripleScores(test, found, float(_THRESHOLDS[(f1 - penalty).argmax()]))
 
 
 def found_in(checkpoint: Checkpoint) -> list[Document]:
-    """What `cross_validate` has left in it."""
+    """The held-out documents so far, with the triples that `cross_validate` found in them."""
     return [document_from_json(saved) for saved in json.loads(checkpoint.latest["found"].numpy().tobytes())]
 
 
@@ -133,13 +137,13 @@ def _as_tensors(found: Sequence[Document]) -> Weights:
     return {"found": torch.frombuffer(bytearray(saved.encode()), dtype=torch.uint8)}
 
 
-def _dealt(sizes: Mapping[int, int], folds: int) -> list[list[int]]:
+def _balanced_folds(sizes: Mapping[int, int], folds: int) -> list[list[int]]:
     """Each document, the longest first, goes to the fold that has the fewest sentences."""
-    dealt, totals = [list[int]() for _ in range(folds)], [0] * folds
+    assigned, totals = [list[int]() for _ in range(folds)], [0] * folds
     for number in sorted(random.Random(0).sample(list(sizes), len(sizes)), key=lambda number: -sizes[number]):
-        dealt[smallest := totals.index(min(totals))].append(number)
+        assigned[smallest := totals.index(min(totals))].append(number)
         totals[smallest] += sizes[number]
-    return sorted(dealt, key=len, reverse=True)
+    return sorted(assigned, key=len, reverse=True)
 
 
 def _sentences(document: Document) -> list[Document]:

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 FLOOR = 0.02  # triples are kept down to this score, so that any higher threshold can be tried on them
 UNSEEN = 0.1  # multiplies the score of a relation between types that none of its examples had
-_CANDIDATE, _LISTED = 0.1, 0.5  # the probability of an entity from which it is paired, and listed without a triple
+_CANDIDATE = 0.1  # a span is paired with others if it is an entity with at least this probability
+_LISTED = 0.5  # and from this probability on, it is listed even if it is in no triple
 _PASSAGES_AT_ONCE = 32
 
 
@@ -82,11 +83,12 @@ class Decoder:
             return [], []
         starts, ends = (places := np.array(found)).T
         logs = logs[starts, (ends - starts).clip(max=logs.shape[1]) - 1]
-        types, sure = np.exp(logs[:, 1:] - np.logaddexp.reduce(logs[:, 1:], 1, keepdims=True)), 1 - np.exp(logs[:, 0])
+        types = np.exp(logs[:, 1:] - np.logaddexp.reduce(logs[:, 1:], 1, keepdims=True))
+        p_entity = 1 - np.exp(logs[:, 0])
         names = list(self.network.schema.types)
         kinds = [None if names[kind] == UNTYPED else names[kind] for kind in types.argmax(axis=1).tolist()]
         if self.given_entities:
-            numbers, sure = {name.casefold(): number for number, name in enumerate(names)}, np.ones_like(sure)
+            numbers, p_entity = {name.casefold(): number for number, name in enumerate(names)}, np.ones_like(p_entity)
             for row, mention in zip(types, window.mentions, strict=True):
                 if (number := numbers.get((mention.type or "").casefold())) is not None:
                     row[:] = np.arange(len(row)) == number
@@ -96,13 +98,15 @@ class Decoder:
             mentions = [Mention(*span, kind) for span, kind in zip(edges, kinds, strict=True)]
         own = range(*window.own)
         listed = [
-            m for m, (start, _), p in zip(mentions, found, sure.tolist(), strict=True) if p >= _LISTED and start in own
+            m
+            for m, (start, _), p in zip(mentions, found, p_entity.tolist(), strict=True)
+            if p >= _LISTED and start in own
         ]
         if len(found) < 2:
             return listed, []
-        suits = types @ np.tensordot(types, self._plausibility, 1).transpose(0, 2, 1)  # (heads, tails, relations)
-        both = sure[:, None] * sure * ~np.eye(len(sure), dtype=bool)
-        scores = both[..., None] * suits * reading.relate(places, types)
+        type_fit = types @ np.tensordot(types, self._plausibility, 1).transpose(0, 2, 1)  # (heads, tails, relations)
+        both = p_entity[:, None] * p_entity * ~np.eye(len(p_entity), dtype=bool)
+        scores = both[..., None] * type_fit * reading.relate(places, types)
         kept, relations = (scores >= self.floor) & (scores > 0), list(self.network.schema.relations)
         return listed, [
             Triple(mentions[head], relations[relation], mentions[tail], score)
@@ -112,19 +116,19 @@ class Decoder:
 
     def _spans(self, logs: np.ndarray, source: str) -> list[Span]:
         """The likeliest first, and each later one that crosses none of them."""
-        sure = 1 - np.exp(logs[..., 0])
-        likely = sure >= _CANDIDATE
+        p_entity = 1 - np.exp(logs[..., 0])
+        likely = p_entity >= _CANDIDATE
         kept: list[Span] = []
-        for start, extra in np.argwhere(likely)[np.argsort(-sure[likely], stable=True)].tolist():
+        for start, extra in np.argwhere(likely)[np.argsort(-p_entity[likely], stable=True)].tolist():
             span = start, start + extra + 1
-            if not any(self._clash(span, other) for other in kept):
+            if not any(self._conflict(span, other) for other in kept):
                 if len(kept) == MAX_ENTITIES:
                     log.warning("%s has a sentence of over %d entities. The likeliest were kept.", source, MAX_ENTITIES)
                     break
                 kept.append(span)
         return sorted(kept)
 
-    def _clash(self, one: Span, other: Span) -> bool:
+    def _conflict(self, one: Span, other: Span) -> bool:
         overlap = one[0] < other[1] and other[0] < one[1]
         nest = (one[0] - other[0]) * (one[1] - other[1]) <= 0
         return overlap and not (nest and self.network.schema.nested)

@@ -18,13 +18,13 @@ from trainables.formats.readers.relations import RelationSpec
 log = logging.getLogger(__name__)
 
 THRESHOLD = 0.25
-_PRIOR, _TEMPERATURE, _RIVALRY = 0.5, 2.0, 0.5  # see `_recentre`
-_KINDS = {  # of the starter's types, in place of their descriptions
+_PRIOR, _TEMPERATURE, _CONTRAST = 0.5, 2.0, 0.5  # see `_recentre`
+_SYNONYMS = {  # a user's type is matched to the starter's by these words, and not by their descriptions
     "location": "place country state region city town village river building gpe facility",
     "organisation": "organization company employer firm business bank school university agency party team band",
     "person": "people human man woman author employee founder artist",
 }
-_EMPTY_WORDS = frozenset({"the", "and", "such", "other", "name"})  # in the description of any type
+_STOP_WORDS = frozenset({"the", "and", "such", "other", "name"})
 
 
 def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
@@ -64,14 +64,14 @@ def _recentre(network: Network, trained: Network, new: list[int]) -> None:
     """Changes the vectors of the `new` relations. A pair's logit is its product with such a vector.
 
     Training makes nearly every relation very unlikely for any one pair, and an unseen one is never the exception. So
-    logit = (its own - prior × the trained relations' mean) / temperature + rivalry × (its own - its rivals' mean),
+    logit = (its own - prior × the trained relations' mean) / temperature + contrast × (its own - its rivals' mean),
     where its rivals are the relations that may join the same types, itself included.
     """
     vectors, usual = network.labels().relations, trained.labels().relations.mean(dim=0).cpu()
     types = torch.from_numpy(network.schema.plausibility(0.0)).transpose(0, 1).flatten(1)
     rivals = (types @ types.T > 0).float()
     lead = vectors - rivals @ vectors / rivals.sum(dim=1, keepdim=True)
-    network.relations.offsets[new] = ((vectors - _PRIOR * usual) / _TEMPERATURE + _RIVALRY * lead - vectors)[new]
+    network.relations.offsets[new] = ((vectors - _PRIOR * usual) / _TEMPERATURE + _CONTRAST * lead - vectors)[new]
 
 
 def _match(kind: str, specs: Mapping[str, RelationSpec], own: Mapping[str, Label]) -> str:
@@ -79,11 +79,11 @@ def _match(kind: str, specs: Mapping[str, RelationSpec], own: Mapping[str, Label
     if same := [name for name in own if name.casefold() == kind.casefold()]:
         return same[0]
     texts = [(name, name) for name in own] + [
-        (name, _KINDS.get(name, label.description)) for name, label in own.items()
+        (name, _SYNONYMS.get(name, label.description)) for name, label in own.items()
     ]
-    for word in _telling_words(kind) + _telling_words(specs[kind].label.description if kind in specs else ""):
+    for word in _content_words(kind) + _content_words(specs[kind].label.description if kind in specs else ""):
         for name, text in texts:
-            if any(known.startswith(word) for known in _telling_words(text)):  # `Org` is short for `organisation`
+            if any(known.startswith(word) for known in _content_words(text)):  # `Org` is short for `organisation`
                 return name
     raise InputError(
         f"The model finds no entities like {quote(kind)}. Its types are: {', '.join(own)}. "
@@ -91,5 +91,5 @@ def _match(kind: str, specs: Mapping[str, RelationSpec], own: Mapping[str, Label
     )
 
 
-def _telling_words(text: str) -> list[str]:
-    return [word for word in re.findall(r"[^\W_]{3,}", text.casefold()) if word not in _EMPTY_WORDS]
+def _content_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W_]{3,}", text.casefold()) if word not in _STOP_WORDS]

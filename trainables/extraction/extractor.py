@@ -99,7 +99,7 @@ class Extractor:
 
     @property
     def relations(self) -> list[str]:
-        """Those that it finds."""
+        """The relations that it finds."""
         return list(self.network.schema.relations)
 
     @property

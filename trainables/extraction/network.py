@@ -107,7 +107,7 @@ class Network(Trainable):
         return list(zip(for_spans.split(list(sizes)), for_pairs.split(list(sizes)), strict=True))
 
     def for_scorers(self, states: Tensor) -> Sequence[Tensor]:
-        """The same of (N, H) words."""
+        """Projects (N, H) word states to the span scorer's input and the pair scorer's."""
         return self.project(states).split([SpanScorer.INPUTS * WIDTH, PairScorer.INPUTS * WIDTH], dim=1)
 
     def score_pairs(
@@ -118,9 +118,9 @@ class Network(Trainable):
         return self.pairs(words, places, at_places(spans, places), kinds, labels.relations)
 
     def relate(self, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, labels: Labels) -> Tensor:
-        """The same as (M, M, R) probabilities."""
-        related, which = self.score_pairs(words, spans, places, types, labels)
-        return related.sigmoid()[..., None] * which.sigmoid()
+        """(M, M, R) probabilities of each relation, from the arguments of `score_pairs`."""
+        related, relation_logits = self.score_pairs(words, spans, places, types, labels)
+        return related.sigmoid()[..., None] * relation_logits.sigmoid()
 
 
 class NetworkScorer:

@@ -7,8 +7,8 @@ from torch.nn.functional import embedding, layer_norm
 from trainables.extraction.spans import WIDTH
 
 _HEADS = 4
-_STEPS = (1, 2, 3, 4, 6, 8, 12, 20, 32)  # where each band of distances begins, after that of 0
-_BANDS = 2 * len(_STEPS) + 1
+_BUCKET_STARTS = (1, 2, 3, 4, 6, 8, 12, 20, 32)  # distances in words are bucketed; 0 has a bucket of its own
+_BUCKETS = 2 * len(_BUCKET_STARTS) + 1
 _MOST_BETWEEN = 4  # entities that are counted between a pair's
 
 
@@ -20,11 +20,12 @@ class PairScorer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.of_span, self.roles = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 4 * WIDTH)
-        self.distances = nn.Parameter(0.1 * torch.randn(_BANDS, WIDTH))
+        self.distances = nn.Parameter(0.1 * torch.randn(_BUCKETS, WIDTH))
+        # An embedding of the number of other entities that lie between the two.
         self.crowds = nn.Parameter(0.1 * torch.randn(_MOST_BETWEEN + 1, WIDTH))
         self.query, self.attended = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
-        # A head starts with the words between the entities, or those near the head, or those near the tail.
-        near = -(torch.arange(_BANDS) - len(_STEPS)).abs()[:, None] / 2
+        # At first, two attention heads favour the words between the entities, and one each those near an entity.
+        near = -(torch.arange(_BUCKETS) - len(_BUCKET_STARTS)).abs()[:, None] / 2
         self.near = nn.Parameter(torch.stack([near * own for own in torch.eye(_HEADS)[-2:]]))
         self.between = nn.Parameter(torch.tensor([4.0, 4.0, 0.0, 0.0]))
         self.others = nn.Linear(WIDTH, 3 * WIDTH)
@@ -49,10 +50,10 @@ class PairScorer(nn.Module):
         gaps = (starts.T - ends + 1).clamp(min=0) - (starts - ends.T + 1).clamp(min=0)
         crowd = between[..., starts[:, 0]].sum(dim=2).clamp(max=_MOST_BETWEEN)
         pairs = head[:, None] + tail + left[:, None] * right
-        pairs = pairs + embedding(_band(gaps), self.distances) + embedding(crowd, self.crowds)
+        pairs = pairs + embedding(_bucket(gaps), self.distances) + embedding(crowd, self.crowds)
 
         queries, keys, values = (x.unflatten(-1, (_HEADS, -1)) for x in (self.query(_normed(pairs)), keys, values))
-        near_head, near_tail = (embedding(_band(offsets), table) for table in self.near)
+        near_head, near_tail = (embedding(_bucket(offsets), table) for table in self.near)
         logits = torch.einsum("htae,nae->htna", queries, keys) / keys.shape[2] ** 0.5
         logits = logits + near_head[:, None] + near_tail + between[..., None] * self.between
         pairs = pairs + self.attended(torch.einsum("htna,nae->htae", logits.softmax(dim=2), values).flatten(2))
@@ -63,9 +64,9 @@ class PairScorer(nn.Module):
         return self.is_related(pairs)[..., 0], pairs @ relations.T
 
 
-def _band(distances: Tensor) -> Tensor:
-    steps = torch.tensor(_STEPS, device=distances.device)
-    return len(_STEPS) + distances.sign() * torch.bucketize(distances.abs().contiguous(), steps, right=True)
+def _bucket(distances: Tensor) -> Tensor:
+    starts = torch.tensor(_BUCKET_STARTS, device=distances.device)
+    return len(_BUCKET_STARTS) + distances.sign() * torch.bucketize(distances.abs().contiguous(), starts, right=True)
 
 
 def _normed(vectors: Tensor) -> Tensor:

@@ -106,7 +106,7 @@ class Reader:
         return Features.from_numpy(self.arrays(passages))
 
     def arrays(self, passages: Sequence[Passage]) -> dict[str, np.ndarray]:
-        """The same without torch."""
+        """`features` as NumPy arrays, which need no torch."""
         first, last = self.featurizer.splitter.encode("").ids
         lengths = np.array([self.size(passage.words) for passage in passages])
         table = np.full((len(passages), lengths.max(), 3), (last, 0, NO_WORD))

@@ -27,7 +27,7 @@ class SpanScorer(nn.Module):
         first, last, inside = words.chunk(self.INPUTS, dim=1)
         size = torch.arange(1, LONGEST + 1, device=words.device)
         spans = gelu(first[:, None] + _ahead(last) + _ahead(inside).cumsum(dim=1) / size[:, None] + self.lengths)
-        # A span is only as likely as each two of its neighbouring words are to belong together.
+        # A span's logit is lowered by log P(same entity) for each pair of adjacent words in it.
         joined = logsigmoid(self.joins(gelu(torch.cat([last[:-1], inside[1:]], dim=1))))
         odds = self.is_entity(spans) + pad(_ahead(pad(joined, (0, 0, 0, 1)))[:, :-1].cumsum(dim=1), (0, 0, 1, 0))
         past_the_end = torch.arange(words.shape[0], device=words.device)[:, None] + size > words.shape[0]

@@ -29,7 +29,7 @@ from trainables.methods.base import Weights
 from trainables.training.tasks import Measurement, Task
 
 _CHECKED = 24  # training passages, on which a run is checked for having gone wrong
-_SORTED_TOGETHER = 12  # batches
+_SORTED_TOGETHER = 12  # batches whose passages are sorted by length together
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ class ExtractionTask(Task):
     def _losses(
         self, network: Network, passage: Passage, for_spans: Tensor, for_pairs: Tensor, labels: Labels
     ) -> Tensor:
-        """Of its entities, and of its relations."""
+        """(2,) the loss of the passage's entities, and that of its relations."""
         spans, logs = network.spans(for_spans, labels.types)
         losses = [logs.new_zeros(()), logs.new_zeros(())]
         if not passage.partial:
@@ -119,14 +119,14 @@ class ExtractionTask(Task):
         else:
             kinds = [self._types[entity.type or UNTYPED] for entity in passage.entities]
             types = one_hot(torch.tensor(kinds, device=self.on), len(self._types)).float()
-        related, which = network.score_pairs(for_pairs, spans, places, types, labels)
-        true = torch.zeros_like(which)
+        related, relation_logits = network.score_pairs(for_pairs, spans, places, types, labels)
+        true = torch.zeros_like(relation_logits)
         for head, relation, tail in passage.relations:
             true[head, tail, self._relations[relation]] = 1
         is_related = true.any(dim=2)
         known = is_related if passage.partial else ~torch.eye(len(places), dtype=torch.bool, device=self.on)
         losses[1] = binary_loss(related[known], is_related[known].float(), reduction="sum")
-        losses[1] = losses[1] + binary_loss(which[is_related], true[is_related], reduction="sum")
+        losses[1] = losses[1] + binary_loss(relation_logits[is_related], true[is_related], reduction="sum")
         return torch.stack(losses)
 
     @cached_property
@@ -170,7 +170,7 @@ def training_order(sizes: Sequence[int], passes: int, batch: int, seed: int) -> 
 
 
 def loop_config(config: Config, passages: int, validations: int = 1) -> Config:
-    """What makes the loop go through that many passages."""
+    """The config with as many steps as it takes to train on that many passages."""
     assert config.extractor
     batch = config.extractor.batch
     shape = {"episodes.batch": batch, "episodes.at_once": 0, "training.validations": validations}

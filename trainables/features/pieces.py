@@ -68,7 +68,7 @@ class PieceFeaturizer:
         return Features.from_numpy(self.arrays(corpus, parses(corpus) if self.parsed else repeat(None)))
 
     def arrays(self, pairs: Iterable["Instance"], trees: Iterable[Tree | None] = repeat(None)) -> dict[str, np.ndarray]:
-        """The same without torch. It reads the pairs twice."""
+        """The pairs' features as NumPy arrays, which need no torch. It reads the pairs twice."""
         words = list({token for instance in pairs for token in instance.tokens} | set(MARKS))
         known = dict(zip(words, self.split(words), strict=True))
         return self._arrays([self._rows(*pair, known) for pair in zip(pairs, trees, strict=False)])

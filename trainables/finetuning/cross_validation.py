@@ -47,12 +47,12 @@ def cross_validate(
 
 
 def answers_in(checkpoint: Checkpoint) -> Validated:
-    """What `cross_validate` has left in it."""
+    """The held-out rows so far, with the answers that `cross_validate` gave them."""
     return Validated(checkpoint.latest["rows"], Evidence(*(checkpoint.latest[name] for name in Evidence._fields)))
 
 
 def scores_of(lesson: Lesson, validated: Validated) -> PairScores:
-    """Of held-out pairs, under the blend and the threshold that they give."""
+    """Scores the held-out pairs, with a blend and a threshold that are fitted to them."""
     _, threshold, held_out = lesson.weigh(validated)
     return held_out_scores(lesson, held_out, threshold)
 

@@ -22,13 +22,13 @@ from trainables.inference.calibration import Calibration
 from trainables.inference.checks import check_limits, check_names, warn_of_unknown_words
 from trainables.inference.encoded import Encoded, rows_of
 from trainables.inference.examples import Examples
-from trainables.inference.folds import spared
+from trainables.inference.folds import without_last_examples
 from trainables.inference.head import Lesson
 from trainables.initialisation import SkipRandomInit
 from trainables.methods.base import Method, VectorMethod, Weights
 
 FOLDS = 3
-MANY, HELD_OUT_OF_MANY = 1500, 5  # from so many related examples on, one part in five is validation enough
+MANY, HELD_OUT_OF_MANY = 1500, 5  # from 1,500 related examples on, a fifth is held out once, in place of folds
 FEWEST, FEWEST_GIVEN = 30, 10  # held-out related examples that can show a gain: in folds, and in a validation file
 
 
@@ -103,7 +103,7 @@ class FinetuneData:
         unseen = torch.stack([everything, *(m.tuning.unseen(lesson.pairs) for m in models.values() if m.tuning)]).all(0)
         if validation:
             held = torch.tensor([pair.tokens in validation for pair in lesson.pairs])
-            folds = [spared(held & unseen, lesson.labelled, lesson.way)]
+            folds = [without_last_examples(held & unseen, lesson.labelled, lesson.way)]
         else:
             folds = lesson.folds(HELD_OUT_OF_MANY, unseen)[:1] if related.sum() >= MANY else lesson.folds(FOLDS, unseen)
         folds = [fold for fold in folds if (fold & related).any()]

@@ -16,11 +16,12 @@ from torch.nn.functional import logsigmoid, one_hot
 from trainables.inference.softmax import fit_softmax
 
 PRIOR_EXAMPLES = 30  # the default weights count for as many held-out examples
-# With no negative examples, the shares of held-out examples that the test of direction must keep, and both tests.
+# With no negative examples, a pair is none if it looks reversed or is far from every prototype. These are the shares
+# of held-out examples that must pass the first test, and both.
 KEPT_BY_DIRECTION, KEPT = 0.98, 0.92
 _UNTESTED_BIAS = 2.0  # with one example of each relation and no negatives, only a clear reversal is rejected
 _FEWEST_NEGATIVES, _REJECTED = 5, 0.8  # to set a bias from negative examples alone, and the share that it rejects
-_RULED_OUT = -1e4  # a logit
+RULED_OUT = -1e4  # the logit of an answer that is not possible
 
 
 class Evidence(NamedTuple):
@@ -42,7 +43,7 @@ class Evidence(NamedTuple):
     @property
     def offsets(self) -> Tensor:
         """(Q, N) rules out the relations that are not possible, unless none is."""
-        return torch.where(self.possible | ~self.possible.any(dim=1, keepdim=True), 0.0, _RULED_OUT).double()
+        return torch.where(self.possible | ~self.possible.any(dim=1, keepdim=True), 0.0, RULED_OUT).double()
 
     @property
     def relation_terms(self) -> Tensor:
@@ -79,7 +80,7 @@ class Blend:
         odds = evidence.related_terms @ self._related_weights
         if self.familiarity_bias is not None:
             odds = odds.minimum(evidence.familiarity + self.familiarity_bias)
-        return odds.where(evidence.possible.any(dim=1), _RULED_OUT)
+        return odds.where(evidence.possible.any(dim=1), RULED_OUT)
 
     def probabilities(self, evidence: Evidence) -> Tensor:
         """(Q, N + 1), with "none" last."""
@@ -99,7 +100,7 @@ def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negat
     blend = Blend()
     if not related.any():
         if has_negatives:
-            return _untested(blend, evidence)
+            return _from_negatives_alone(blend, evidence)
         return replace(blend, related_bias=_UNTESTED_BIAS, familiarity_bias=0.0)
 
     known, targets = evidence.only(related), one_hot(classes[related], way) * importance[related, None].double()
@@ -117,7 +118,7 @@ def fit_blend(evidence: Evidence, classes: Tensor, importance: Tensor, has_negat
     size = 2 * min(int(related.sum()), int((~related).sum()))
     weights = _refit(terms, torch.zeros_like(targets), targets, blend._related_weights, size)
     blend = Blend(blend.prototype, blend.regression, *weights)
-    return blend if has_negatives else _lenient(blend, known)
+    return blend if has_negatives else _with_recall_floor(blend, known)
 
 
 def _refit(terms: Tensor, offsets: Tensor, targets: Tensor, prior: Tensor, size: int) -> list[float]:
@@ -126,17 +127,17 @@ def _refit(terms: Tensor, offsets: Tensor, targets: Tensor, prior: Tensor, size:
     return fit_softmax(terms, offsets, expected.lerp(targets, size / (size + PRIOR_EXAMPLES)), prior).tolist()
 
 
-def _lenient(blend: Blend, related: Evidence) -> Blend:
+def _with_recall_floor(blend: Blend, related: Evidence) -> Blend:
     """Raises each test's bias until the likeliest answer to nearly all of the examples is a relation."""
     best = blend.relation_logits(related).amax(dim=1)
     margins = blend.related_logit(related) + best
     direction = max(0.0, 1e-3 - float(margins.quantile(1 - KEPT_BY_DIRECTION, interpolation="lower")))
-    margins = (related.familiarity + best).where(margins + direction >= 0, _RULED_OUT)
+    margins = (related.familiarity + best).where(margins + direction >= 0, RULED_OUT)
     familiarity = max(0.0, 1e-3 - float(margins.quantile(1 - KEPT, interpolation="lower")))
     return replace(blend, related_bias=blend.related_bias + direction, familiarity_bias=familiarity)
 
 
-def _untested(blend: Blend, negatives: Evidence) -> Blend:
+def _from_negatives_alone(blend: Blend, negatives: Evidence) -> Blend:
     """Where no relation can spare an example, only negative ones are held out."""
     blend = replace(blend, related_prototype=1.0)
     if len(negatives.possible) < _FEWEST_NEGATIVES:

@@ -155,7 +155,7 @@ class Examples:
             raise unknown("none label", none_label, changed.counts)
         labels = {name: label for name, label in self.labels.items() if name not in removed}
         labels |= {name: label for name, label in added.labels.items() if label != Label(name)}
-        if none_label is None and not set(self.names) <= set(removed):  # a whole new set owes the old one nothing
+        if none_label is None and not set(self.names) <= set(removed):  # a wholly new set inherits no none label
             none_label = self.none_label
         return replace(
             changed,

@@ -18,7 +18,7 @@ from trainables.inference.cues import Cues
 from trainables.inference.direction import symmetric_relations
 from trainables.inference.encoded import Encoded, vectors_of
 from trainables.inference.examples import Example, Examples
-from trainables.inference.folds import deal, spared
+from trainables.inference.folds import stratified_folds, without_last_examples
 from trainables.inference.importance import importance_of
 from trainables.inference.pair_features import commonest, describe
 from trainables.inference.regression import Design, Regression
@@ -130,9 +130,9 @@ class Lesson:
 
     def folds(self, count: int, among: Tensor) -> list[Tensor]:
         """Masks of the rows to hold out in turn. A fold that would be empty is left out."""
-        dealt = deal(self.examples.items, self.examples.none_label, count)
-        fold_of = torch.tensor([dealt[pair.tokens] for pair in self.pairs])
-        masks = (spared((fold_of == fold) & among, self.labelled, self.way) for fold in range(count))
+        assigned = stratified_folds(self.examples.items, self.examples.none_label, count)
+        fold_of = torch.tensor([assigned[pair.tokens] for pair in self.pairs])
+        masks = (without_last_examples((fold_of == fold) & among, self.labelled, self.way) for fold in range(count))
         return [mask for mask in masks if mask.any()]
 
     def validate(self, out: Tensor) -> Validated:

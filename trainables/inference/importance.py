@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-# People who pick pairs to label pick far fewer negatives than text has, so each counts for several.
+# The weight of a negative example in a table of chosen pairs, which has far fewer negatives than real text.
 PICKED_NEGATIVE = 4.0
-# For each example of a relation, negatives count for at most so many. Beyond that, more would only lower recall.
+# The most that all negatives weigh together, as a multiple of the related examples. More would only lower recall.
 MOST_IF_PICKED, MOST_IF_ALL_PAIRS = 8.0, 20.0
 
 

@@ -5,13 +5,13 @@ from torch import Tensor
 
 from trainables.data.tensors import Features
 from trainables.embedder import Embedder
+from trainables.inference.blend import RULED_OUT
 from trainables.inference.encoded import Encoded
 from trainables.inference.examples import Examples
 from trainables.inference.type_filter import TypeFilter
 
 # The user's examples have none of these relations, so the odds are lowered until they claim at most this share of them.
 MOST_OF_RELATED, MOST_OF_NEGATIVES = 0.1, 0.02
-_RULED_OUT = -1e4  # a logit
 
 
 class LabelOnly:
@@ -22,7 +22,7 @@ class LabelOnly:
         is_own = torch.tensor([relation not in examples.counts for relation in examples.relations])
         self.own, self.others = is_own.nonzero().flatten(), (~is_own).nonzero().flatten()
         self.order = torch.cat([self.own, self.others, torch.tensor([len(is_own)])]).argsort()
-        self.bias = 0.0 if examples.items else -_RULED_OUT
+        self.bias = 0.0 if examples.items else -RULED_OUT
         if examples.items:
             possible = torch.from_numpy(types.possible([example.pair for example in examples.items]))
             odds = self._odds(*self._logits(encoded.sentences.take(torch.arange(len(examples.items))), possible))
@@ -43,7 +43,7 @@ class LabelOnly:
     def _logits(self, sentences: Features, possible: Tensor) -> tuple[Tensor, Tensor]:
         """Of these relations, and of the others, each from its label alone."""
         logits = self.embedder.score_labels(self.labels, sentences).double()
-        return logits[:, self.own] + ~possible[:, self.own] * _RULED_OUT, logits[:, self.others]
+        return logits[:, self.own] + ~possible[:, self.own] * RULED_OUT, logits[:, self.others]
 
     @staticmethod
     def _odds(own: Tensor, others: Tensor) -> Tensor:

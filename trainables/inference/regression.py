@@ -11,8 +11,8 @@ from trainables.inference.sparse_rows import SparseRows
 
 PENALTY = 2.0  # on the squared weights, against the summed cross-entropy; scikit-learn's C is its inverse
 VECTOR_LENGTH = 1.5  # of a typical centred sentence vector, where a feature is about 1
-# Weighing a rare relation's examples up does not widen what they cover, so it would still be answered too seldom.
-# Its logit is therefore raised by this multiple of the log of their importance.
+# Logit adjustment: a rare relation is answered too seldom even when its examples are weighted up, so its logit is
+# raised by this multiple of the log of their weight.
 RARITY_BONUS = 0.5
 _BIAS_FEATURE = 3.0  # large, so that the penalty hardly holds the bias back
 

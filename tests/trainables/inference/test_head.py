@@ -13,7 +13,7 @@ from trainables.data.corpus import Instance
 from trainables.embedder import Embedder
 from trainables.inference import regression
 from trainables.inference.direction import swapped
-from trainables.inference.folds import deal
+from trainables.inference.folds import stratified_folds
 from trainables.inference.importance import importance_of
 from trainables.inference.lbfgs import minimise
 from trainables.inference.pair_features import describe
@@ -102,7 +102,7 @@ def test_negatives_count_for_more_if_they_were_picked_and_never_past_a_limit(neg
 
 def test_a_sentences_pairs_share_a_fold_and_folds_take_from_each_relation_alike(typed):
     examples = typed.teach([swapped(pair)._replace(relation="NA") for pair in pairs("founded", 12)]).examples
-    folds = deal(examples.items, "NA", 4)
+    folds = stratified_folds(examples.items, "NA", 4)
     assert len(folds) < len(examples.items)
     for relation in TYPES:
         own = [folds[example.pair.tokens] for example in examples.items if example.relation == relation]

@@ -14,7 +14,7 @@ from trainables.data.tensors import Features, Support
 from trainables.embedder import Embedder
 from trainables.inference import blend, head
 from trainables.inference.cues import SHRINKAGE, Cues, CueWeights
-from trainables.inference.folds import deal
+from trainables.inference.folds import stratified_folds
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_an_example_is_scored_by_a_model_that_was_never_taught_it(model, monkeyp
     taught = model.teach(rows([1, 3, 6, 6]))
     verdicts = {verdict.example: verdict for verdict in taught.report().verdicts}
     assert len(verdicts) == 15
-    folds = deal(taught.examples.items, None, head.FOLDS)
+    folds = stratified_folds(taught.examples.items, None, head.FOLDS)
     for fold in range(6):
         left_out = [example for example in verdicts if folds[example.pair.tokens] == fold]
         others = model.teach([example.instance for example in taught.examples.items if example not in left_out])

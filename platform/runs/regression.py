@@ -8,9 +8,8 @@ from trainables.formats.readers.problems import count
 from trainables.inference.examples import Place
 from trainables.inference.report import Report
 
-_CONFIDENCE = (
-    0.8  # the share of bootstrap resamples in which a model must lose to count as worse; one changed answer gives 0.63
-)
+# A model is worse if it loses in this share of bootstrap resamples. One changed answer gives 0.63.
+_CONFIDENCE = 0.8
 
 Answers = dict[tuple[str | None, Place], str | None]  # an example's relation and pair -> its answer; None is none
 

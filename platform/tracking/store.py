@@ -56,9 +56,8 @@ class Store:
         os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         # By default a client retries a dead server for four minutes. Callers that can wait retry for themselves.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        with mock.patch.dict(
-            os.environ
-        ):  # these set MLFLOW_TRACKING_URI, which the next `open` would take for the user's
+        # These two also set MLFLOW_TRACKING_URI, which the next `open` would take for the user's.
+        with mock.patch.dict(os.environ):
             mlflow.set_tracking_uri(uri)
             mlflow.set_registry_uri(uri)
         if create:

@@ -34,10 +34,8 @@ def attach_review(store: Store, name: str, version: int, model: Model, review: R
             Path(folder, file).write_text(text, encoding="utf-8", errors="replace")
         client.log_artifacts(run_id, folder)
     description = ""
-    for section in sections:
-        if (
-            len(description) + len(section) + 2 <= LONGEST_DESCRIPTION
-        ):  # whole sections only: a cut could undo an escape
+    for section in sections:  # whole ones only, since a cut could undo an escape
+        if len(description) + len(section) + 2 <= LONGEST_DESCRIPTION:
             description += f"{section}\n\n"
     client.update_model_version(name, str(version), description.rstrip().encode(errors="replace").decode())
     link_runs(store, name, version, run_id)

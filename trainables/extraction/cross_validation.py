@@ -56,12 +56,10 @@ class ExtractorData:
         sizes = {n: len(sentence_spans(d)) for n, d in enumerate(texts.documents) if d.text not in seen}
         if validation:
             folds = [[number for number in sizes if texts.documents[number].text in validation]]
+        elif sum(sizes.values()) >= MANY:
+            folds = _balanced_folds(sizes, HELD_OUT_OF_MANY)[:1]
         else:
-            folds = (
-                _balanced_folds(sizes, HELD_OUT_OF_MANY)[:1]
-                if sum(sizes.values()) >= MANY
-                else _balanced_folds(sizes, FOLDS)
-            )
+            folds = _balanced_folds(sizes, FOLDS)
         folds = [fold for fold in folds if fold]
         if (triples := sum(len(texts.documents[number].triples) for fold in folds for number in fold)) < FEWEST:
             raise InputError(

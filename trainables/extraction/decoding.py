@@ -97,11 +97,8 @@ class Decoder:
             edges = ((window.places[start][0], window.places[end - 1][1]) for start, end in found)
             mentions = [Mention(*span, kind) for span, kind in zip(edges, kinds, strict=True)]
         own = range(*window.own)
-        listed = [
-            m
-            for m, (start, _), p in zip(mentions, found, p_entity.tolist(), strict=True)
-            if p >= _LISTED and start in own
-        ]
+        likely = zip(mentions, found, (p_entity >= _LISTED).tolist(), strict=True)
+        listed = [mention for mention, (start, _), is_likely in likely if is_likely and start in own]
         if len(found) < 2:
             return listed, []
         type_fit = types @ np.tensordot(types, self._plausibility, 1).transpose(0, 2, 1)  # (heads, tails, relations)

@@ -70,7 +70,8 @@ def check_destination(folder: Path, manifest: str = MANIFEST) -> None:
     """Refuse a place where saving a model would mix it with other files, or could not succeed."""
     occupied = folder.is_dir() and any(not file.name.startswith(UNFINISHED) for file in folder.iterdir())
     if occupied and not _is_ours(current(folder) / manifest):
-        raise InputError(f"{folder} holds other files. Name a new or empty folder, or a saved model to replace.")
+        kind = Path(manifest).stem
+        raise InputError(f"{folder} holds other files. Name a new or empty folder, or a saved {kind} to replace.")
     nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"Cannot save a model in {folder}: {nearest} is a file.")

@@ -14,7 +14,7 @@ from platform.workflows import export
 from relatune.starters.weights import untrained
 from tests.extraction import SENTENCE, annotated, write_lines
 from tests.spaces import tiny_bert
-from trainables import Classifier, InputError
+from trainables import Classifier, InputError, manifest
 from trainables.data.documents import Document
 from trainables.export import models
 from trainables.export.encoder import encoder_graph, in_int8
@@ -107,6 +107,14 @@ def test_it_is_scored_taught_copied_and_served(work, command, tmp_path):
 
     relatune.load(copy).teach({"owns": [row]}).save(copy)  # which leaves the old head's graph in the folder
     assert relatune.load(copy).predict([row])[0].relation == "owns"
+
+
+def test_predicting_from_other_examples_checks_each_file_once(work, command, monkeypatch):
+    checked, checksum = [], manifest.file_checksum
+    monkeypatch.setattr(manifest, "file_checksum", lambda file: checked.append(file) or checksum(file))
+    done = command("predict", "--model", work / "exact", "--support", work / "texts.jsonl", work / "texts.jsonl")
+    assert done.returncode == 0, done.stderr
+    assert len(checked) == len(set(checked)) > 0
 
 
 def test_a_model_with_no_relations_is_compared_on_the_built_in_examples(start, command, tmp_path):

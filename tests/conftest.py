@@ -1,4 +1,3 @@
-import contextlib
 import os
 import signal
 import tempfile
@@ -29,6 +28,7 @@ settings.load_profile("seeded")
 
 # `make quick` leaves out these files, and single tests that are marked `slow`.
 SLOW = (
+    "platform/execution/test_errands.py",
     "platform/execution/test_faults.py",
     "platform/reports/test_review_winner.py",
     "platform/search/test_cluster.py",
@@ -142,11 +142,8 @@ def extractor_folder(tmp_path_factory):
 def two_cpus():
     """One Ray for a module's tests. The commands that they run in this process use it, and start none of their own."""
     from platform.execution.cluster import ray_session
-    from platform.workflows import reproduce, search
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
-        for workflow in (reproduce, search):
-            patch.setattr(workflow, "ray_session", contextlib.nullcontext)
         with ray_session():
             yield

@@ -59,7 +59,7 @@ def test_a_long_sentence_is_read_to_its_end_and_gives_nothing_twice(extractor, m
     monkeypatch.setattr(network, "reader", Reader(replace(network.reader.featurizer, max_length=16)))
     text = " ".join(["Ana Reis works for Acme ."] * 12)
     with caplog.at_level(logging.WARNING):
-        (found,) = extractor.annotate([Document(text, sentences=((0, len(text)),))], threshold=0.05)
+        (found,) = replace(extractor).annotate([Document(text, sentences=((0, len(text)),))], threshold=0.05)
     assert (
         len(set(found.triples))
         == len({(t.head[:2], t.relation, t.tail[:2]) for t in found.triples})

@@ -99,7 +99,7 @@ class Extractor:
 
     @property
     def relations(self) -> list[str]:
-        """Those that it finds."""
+        """The relations that it finds."""
         return list(self.network.schema.relations)
 
     @property
@@ -162,8 +162,10 @@ def _read_network(folder: Path, backbone: Backbone, schema: Schema) -> "Network"
     from safetensors.torch import load_file
 
     from trainables.extraction.network import Network
+    from trainables.initialisation import SkipRandomInit
 
-    network = Network(backbone, schema)
+    with SkipRandomInit():
+        network = Network(backbone, schema)
     network.load_state_dict(load_file(folder / _WEIGHTS))
     return network.eval()
 

@@ -1,6 +1,7 @@
 """The extractor's network: a transformer reads a passage once, and two small scorers find its triples."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from trainables.extraction.passages import CASES, Passage, reader_for
 from trainables.extraction.schema import Schema
 from trainables.extraction.spans import LONGEST, WIDTH, SpanScorer
 from trainables.features.backbones import Backbone
+from trainables.initialisation import SkipRandomInit
 from trainables.methods.base import Trainable, Weights
 
 _OFFSETS = ("types.offsets", "relations.offsets")
@@ -64,8 +66,8 @@ class Network(Trainable):
 
     @classmethod
     def over(cls, backbone: Backbone, schema: Schema, weights: Weights, earlier: Schema, seed: int = 0) -> "Network":
-        """With the weights of a network for an `earlier` schema. What they lack depends on the seed alone."""
-        with torch.random.fork_rng(devices=[]):
+        """With the weights of a network for an `earlier` schema. With none, it depends on the seed alone."""
+        with torch.random.fork_rng(devices=[]), SkipRandomInit() if weights else nullcontext():
             torch.manual_seed(seed)
             network = cls(backbone, schema)
         state = network.state_dict()
@@ -105,7 +107,7 @@ class Network(Trainable):
         return list(zip(for_spans.split(list(sizes)), for_pairs.split(list(sizes)), strict=True))
 
     def for_scorers(self, states: Tensor) -> Sequence[Tensor]:
-        """The same of (N, H) words."""
+        """Projects (N, H) word states to the span scorer's input and the pair scorer's."""
         return self.project(states).split([SpanScorer.INPUTS * WIDTH, PairScorer.INPUTS * WIDTH], dim=1)
 
     def score_pairs(
@@ -116,9 +118,9 @@ class Network(Trainable):
         return self.pairs(words, places, at_places(spans, places), kinds, labels.relations)
 
     def relate(self, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, labels: Labels) -> Tensor:
-        """The same as (M, M, R) probabilities."""
-        related, which = self.score_pairs(words, spans, places, types, labels)
-        return related.sigmoid()[..., None] * which.sigmoid()
+        """(M, M, R) probabilities of each relation, from the arguments of `score_pairs`."""
+        related, relation_logits = self.score_pairs(words, spans, places, types, labels)
+        return related.sigmoid()[..., None] * relation_logits.sigmoid()
 
 
 class NetworkScorer:

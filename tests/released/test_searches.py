@@ -9,15 +9,15 @@ import json
 import pytest
 from optuna.trial import TrialState
 
-from tests.platform.search.searching import Tune, client_of, runs_of, study_of
+from tests.platform.search.searching import client_of, json_of, runs_of, study_of
 from tests.released.release import FILES, POINTS, output_of
 
 LOSS = 0.001
 
 
-def resume(home, name):
-    with Tune(home.parent, "--resume", name, "--home", home) as tune:
-        return tune.result()
+@pytest.fixture
+def resume(command, two_cpus):
+    return lambda home, name: json_of(command("tune", "--resume", name, "--home", home, "--json"))
 
 
 def curves_of(home, name, trial):
@@ -38,7 +38,7 @@ def aliases_of(home):
     return {alias: int(aliases[alias]) for alias in ("champion", "challenger")}
 
 
-def test_a_cnn_search_goes_on_and_its_winner_beats_a_released_champion(home, command, assert_as_released):
+def test_a_cnn_search_goes_on_and_its_winner_beats_a_released_champion(home, resume, command, assert_as_released):
     before, runs = study_of(home, "cnn").trials, run_ids(home, "cnn")
     assert [trial.state for trial in before] == [TrialState.COMPLETE, TrialState.RUNNING]
     rollback = ("registry", "rollback", "sample-auto", "--home", home, "--json")
@@ -60,7 +60,7 @@ def test_a_cnn_search_goes_on_and_its_winner_beats_a_released_champion(home, com
     assert output_of(command(*rollback))["version"] == 1
 
 
-def test_a_transformer_search_goes_on_and_its_winner_loses_to_the_released_champion(home, assert_as_released):
+def test_a_transformer_search_goes_on_and_its_winner_loses_to_the_released_champion(home, resume, assert_as_released):
     runs = run_ids(home, "transformer")
     assert [trial.state for trial in study_of(home, "transformer").trials] == [TrialState.RUNNING]
     result = resume(home, "transformer")
@@ -72,7 +72,7 @@ def test_a_transformer_search_goes_on_and_its_winner_loses_to_the_released_champ
     assert aliases_of(home) == {"champion": 3, "challenger": 4}
 
 
-def test_a_finished_search_gets_its_missing_review_and_nothing_else(home, command, assert_as_released):
+def test_a_finished_search_gets_its_missing_review_and_nothing_else(home, resume, command, assert_as_released):
     """The page is made from the release's journal, checkpoint and gate result."""
     client, best = client_of(home), home / "searches" / "first" / "best.json"
     show = ("registry", "show", "sample-auto", 1, "--home", home, "--json")

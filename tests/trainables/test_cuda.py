@@ -18,6 +18,9 @@ from trainables.distributed import ProcessGroup
 from trainables.features.backbones import Backbone
 from trainables.features.vectors import load_vectors
 from trainables.features.words import corpus_words
+from trainables.launch.errand import local_device
+from trainables.launch.scoring import final_scores, with_embedder
+from trainables.offload import offloading
 from trainables.training.dataset import Dataset
 from trainables.training.loop import train
 from trainables.training.step import Step
@@ -80,6 +83,18 @@ def test_a_model_loaded_onto_a_gpu_gives_the_cpus_answers(dataset, tmp_path):
     )
     assert [answer.relation for answer in gpu] == [answer.relation for answer in cpu]
     assert [answer.score for answer in gpu] == pytest.approx([answer.score for answer in cpu], abs=0.02)
+
+
+def test_offloaded_scoring_uses_the_gpu_and_leaves_the_model_on_the_cpu(dataset):
+    task = dataset.task(CONFIG)
+    model = Classifier.from_weights(
+        CONFIG, train(CONFIG, task, lambda history: None).latest, task.pretrained, dataset, {}
+    )
+    scoring = model, final_scores, task.texts, task.select, CONFIG.evaluation
+    with offloading(local_device(1)):
+        device, scores = with_embedder(model, lambda embedder: embedder.device), with_embedder(*scoring)
+    assert device.type == "cuda" and not any(parameter.is_cuda for parameter in model.method.parameters())
+    assert [s.accuracy for s in scores] == pytest.approx([s.accuracy for s in with_embedder(*scoring)], abs=0.3)
 
 
 def nccl_worker(rank, task, folder):

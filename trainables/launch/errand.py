@@ -61,6 +61,7 @@ def run_errand(errand: Errand, device: str) -> Iterator[tuple[str, Any]]:
         (work := thread.submit(errand.run, device)).add_done_callback(lambda _: records.put(None))
         yield from (("log", record.getMessage()) for record in iter(records.get, None))
     logger.removeHandler(handler)
+    torch.cuda.empty_cache()  # this process stays, and a training run may be given its GPU
     error: Any = work.exception()
     if error:
         yield "failure", error if isinstance(error, InputError) else as_run_error(error)

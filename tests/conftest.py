@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -23,6 +24,7 @@ os.environ |= {
     "OMP_NUM_THREADS": "1",
     "RAY_worker_niceness": "0",  # or Ray's workers starve beside other tests
 }
+gc.set_threshold(50_000)  # as every command does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -47,6 +47,7 @@ def _follow(events: Any) -> Any:
         if kind == "failure":
             raise value
         if kind == "result":
+            ray.wait([events.completed()])  # or the next errand would find this worker busy, and start another
             return value
         if kind == "log":
             log.info("%s", value)

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from optuna.trial import TrialState
 
-from tests.platform.search.searching import SMALL, Tune, client_of, runs_of, study_of, wait_for
+from tests.platform.search.searching import SMALL, Tune, client_of, json_of, runs_of, study_of, wait_for
 
 SEARCH = ["--space", "apn_lw_jrl", "--name", "night", "--home", "runs", *SMALL]
 RESUME = ["--resume", "night", "--home", "runs"]
@@ -27,7 +27,7 @@ def assert_whole(home, trials):
     assert str(client.get_model_version_by_alias("sample-auto", "champion").version) == str(version.version) == "1"
 
 
-def test_six_trials_outlast_ctrl_c_sigterm_and_two_kills(tmp_path):
+def test_six_trials_outlast_ctrl_c_sigterm_and_two_kills(command, tmp_path):
     home = tmp_path / "runs"
     first = [*SEARCH, "--trials", 6, "--steps", 100, "--concurrent", 1]
     first += ["--set", "evaluation.final_episodes=6000"]  # so that the gate lasts long enough to be killed in
@@ -61,12 +61,11 @@ def test_six_trials_outlast_ctrl_c_sigterm_and_two_kills(tmp_path):
         wait_for(lambda: tune.process.poll() is not None or client.search_model_versions())
     assert "champion" not in client.get_registered_model("sample-auto").aliases, "killed too late to test anything"
 
-    with Tune(tmp_path, *RESUME) as tune:
-        assert tune.result()["trials"] == 6
+    assert json_of(command("tune", *RESUME, "--json"))["trials"] == 6
     assert_whole(home, 6)
 
 
-def test_a_full_disk_gets_a_clear_message_and_the_search_goes_on_afterwards(tmp_path):
+def test_a_full_disk_gets_a_clear_message_and_the_search_goes_on_afterwards(command, tmp_path):
     (home := tmp_path / "runs").mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", home], capture_output=True).returncode:
         pytest.skip("needs the right to mount a small file system")
@@ -79,8 +78,7 @@ def test_a_full_disk_gets_a_clear_message_and_the_search_goes_on_afterwards(tmp_
             assert tune.process.wait() == 1, tune.log
         assert "No space left" in tune.log and "--resume night" in tune.log and "Traceback" not in tune.log
         (home / "filler").unlink()
-        with Tune(tmp_path, *RESUME) as tune:
-            tune.result()
+        assert command("tune", *RESUME).returncode == 0
         assert_whole(home, 2)
     finally:
         subprocess.run(["umount", "--lazy", home], check=True)

@@ -6,9 +6,8 @@ BIN = .venv/bin
 tune: .venv  ## a short search on the built-in sample
 	$(BIN)/python -m platform.tune --space apn_lw_jrl --data sample --vectors random --trials 12
 
-# Three processes keep two cores busy, since tests of Ray and of servers often wait.
 test: .venv lint docs models
-	$(BIN)/python -m pytest -n 3 --dist loadscope --no-loadscope-reorder
+	$(BIN)/python -m pytest -n 2 --dist loadscope --no-loadscope-reorder
 
 quick: .venv  ## without Ray, servers or the training of every method
 	$(BIN)/python -m pytest -n 2 --dist loadscope -m "not slow"

@@ -11,13 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
-import torch
 from typer import Argument, Option
 
+from benchmarks.long_documents import seconds
 from benchmarks.protocol import SEEDS, file_of, shuffled_rows, write_rows
 from platform.cli.run import run
 from trainables.data.documents import Document, Mention, Triple
@@ -50,15 +49,9 @@ def cost(model: Extractor, test: LabelledTexts) -> float:
     """The CPU time of `extract` from raw text, over that of its encoder on the same sentences, ready and sorted."""
     network, texts = model.network, [document.text for document in untokenised(test).documents[:10]]
     assert isinstance(network, Network)
-    passages = [window.passage for text in texts for window in network.reader.windows(Document(text))]
-    passages.sort(key=lambda passage: network.reader.size(passage.words))
+    passages = [window.passage.words for text in texts for window in network.reader.windows(Document(text))]
+    passages.sort(key=network.reader.size)
     batches = [network.reader.features(passages[at : at + 32]) for at in range(0, len(passages), 32)]
-
-    def seconds(work: Callable[[], object]) -> float:
-        started = time.process_time()
-        with torch.no_grad():
-            work()
-        return time.process_time() - started
 
     return seconds(lambda: model.annotate(texts)) / seconds(lambda: [network.states(batch) for batch in batches])
 
@@ -80,7 +73,7 @@ def main(
             command.append("--overwrite")
             started = time.perf_counter()
             arguments = [sys.executable, "-m", "platform.train", "--json", *map(str, command), *(more or ())]
-            validated, seconds = json.loads(subprocess.check_output(arguments))["val"], time.perf_counter() - started
+            validated, taken = json.loads(subprocess.check_output(arguments))["val"], time.perf_counter() - started
             model = Extractor.load(out)
             raw, given, prose = model.measure(test), model.measure(test, None, True), model.measure(untokenised(test))
             run_on = model.measure(untokenised(test, " ")).summary.f1
@@ -90,7 +83,7 @@ def main(
                 f"given {given.summary.f1:.1f}; "
                 f"untokenised {prose.summary.f1:.1f}, and {run_on:.1f} with headings run on; "
                 f"validation {validated['f1']:.1f}; "
-                f"threshold {model.threshold}; {seconds:.0f} s to train; {cost(model, test):.2f} times the encoder",
+                f"threshold {model.threshold}; {taken:.0f} s to train; {cost(model, test):.2f} times the encoder",
                 flush=True,
             )
 

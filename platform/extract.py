@@ -30,8 +30,12 @@ def extract(
     types: Annotated[
         str | None, Option(help="With --entities, the labels to keep and their names, such as PERSON=person,ORG.")
     ] = None,
-    merge: Annotated[bool, Option("--merge", help="Give each fact once, with its count and best evidence.")] = False,
-    list_entities: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of all entities.")] = None,
+    merge: Annotated[
+        bool, Option("--merge", help="Give each fact between two entities once, with its count and best evidence.")
+    ] = False,
+    list_entities: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a table of all mentions, with their entities.")
+    ] = None,
     save_text: Annotated[
         Path | None, Option(metavar="FOLDER", help="Save the text that the offsets of PDF, DOCX and HTML files count.")
     ] = None,
@@ -46,7 +50,7 @@ def extract(
     as_json: options.CountsAsJson = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find the facts in documents, each with the sentence that states it."""
+    """Find the facts in documents, each with the sentences that state it."""
     if not inputs and sys.stdin.isatty():
         raise InputError("Name files or folders of documents, or pipe a text in.")
     if entities and (given_entities or not entities.startswith("spacy:")):
@@ -57,7 +61,7 @@ def extract(
     from platform.workflows.bulk import Workers
     from platform.workflows.extract import Totals, extractions, text_paths, write_extractions
     from platform.workflows.loading import load_model
-    from trainables.data.batches import sentence_batches
+    from trainables.data.batches import section_batches
     from trainables.formats.annotation_tasks import label_studio_config
     from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, check_readable, list_files
     from trainables.formats.outputs import real_path, write_output
@@ -93,7 +97,7 @@ def extract(
         check_readable(read())
         loaded = load_model(model, home, method_file, relations=relations).to(device)
         totals = Totals(documents := read())
-        with shared.running(loaded, work, lambda: sentence_batches(text.document for text in read())) as find:
+        with shared.running(loaded, work, lambda: section_batches(text.document for text in read())) as find:
             found = extractions(totals, find, save_text, overwrite)
             write_extractions(found, output, merge, listed, documents)
 
@@ -103,7 +107,7 @@ def extract(
         write_output(label_config, interface, "results", overwrite)
         console.print(printable(f"The project's labelling interface is {label_config}"))
     if out and as_json:
-        counts = {name: getattr(totals, name) for name in ("sentences", "entities", "triples")}
+        counts = {name: getattr(totals, name) for name in ("sentences", "entities", "triples", "facts")}
         result = {"documents": documents.documents, **counts, "skipped": documents.skipped, "out": str(out)}
         show_result(True, result, ())
 

@@ -12,7 +12,9 @@ from platform.cli.run import run
 
 def score(
     model: options.Model,
-    file: Annotated[Path, Argument(help="Labelled pairs or annotated texts that the model was not taught.")],
+    file: Annotated[
+        Path, Argument(help="Labelled pairs or annotated texts that it was not taught. With --facts, documents.")
+    ],
     threshold: options.Threshold = None,
     none_label: options.TestNoneLabel = None,
     method_file: options.MethodFile = None,
@@ -23,13 +25,15 @@ def score(
     as_json: options.Json = False,
     given_entities: options.GivenEntities = False,
     relations: options.Relations = None,
+    facts: options.Facts = None,
 ) -> None:
     """Give the precision, recall and F1 of a taught model or an extractor on a labelled file."""
     from platform.reports.scores import score_lines
     from platform.workflows.loading import load_model
 
     (loaded := load_model(model, home, method_file, relations=relations)).check_taught(model)
-    result = loaded.measure(loaded.read_test_set(file, columns, skip_bad_rows, none_label), threshold, given_entities)
+    test = loaded.read_test_set(file, columns, skip_bad_rows, none_label, facts)
+    result = loaded.measure(test, threshold, given_entities)
     show_result(as_json, result.as_json(), score_lines(result, loaded.relations))
 
 

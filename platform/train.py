@@ -48,6 +48,8 @@ def train(
     test: options.TestFile = None,
     none_label: options.NoneLabel = None,
     all_pairs: options.AllPairs = None,
+    facts: options.Facts = None,
+    relations: options.RelationTable = None,
 ) -> None:
     """Train one model with a space's defaults, and save it.
 
@@ -63,11 +65,17 @@ def train(
 
     shape = {"episodes.way": way, "episodes.shot": shot, "episodes.queries": queries, "episodes.batch": batch}
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed, **shape})
-    sources = DataOptions(data, vectors, split, columns, skip_bad_rows, val, test, none_label, all_pairs)
+    sources = DataOptions(
+        data, vectors, split, columns, skip_bad_rows, val, test, none_label, all_pairs, facts, relations
+    )
     runner = Runner(workers, gpus_by_default(gpus_per_worker), threads, home.expanduser().resolve(), storage)
     settings, found = read_settings(config) if config else {}, replace(find_space(space), ranges={})
     chosen = "train", settings, given, vectors, none_label, all_pairs, columns, skip_bad_rows
-    same, kind = command_hash(chosen, [space, start, data, split, val]), recipe_of(found)
+    same, kind = (
+        command_hash(chosen, [space, start, data, split, val, *filter(None, (facts, relations))]),
+        recipe_of(found),
+    )
+    sources.check_suit(kind.kind, found.name)
     given = (Config().set(settings).in_effect() if settings else {}) | given
     starts, load = [options.anchored(start)] if start else [], partial(load_start, home=home)
     with model_folder(out, overwrite, same, start if kind.continues_start else None) as folder, runner.offloading():

@@ -63,6 +63,8 @@ def tune(
     test: options.TestFile = None,
     none_label: options.NoneLabel = None,
     all_pairs: options.AllPairs = None,
+    facts: options.Facts = None,
+    relations: options.RelationTable = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="With --resume, run the failed trials again.")] = False,
 ) -> None:
     """Search a space with Ray Tune and Optuna, and register the winner in MLflow."""
@@ -84,6 +86,7 @@ def tune(
     request = Request(space, *sources, given, trials, model_name, promote, *placement)
     named = [*map(options.anchored, starts)] if starts else None
     request = replace(request, starts=named, val=val, test=test, none_label=none_label, all_pairs=all_pairs)
+    request = replace(request, facts=facts, relations=relations)
     search, recipe = prepare(request, name, resume, home, partial(load_start, home=home))
 
     from platform.reports.summary import summary_json, summary_lines

@@ -46,6 +46,34 @@ def annotated(size, seed=0):
     return rows
 
 
+def stories(size, seed=0):
+    """Rows in DyGIE's layout. A pronoun states one fact, and another is stated by two sentences together."""
+    draw, rows = random.Random(seed), []
+    for _ in range(size):
+        (person, other), company = draw.sample(PEOPLE[::4], 2), draw.choice(NAMES["company"])
+        home, seat = draw.sample(NAMES["city"], 2)
+        parts = [
+            [(person, "person"), "was born in", (home, "city"), "."],
+            [("She", None), "works for", (company, "company"), "."],
+            [(other, "person"), "and", (person.split()[0], "person"), "are partners ."],
+            ["The office is in", (seat, "city"), "."],
+        ]
+        sentences, spans, size = [], [], 0
+        for sentence in parts:
+            sentences.append([])
+            for part in sentence:
+                words = (part if isinstance(part, str) else part[0]).split()
+                spans += [] if isinstance(part, str) else [(size, size + len(words) - 1, part[1])]
+                sentences[-1] += words
+                size += len(words)
+        links = [(0, 1, "born_in"), (0, 3, "works_for"), (4, 5, "partner"), (3, 6, "based_in")]
+        ner = [[list(span) for span in spans[a:b] if span[2]] for a, b in ((0, 2), (2, 4), (4, 6), (6, 7))]
+        relations = [[[*spans[head][:2], *spans[tail][:2], name]] for head, tail, name in links]
+        clusters = [[spans[number][:2] for number in (0, 2, 5)]]
+        rows.append({"sentences": sentences, "ner": ner, "relations": relations, "clusters": clusters})
+    return rows
+
+
 def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path

@@ -22,9 +22,21 @@ OPTIONS = {  # by the names of the commands' parameters; all others come first
 }
 _EPISODES = "split way shot queries batch steps"
 _SPACES = {  # the options that a space does without, and what --data and --from are to it
-    "extractor": (f"{_EPISODES} vectors all_pairs", "Annotated texts", "The extractor or hub encoder to start from"),
-    "finetune": (f"{_EPISODES} vectors", "Labelled pairs or annotated texts", "The model or hub encoder to start from"),
-    "distill": (f"{_EPISODES} all_pairs", "Pairs, which need no labels", "The taught model to learn from"),
+    "extractor": (
+        f"{_EPISODES} vectors all_pairs",
+        "Annotated texts, or with --facts any documents",
+        "The extractor or hub encoder to start from",
+    ),
+    "finetune": (
+        f"{_EPISODES} vectors facts relations",
+        "Labelled pairs or annotated texts",
+        "The model or hub encoder to start from",
+    ),
+    "distill": (
+        f"{_EPISODES} all_pairs facts relations",
+        "Pairs, which need no labels",
+        "The taught model to learn from",
+    ),
 }
 
 

@@ -98,6 +98,18 @@ DataWorkers = Annotated[
 Relations = Annotated[
     Path | None, Option(metavar="FILE", help="Look for the relations that this table names and describes.")
 ]
+Facts = Annotated[
+    str | None,
+    Option(
+        metavar="TABLE", help="Known facts, with the columns head, relation and tail. The texts then need no marks."
+    ),
+]
+RelationTable = Annotated[
+    str | None,
+    Option(
+        "--relations", metavar="FILE", help="For extractor: a table that describes relations, or makes them symmetric."
+    ),
+]
 Device = Annotated[str, Option(help="Where the model runs: cpu, or a GPU such as cuda.")]
 GivenEntities = Annotated[bool, Option("--given-entities", help="Use the entities that are marked in the input.")]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]

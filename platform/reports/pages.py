@@ -1,6 +1,7 @@
 """HTML pages: their templates, which escape all text, and the marks round entities."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
@@ -10,8 +11,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from trainables.data.corpus import Span
-from trainables.data.documents import Document, Triple
-from trainables.data.sentences import each_sentence
+from trainables.data.documents import Document, Mention, Triple
+from trainables.data.sections import evidence_spans
+from trainables.data.sentences import each_sentence, sentence_spans
+from trainables.evaluation.judging import Judged
+from trainables.formats.triple_rows import GAP, entities_of_mentions
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_][_/:.])(?=[^\W_])|(?<=[a-z])(?=[A-Z])")
 CONTEXT = 250  # characters shown on either side of a triple
@@ -43,14 +47,20 @@ class Marked(NamedTuple):
     pieces: Pieces
     relation: str
     score: float
+    names: tuple[str, str] | None = None  # of a fact's entities
 
     @classmethod
-    def of(cls, document: Document, sentence: Span, triple: Triple) -> "Marked":
-        first, last = min(triple.head.start, triple.tail.start), max(triple.head.end, triple.tail.end)
-        shown = max(sentence[0], first - CONTEXT), min(max(last, sentence[1]), last + CONTEXT)
-        marked = pieces(document.text, shown, [("head", triple.head[:2]), ("tail", triple.tail[:2])])
-        before, after = [("", "… ")] * (shown[0] > sentence[0]), [("", " …")] * (shown[1] < sentence[1])
-        return cls(document.source, before + marked + after, triple.relation, triple.score)
+    def of(cls, mistake: Judged) -> "Marked":
+        document, triple = mistake.document, mistake.triple
+        sentences, marked = evidence_spans(sentence_spans(document), triple), Pieces()
+        for start, end in sentences:
+            roles = (("head", triple.head[:2]), ("tail", triple.tail[:2]))
+            marks = [(role, span) for role, span in roles if len(sentences) == 1 or start <= span[0] < end] or [*roles]
+            first, last = min(span[0] for _, span in marks), max(span[1] for _, span in marks)
+            shown = max(start, first - CONTEXT), min(max(last, end), last + CONTEXT)
+            marked += [("", GAP)] * bool(marked) + [("", "… ")] * (shown[0] > start)
+            marked += pieces(document.text, shown, marks) + [("", " …")] * (shown[1] < end)
+        return cls(document.source, marked, triple.relation, triple.score, mistake.names)
 
 
 def pieces(text: str, within: Span, marks: Iterable[tuple[str, Span]]) -> Pieces:
@@ -64,13 +74,21 @@ def pieces(text: str, within: Span, marks: Iterable[tuple[str, Span]]) -> Pieces
 
 
 def for_page(document: Document) -> dict[str, Any]:
-    """Sentences with no triple run on as prose. One that has some stands alone, above them."""
-    blocks, done = list[dict[str, Any]](), 0
-    for span, mentions, triples in each_sentence(document):
+    """Sentences with no triple run on as prose. One that has some, or their later end, stands alone above them."""
+    blocks, done, spans = list[dict[str, Any]](), 0, sentence_spans(document)
+    ending, roles = defaultdict[Span, list[Triple]](list), defaultdict[Mention, set[str]](set)
+    for triple in document.triples:
+        ending[(last := evidence_spans(spans, triple)[-1])].append(triple)
+        for role, end in (("head", triple.head), ("tail", triple.tail)):
+            roles[end].update([role] * (end.start >= last[0]))
+    for span, mentions, _ in each_sentence(document):
+        triples = ending[span]
         if not blocks or triples or blocks[-1]["triples"] or document.text.count("\n", done, span[0]) > 1:
-            blocks.append({"pieces": [], "triples": []})
-        marks = [("entity", mention[:2]) for mention in mentions]
-        marks += [(role, end[:2]) for t in triples for role, end in (("head", t.head), ("tail", t.tail))]
+            blocks.append({"pieces": [], "triples": [], "start": span[0]})
+        marks = [(role, mention[:2]) for mention in mentions for role in ("entity", *sorted(roles[mention]))]
         blocks[-1]["pieces"] += [*pieces(document.text, span, marks), ("", " ")]
         blocks[-1]["triples"], done = triples, span[1]
-    return {"document": document, "blocks": blocks}
+    names = {mention: name for mention, (name, _) in entities_of_mentions(document).items()}
+    others = [(one, [*dict.fromkeys(map(document.words, one.mentions))]) for one in document.entities]
+    merged = [(one, rest) for one, words in others if (rest := [name for name in words if name != one.name])]
+    return {"document": document, "blocks": blocks, "names": names, "merged": merged}

@@ -25,6 +25,7 @@ class TripleMistakes:
     missed: Sequence[Marked]
     false: Sequence[Marked]
     totals: tuple[int, int]
+    unit: str = "triples"  # or facts
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ def review_of(outcome: Outcome, champion: GateScores | None = None) -> Review:
     if outcome.triple_scores:
         mistakes = sorted(outcome.triple_scores.mistakes, key=lambda one: -one.triple.score)
         missed, false = ([one for one in mistakes if one.true == true] for true in (True, False))
-        triples = TripleMistakes(_first_few(reversed(missed)), _first_few(false), (len(missed), len(false)))
+        unit = "facts" if outcome.triple_scores.triples else "triples"
+        triples = TripleMistakes(_first_few(reversed(missed)), _first_few(false), (len(missed), len(false)), unit)
     return Review(
         outcome.predictions(),
         outcome.accuracies,
@@ -134,8 +136,8 @@ def review_of(outcome: Outcome, champion: GateScores | None = None) -> Review:
 def _first_few(mistakes: Iterable[Judged]) -> list[Marked]:
     """Only a few come from each sentence, so that one wrong entity does not fill the list."""
     chosen, seen = list[Marked](), Counter[object]()
-    for document, sentence, triple, _ in mistakes:
-        seen[document.text, sentence] += 1
-        if seen[document.text, sentence] <= MAX_OF_A_SENTENCE and len(chosen) < MAX_TRIPLES:
-            chosen.append(Marked.of(document, sentence, triple))
+    for one in mistakes:
+        seen[one.document.text, one.sentence] += 1
+        if seen[one.document.text, one.sentence] <= MAX_OF_A_SENTENCE and len(chosen) < MAX_TRIPLES:
+            chosen.append(Marked.of(one))
     return chosen

@@ -5,9 +5,13 @@ from typing import Any
 
 from platform.cli.output import table_lines
 from trainables.evaluation.changes import f1_changes, judgement, untested
+from trainables.evaluation.judging import ACROSS, BY_ANAPHOR, WITHIN
+from trainables.evaluation.labelled import LabelledTexts
 from trainables.evaluation.scores import Scores, figures
 from trainables.models.classifier.report import Loss, Report, report_lines
 from trainables.support.errors import count, escaped
+
+_KINDS = {WITHIN: "within a sentence", BY_ANAPHOR: "with a pronoun", ACROSS: "across sentences"}
 
 
 def score_lines(result: Scores, known: Iterable[str]) -> list[str]:
@@ -25,8 +29,9 @@ def score_lines(result: Scores, known: Iterable[str]) -> list[str]:
     ]
     headings = ["Relation", "F1", "95% interval", "Precision", "Recall", "True", "Answered", "Right"]
     return [
-        f"F1: {result.summary}",
+        f"F1{' of facts' * bool(result.triples)}: {result.summary}",
         f"Macro F1: {scores.macro_f1:.1f}",
+        *_fact_lines(result),
         _second_figure(result),
         *terms(result),
         "",
@@ -35,6 +40,19 @@ def score_lines(result: Scores, known: Iterable[str]) -> list[str]:
         "",
         *table_lines(["Threshold", "Precision", "Recall", "F1", ""], thresholds, numbers_from=0),
     ]
+
+
+def _fact_lines(result: Scores) -> list[str]:
+    if not result.triples:
+        return []
+    kinds = result.details["recall_by_kind"].items()
+    recalls = [f"{row['recall']:.1f} of {row['true']:,} {_KINDS[kind]}" for kind, row in kinds if row["true"]]
+    if isinstance(result.test, LabelledTexts) and result.test.table:
+        return [
+            f"Recall: {'; '.join(recalls)}",
+            "A true fact that the table lacks counts as wrong, so precision is a lower bound.",
+        ]
+    return [f"Recall: {'; '.join(recalls)}", f"F1 of triples within a sentence: {result.triples.summary}"]
 
 
 def _second_figure(result: Scores) -> str:

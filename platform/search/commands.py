@@ -17,6 +17,8 @@ def commands(search: Search, trials: int, config_file: Path) -> dict[str, list[s
         space=request.space,
         data=data,
         vectors=None if has_start else request.vectors or ("random" if data == "sample" else "glove"),
+        facts=request.facts,
+        relations=request.relations,
         split=request.split,
         columns=request.columns,
         val=request.val,

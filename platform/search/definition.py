@@ -53,6 +53,8 @@ class Request:
     test: str | None = None
     none_label: str | None = None
     all_pairs: bool | None = None
+    facts: str | None = None
+    relations: str | None = None
 
     @property
     def placement(self) -> Placement:
@@ -69,8 +71,7 @@ class Request:
             "data": ("sample", "fewrel"),
             "vectors": ("glove", "random"),
             "split": ("paper", "official", "dev", "auto"),
-            "val": (),
-            "test": (),
+            **dict.fromkeys(("val", "test", "facts", "relations"), ()),
         }
         paths: dict[str, Any] = {
             name: value for name, known in words.items() if (value := getattr(self, name)) and value not in known
@@ -183,6 +184,7 @@ def _recipe(request: Request, earlier: Search | None, load: LoadStart) -> Recipe
     given: dict[str, Any] = {one.name: getattr(request, one.name) for one in fields(DataOptions)}
     options = replace(DataOptions(**given), data=request.data or "sample", skip_bad_rows=bool(request.skip_bad_rows))
     placement, changes, recipe = request.placement, request.changes or {}, recipe_of(space := find_space(request.space))
+    options.check_suit(recipe.kind, space.name)
     if request.starts and not recipe.searches_starts:
         raise InputError(f"A search of {space.name} takes no --from. That is for finetune, extractor and distill.")
     setup = Setup(options, changes, placement.workers, placement.gpus_per_worker > 0, request.starts or (), load)

@@ -2,16 +2,19 @@
 
 import json
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
 from platform.reports.destinations import Output
 from platform.reports.pages import for_page, template
 from trainables.data.batches import Annotator
-from trainables.data.documents import UNTYPED, Document
+from trainables.data.documents import UNTYPED, Document, Mention, Triple
+from trainables.data.sections import evidence_spans
 from trainables.data.sentences import each_sentence
 from trainables.formats.annotation_tasks import write_doccano, write_label_studio
 from trainables.formats.documents.inputs import CONVERTERS, Inputs, InputText
@@ -36,28 +39,36 @@ class Totals:
     sentences: int = 0
     entities: int = 0
     triples: int = 0
+    facts: int = 0  # a fact counts once in each document that has it
     types: set[str] = field(default_factory=set)
+
+    def add(self, document: Document) -> None:
+        self.sentences += sum(start < end for start, end in document.sentences)
+        self.entities += len(document.mentions)
+        self.triples += len(document.triples)
+        self.facts += len(document.facts)
+        self.types.update(mention.type or UNTYPED for mention in document.mentions)
 
     def __str__(self) -> str:
         read = f"{count(self.sentences, 'sentence')} of {count(self.inputs.documents, 'document')}"
-        return f"{count(self.triples, 'triple')} and {count(self.entities, 'mention')} in {read}"
+        found = f"{count(self.triples, 'triple')} and {count(self.entities, 'mention')}"
+        return f"{count(self.facts, 'fact')}, {found} in {read}"
 
 
 def extractions(totals: Totals, annotate: Annotator, text_folder: Path | None, overwrite: bool) -> Iterator[InputText]:
     """Annotate the inputs, count what is found, and save the texts of converted files if there is a folder."""
     inputs, progress = totals.inputs, Progress("", 0, form="{desc}")
 
-    def counted(sentences: Sequence[Document]) -> list[Document]:
-        found = annotate(sentences)
-        totals.sentences += sum(start < end for document in found for start, end in document.sentences)
-        totals.entities += sum(len(document.mentions) for document in found)
-        totals.triples += sum(len(document.triples) for document in found)
-        totals.types.update(mention.type or UNTYPED for document in found for mention in document.mentions)
-        progress.desc = f"file {inputs.started:,} of {len(inputs.files):,}: {totals}"
+    def watched(sections: Sequence[Document]) -> list[Document]:
+        found, last = annotate(sections), sections[-1]
+        share = last.sentences[-1][1] / max(1, len(last.text))
+        done = f"file {inputs.started:,} of {len(inputs.files):,}, {share:.0%} read"
+        progress.desc = f"{done}, after {count(totals.facts, 'fact')}" if totals.facts else done
         progress.update()
         return found
 
-    for text in inputs.annotated_by(counted):
+    for text in inputs.annotated_by(watched):
+        totals.add(text.document)
         if text_folder and text.converted:
             (file := text_path(text_folder, text.converted)).parent.mkdir(parents=True, exist_ok=True)
             write_output(file, text.text.encode(errors="replace"), "text", overwrite)
@@ -116,5 +127,19 @@ def _write_documents(stream: TextIO, format: str, documents: Iterable[Document])
     if format == "html":
         stream.writelines(template("documents.html").generate(documents=map(for_page, documents)))
         return
-    sentences = (whole.part(*one) for whole in documents for one in each_sentence(whole) if one[0][0] < one[0][1])
-    (write_doccano if format == "doccano" else write_label_studio)(sentences, stream)
+    (write_doccano if format == "doccano" else write_label_studio)(chain.from_iterable(map(_tasks, documents)), stream)
+
+
+def _tasks(document: Document) -> Iterator[Document]:
+    """An annotator gets one sentence at a time, or as many as a triple across sentences holds together."""
+    sentences = [sentence for sentence in each_sentence(document) if sentence[0][0] < sentence[0][1]]
+    starting = defaultdict(list)
+    for triple in document.triples:
+        starting[evidence_spans(document.sentences, triple)[0]].append(triple)
+    start, mentions, triples = None, list[Mention](), list[Triple]()
+    for span, own, _ in sentences:
+        start = span[0] if start is None else start
+        mentions, triples = mentions + own, triples + starting[span]
+        if all(max(triple.head.end, triple.tail.end) <= span[1] for triple in triples):
+            yield document.part((start, span[1]), mentions, triples)
+            start, mentions, triples = None, [], []

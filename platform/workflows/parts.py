@@ -22,7 +22,7 @@ from trainables.support.files import replacing
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2  # of the files; it is part of their hash
+FORMAT = 3  # of the files; it is part of their hash
 FIRST_WRITE_SECONDS = 20.0  # hashing a model takes up to a second or two, which a shorter run is spared
 
 

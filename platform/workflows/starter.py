@@ -26,7 +26,7 @@ from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
 from trainables.recipes.cross_validation import loop_config
 from trainables.recipes.extractor.selection import select
-from trainables.recipes.extractor.task import Start, training_order
+from trainables.recipes.extractor.task import Start, size_of
 from trainables.training.checkpoints import Checkpoints
 from trainables.training.config import Config
 from trainables.training.dataset import featurize
@@ -53,11 +53,12 @@ CLASSIFIER_CONFIG = SPACES["accurate"].defaults.set(
 ENCODER, REVISION = (CLASSIFIER_CONFIG.flat()[f"encoder.{name}"] for name in ("model", "revision"))  # one download
 EXTRACTOR_CONFIG = SPACES["extractor"].defaults.set(
     {
-        "extractor.passes": 3,
-        "extractor.batch": 12,
+        "extractor.passes": 6,
+        "extractor.batch": 8,
         "extractor.rank": 24,
         "extractor.replaced": 0.1,
         "extractor.masked": 0.03,
+        "extractor.dropout": 0.1,
         "optimizer.lr": 1.5e-3,
         "optimizer.backbone_factor": 0.7,
         "optimizer.warmup": 0.05,
@@ -94,19 +95,16 @@ def classifier(
 def train_extractor_starter(
     config: Config, texts: StarterTexts, encoder: str, revision: str, out: Path, checkpoints: Checkpoints | None = None
 ) -> None:
-    """Each pass has all of Re-DocRED's sentences. Those of FewRel are seen once in all."""
     settings, backbone, schema = config.extractor, load_backbone(encoder, revision), texts.schema
     assert settings
-    whole, partial = texts.passages(reader := Reader(backbone))
-    passages = whole * settings.passes + partial
-    order = training_order([reader.size(p.words) for p in passages], 1, settings.batch, config.training.seed)
-    task = PretrainingTask(Start(backbone, {}, schema), schema, passages, order)
-    config = loop_config(config, len(order), 8)
-    log.info(f"{len(schema.relations)} relations, {len(whole):,} whole sentences and {len(partial):,} with one pair")
+    examples = texts.examples(reader := Reader(backbone), settings.passes, config.training.seed)
+    task = PretrainingTask(Start(backbone, {}, schema), schema, examples, range(len(examples)))
+    config, pieces = loop_config(config, len(examples), 20), sum(size_of(example, reader) for example in examples)
+    log.info(f"{len(schema.relations)} relations, and {len(examples):,} examples of {pieces:,} word pieces")
     learned = train(config, task, _report, checkpoints, device=_DEVICE).latest
     model = Extractor(task.trained(config, learned), backbone, FLOOR)
     scores = select(texts.held_out, [model.candidates(texts.held_out.documents, FLOOR, given_entities=False)]).scores
-    log.info("Held-out F1: %s. Of entities: %.1f", scores.summary, scores.details["entities"]["f1"])
+    log.info("Held-out F1 of facts: %s. Of entities: %.1f", scores.summary, scores.details["entities"]["f1"])
     origin = {"relatune": version("relatune"), "space": "starter", "settings": config.in_effect()}
     about = {"encoder": encoder, "revision": revision, "threshold": scores.threshold, "origin": origin}
     write_adapter(out, learned, about | {"schema": schema.to_json()})
@@ -114,6 +112,8 @@ def train_extractor_starter(
 
 @app.command()
 def extractor(
+    docred: Annotated[Path, Option(help="DocRED's train_annotated.json.")],
+    entities: Annotated[Path, Option(help="A folder with fewnerd/, multiconer2/ and litbank/.")],
     fewrel: _FewRel = None,
     redocred: _ReDocRed = None,
     out: Path = EXTRACTOR,
@@ -121,7 +121,7 @@ def extractor(
     changes: options.Changes = None,
 ) -> None:
     """Train the adapter and the scorers of the extractor's starter."""
-    texts = StarterTexts.read(fewrel or fetch(FEWREL), redocred or fetch(REDOCRED))
+    texts = StarterTexts.read(fewrel or fetch(FEWREL), redocred or fetch(REDOCRED), docred, entities)
     config = EXTRACTOR_CONFIG.set(parse_changes(changes, {}))
     train_extractor_starter(config, texts, ENCODER, REVISION, out, Checkpoints(checkpoints) if checkpoints else None)
 

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import logging
-import re
 import zipfile
 from importlib.util import find_spec
 from xml.etree import ElementTree
@@ -21,6 +20,7 @@ from trainables.formats.documents import inputs
 from trainables.support import progress
 
 COLUMNS = "source head head_type head_start head_end relation tail tail_type tail_start tail_end score sentence"
+COLUMNS += " head_entity tail_entity head_id tail_id"
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_repeats_are_merged_and_entities_are_listed(extract, tmp_path, monkeypat
     assert [(row["relation"], row["count"]) for row in merged] == [("works_for", 2), ("born_in", 1)]
     assert merged[0]["score"] == max(row["score"] for row in each if row["relation"] == "works_for")
     assert [row["entity"] for row in read_table(tmp_path / "entities.csv")][-2:] == ["Omar Reis", "Lima"]
-    assert re.search(r"file 1 of 1: 3 triples and \d+ mentions in 3 sentences of 1 document\n", caplog.text)
+    assert "file 1 of 1, 100% read" in caplog.text
     assert len(extract(".", "--list-entities", "entities.csv").rows) == 3  # its own output is no input
 
 

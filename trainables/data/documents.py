@@ -1,7 +1,8 @@
 """Documents, the entities that they mention, and the relations between those."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, pairwise, product
 from typing import Any, NamedTuple
 
 from trainables.data.corpus import Span
@@ -11,7 +12,7 @@ UNTYPED = "entity"  # stands for the type of a mention that has none, where a na
 
 
 class Mention(NamedTuple):
-    """An entity at [start, end), in characters of its document's text."""
+    """Words that refer to something, at [start, end) in characters of its document's text."""
 
     start: int
     end: int
@@ -27,10 +28,35 @@ class Triple(NamedTuple):
     score: float = 1.0
 
 
+class Entity(NamedTuple):
+    """What some mentions of a document refer to. `name` is the best of their words."""
+
+    name: str
+    type: str | None
+    mentions: tuple[Mention, ...]
+
+
+class Fact(NamedTuple):
+    """A relation between two of a document's entities, by their numbers, with the triples that state it.
+
+    A fact that a file lists between entities has no evidence, since the file does not say where it is stated.
+    """
+
+    head: int
+    relation: str
+    tail: int
+    evidence: tuple[Triple, ...] = ()
+
+    @property
+    def score(self) -> float:
+        return max((triple.score for triple in self.evidence), default=1.0)
+
+
 class Document(NamedTuple):
     """A text, where it came from, and what is marked in it. `mentions` holds both ends of every triple.
 
-    A text that came already split has `sentences` or `tokens`, as spans of characters in order.
+    A text that came already split has `sentences` or `tokens`, as spans of characters in order. An entity may have
+    more mentions than `mentions` lists, such as the pronouns that are in no triple.
     """
 
     text: str
@@ -39,6 +65,10 @@ class Document(NamedTuple):
     triples: tuple[Triple, ...] = ()
     sentences: tuple[Span, ...] = ()
     tokens: tuple[Span, ...] = ()
+    entities: tuple[Entity, ...] = ()  # empty if its mentions have not been grouped
+    listed: tuple[Fact, ...] = ()  # the facts that its file gives between entities, and not between mentions
+    symmetric: tuple[str, ...] = ()  # the relations that hold both ways
+    partial: bool = False  # its marks come from a table of facts, so what they lack may still be true
 
     @classmethod
     def of_tokens(cls, sentences: Sequence[Sequence[str]]) -> "Document":
@@ -57,6 +87,32 @@ class Document(NamedTuple):
         mentions = sorted({*self.mentions, *ends}, key=lambda mention: mention[:2])
         return self._replace(mentions=tuple(mentions), triples=triples)
 
+    @property
+    def entity_numbers(self) -> dict[Mention, list[int]]:
+        """The entities of each mention. Only an annotated one has several, as "heart and lung failure" does."""
+        numbers = defaultdict(list)
+        for number, entity in enumerate(self.entities):
+            for mention in entity.mentions:
+                numbers[mention].append(number)
+        return dict(numbers)
+
+    @property
+    def facts(self) -> list[Fact]:
+        """The `listed` facts, and those that the other triples state. It has none unless it has `entities`."""
+
+        def key(head: int, relation: str, tail: int) -> tuple[int, str, int]:
+            return (tail, relation, head) if relation in self.symmetric and tail < head else (head, relation, tail)
+
+        numbers, listed = self.entity_numbers, dict.fromkeys(key(*fact[:3]) for fact in self.listed)
+        evidence = defaultdict(list)
+        for triple in self.triples if numbers else ():
+            keys = [
+                key(head, triple.relation, tail) for head, tail in product(numbers[triple.head], numbers[triple.tail])
+            ]
+            if listed.keys().isdisjoint(keys):
+                evidence[keys[0]].append(triple)
+        return [*(Fact(*fact) for fact in listed), *(Fact(*fact, tuple(triples)) for fact, triples in evidence.items())]
+
     def words(self, mention: Mention) -> str:
         """Return the mention's name as outputs show it: on one line, and without emoji or invisible characters."""
         return clean_name(self.text[mention.start : mention.end])
@@ -66,16 +122,28 @@ class Document(NamedTuple):
         moved = {m: Mention(m.start - span[0], m.end - span[0], m.type) for m in mentions}
         moved_triples = tuple(triple._replace(head=moved[triple.head], tail=moved[triple.tail]) for triple in triples)
         text = self.text[slice(*span)]
-        return Document(text, self.source, tuple(moved.values()), moved_triples, ((0, span[1] - span[0]),))
+        sentences = ((0, span[1] - span[0]),)
+        return Document(text, self.source, tuple(moved.values()), moved_triples, sentences, symmetric=self.symmetric)
 
 
 def document_to_json(document: Document) -> dict[str, Any]:
-    """Mentions and triples are lists of their fields."""
-    return {name: value for name, value in document._asdict().items() if name != "tokens"}
+    """Its parts are lists of their fields. The fields about entities are left out where they are empty."""
+    fields = document._asdict()
+    about_entities = {name: fields[name] for name in ("entities", "listed", "symmetric", "partial") if fields[name]}
+    return {name: fields[name] for name in ("text", "source", "mentions", "triples", "sentences")} | about_entities
 
 
 def document_from_json(saved: Mapping[str, Any]) -> Document:
-    mentions = tuple(Mention(*mention) for mention in saved["mentions"])
-    triples = tuple(Triple(Mention(*head), name, Mention(*tail), score) for head, name, tail, score in saved["triples"])
-    sentences = tuple((start, end) for start, end in saved["sentences"])
-    return Document(saved["text"], saved["source"], mentions, triples, sentences)
+    return Document(
+        saved["text"],
+        saved["source"],
+        tuple(Mention(*mention) for mention in saved["mentions"]),
+        tuple(Triple(Mention(*head), name, Mention(*tail), score) for head, name, tail, score in saved["triples"]),
+        tuple((start, end) for start, end in saved["sentences"]),
+        entities=tuple(
+            Entity(name, kind, tuple(Mention(*m) for m in marks)) for name, kind, marks in saved.get("entities", ())
+        ),
+        listed=tuple(Fact(*fact[:3]) for fact in saved.get("listed", ())),
+        symmetric=tuple(saved.get("symmetric", ())),
+        partial=saved.get("partial", False),
+    )

@@ -27,6 +27,7 @@ SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 WIDE = "distilbert/distilbert-base-uncased"  # six layers like SMALL, and twice its width
 BASE = "google-bert/bert-base-uncased"
 INPUTS = ("pieces", "roles", "length", "word", "parent", "arc")  # only gates read the last three
+_MAX_PADDING = 40  # pieces of one text on a CPU, past which a call of its own costs less
 _STATE_BATCH_SIZE = {"cpu": 2**10 * 384, "cuda": 2**14 * 768}  # pieces × width
 
 
@@ -166,7 +167,10 @@ def by_length(texts: Features, encode: Callable[[Features], Tensor], width: int,
     longest, parts, done = lengths.tolist(), [], 0
     with fast_arithmetic(texts.device, precision):
         while done < len(order):
-            rows = order[done : done + max(1, _STATE_BATCH_SIZE[texts.device.type] // (width * longest[done]))]
+            size = max(1, _STATE_BATCH_SIZE[texts.device.type] // (width * longest[done]))
+            if texts.device.type == "cpu":
+                size = sum(longest[done] - length <= _MAX_PADDING for length in longest[done : done + size])
+            rows = order[done : done + size]
             group = texts.take(rows)
             arrays = {name: group[name] for name in group.arrays}
             parts.append(encode(Features({k: v[:, : longest[done]] if v.ndim > 1 else v for k, v in arrays.items()})))

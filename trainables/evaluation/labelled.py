@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from trainables.data.corpus import Instance, Label
-from trainables.data.documents import Document, Triple, document_from_json, document_to_json
+from trainables.data.documents import Document, Mention, Triple, document_from_json, document_to_json
+from trainables.data.entities import with_entities
 from trainables.data.pairs import NONE_LABEL, split_document
 from trainables.data.sentences import sentence_spans
 from trainables.formats.readers import checked_none_label, read_pairs, read_texts
@@ -18,7 +19,8 @@ from trainables.formats.readers.columns import USUAL_COLUMNS, Columns
 from trainables.support.errors import InputError, count, unknown
 from trainables.support.files import read_versioned, reading
 
-FORMAT = 1
+FORMAT = 2  # a set that has no entities and no symmetric relation is still written as format 1
+_ACROSS_BY_DESIGN = 0.05  # a smaller share of triples across sentences comes from sentences that were split wrongly
 log = logging.getLogger(__name__)
 
 
@@ -100,7 +102,7 @@ class LabelledPairs:
             for pair, labels in zip(self.pairs, self.labels, strict=True)
         ]
         about = {"name": self.name, "none_labels": sorted(self.none_labels), "across_sentences": self.across_sentences}
-        return json.dumps({"format": FORMAT, **about, "sentences": self.sentences, "pairs": rows})
+        return json.dumps({"format": 1, **about, "sentences": self.sentences, "pairs": rows})
 
     @classmethod
     def load(cls, path: Path) -> "LabelledPairs":
@@ -117,12 +119,14 @@ class LabelledPairs:
 
 @dataclass(frozen=True, eq=False)
 class LabelledTexts:
-    """No two documents have the same text, and each triple joins two mentions of one sentence."""
+    """No two documents have the same text. Only one that has entities may have triples across sentences."""
 
     name: str  # of the file
     documents: Sequence[Document]
     labels: Mapping[str, Label] = field(default_factory=dict)  # of the relations that the file describes
     across_sentences: int = 0  # relations that the file has, and that were left out
+    pooled: bool = False  # its facts name no document, so each counts once, wherever it is found
+    table: Mapping[str, Any] | None = None  # what was found of the table of facts that it was just read from
 
     @classmethod
     def read(
@@ -140,7 +144,7 @@ class LabelledTexts:
             log.warning("%s is a table of pairs. Any entity or relation that it leaves out counts as none.", path.name)
         found = cls.of(path.name, documents, labels, none_label)
         if not found.relations:
-            raise InputError(f"No sentence of {path.name} has a relation between two of its entities.")
+            raise InputError(f"No text of {path.name} has a relation between two of its entities.")
         return found
 
     @classmethod
@@ -151,6 +155,7 @@ class LabelledTexts:
         labels: Mapping[str, Label] | None = None,
         none_label: str = NONE_LABEL,
     ) -> "LabelledTexts":
+        """The texts have facts if any groups its mentions, or if many of their triples cross sentences."""
         joined: dict[str, Document] = {}
         for document in documents:
             first = joined.setdefault(document.text, document._replace(mentions=(), triples=()))
@@ -158,19 +163,13 @@ class LabelledTexts:
             joined[document.text] = first._replace(
                 mentions=first.mentions + document.mentions, triples=first.triples + related
             )
-        tidied, across = [], 0
-        for document in joined.values():
-            sentences, left_out, _ = split_document(document)
-            mentions = tuple(mention for sentence in sentences for mention in sentence.entities.values())
-            triples = tuple(
-                Triple(sentence.entities[head], relation, sentence.entities[tail])
-                for sentence in sentences
-                for (head, tail), relations in sentence.relations.items()
-                for relation in relations
-            )
-            tidied.append(document._replace(mentions=mentions, triples=triples, tokens=()))
-            across += len(left_out)
-        return cls(name, tidied, labels or {}, across)
+        tidied = [_tidied(document, none_label) for document in joined.values()]
+        across = sum(len(triples) for _, triples in tidied)
+        within = sum(len(document.triples) for document, _ in tidied)
+        if any(document.entities for document, _ in tidied) or across > _ACROSS_BY_DESIGN * (within + across):
+            whole = [with_entities(one._replace(triples=(*one.triples, *more))) for one, more in tidied]
+            return cls(name, whole, labels or {})
+        return cls(name, [document for document, _ in tidied], labels or {}, across)
 
     def with_none(self, *labels: str | None) -> Self:
         """Texts hold only their related pairs, so further none labels change nothing."""
@@ -181,24 +180,77 @@ class LabelledTexts:
         return sorted({triple.relation for document in self.documents for triple in document.triples})
 
     @cached_property
+    def has_facts(self) -> bool:
+        return any(document.entities for document in self.documents)
+
+    @cached_property
+    def fact_count(self) -> int:
+        if not self.pooled:
+            return sum(len(with_entities(document).facts) for document in self.documents)
+        return len({(d.entities[h].name, r, d.entities[t].name) for d in self.documents for h, r, t, _ in d.facts})
+
+    @cached_property
+    def symmetric(self) -> frozenset[str]:
+        return frozenset(relation for document in self.documents for relation in document.symmetric)
+
+    def with_symmetric(self, relations: Iterable[str]) -> "LabelledTexts":
+        symmetric = tuple(sorted(self.symmetric.union(relations).intersection(self.relations)))
+        return replace(self, documents=[document._replace(symmetric=symmetric) for document in self.documents])
+
+    @cached_property
     def sentences(self) -> list[str]:
         return [document.text[start:end] for document in self.documents for start, end in sentence_spans(document)]
 
     @property
     def description(self) -> str:
+        if self.has_facts:
+            return f"{count(self.fact_count, 'fact')} in {count(len(self.documents), 'document')} of {self.name}"
         triples = sum(len(document.triples) for document in self.documents)
         return f"{count(triples, 'triple')} in {count(len(self.sentences), 'sentence')} of {self.name}"
 
     def to_json(self) -> str:
         about = {"name": self.name, "labels": dict(self.labels), "across_sentences": self.across_sentences}
-        return json.dumps({"format": FORMAT, **about, "documents": [*map(document_to_json, self.documents)]})
+        about |= {"pooled": True} if self.pooled else {}
+        version = FORMAT if self.has_facts or self.symmetric else 1
+        return json.dumps({"format": version, **about, "documents": [*map(document_to_json, self.documents)]})
 
     @classmethod
     def load(cls, path: Path) -> "LabelledTexts":
         saved = read_versioned(path, FORMAT)
         with reading(path):
             labels = {relation: Label(*texts) for relation, texts in saved["labels"].items()}
-            return cls(saved["name"], [*map(document_from_json, saved["documents"])], labels, saved["across_sentences"])
+            documents = [*map(document_from_json, saved["documents"])]
+            return cls(saved["name"], documents, labels, saved["across_sentences"], saved.get("pooled", False))
+
+
+def _tidied(document: Document, none_label: str) -> tuple[Document, list[Triple]]:
+    """Make one mention of those that have the same words. Also return the triples across sentences.
+
+    A symmetric relation within one entity, such as brat's `Equiv`, only says that it is one.
+    """
+    sentences, across, _ = split_document(document)
+    mentions = {mention[:2]: mention for sentence in sentences for mention in sentence.entities.values()}
+
+    def kept(mention: Mention) -> Mention:
+        return mentions.get(mention[:2], mention)
+
+    within = [
+        Triple(sentence.entities[head], relation, sentence.entities[tail])
+        for sentence in sentences
+        for (head, tail), relations in sentence.relations.items()
+        for relation in relations
+    ]
+    entities = tuple(one._replace(mentions=tuple(dict.fromkeys(map(kept, one.mentions)))) for one in document.entities)
+    listed = tuple(fact for fact in document.listed if fact.relation != none_label and fact.head != fact.tail)
+    document = document._replace(mentions=tuple(mentions.values()), tokens=(), entities=entities, listed=listed)
+    numbers = document.entity_numbers
+
+    def is_stated(triple: Triple) -> bool:
+        is_one_entity = triple.head in numbers and numbers[triple.head] == numbers.get(triple.tail)
+        return not (is_one_entity and triple.relation in document.symmetric)
+
+    across = [*filter(is_stated, (one._replace(head=kept(one.head), tail=kept(one.tail)) for one in across))]
+    return document._replace(triples=tuple(filter(is_stated, within))), across
 
 
 TestSet = LabelledPairs | LabelledTexts

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from trainables.data.documents import Document, Mention
 from trainables.data.pairs import MAX_ENTITIES
@@ -30,28 +31,26 @@ class SpacyEntities:
         if missing := sorted(types.keys() - self.labels):
             raise unknown("spaCy label", missing[0], self.labels)
 
-    def __call__(self, sentences: Sequence[Document]) -> list[Document]:
-        """Each document has one sentence."""
-        found = []
-        for document in sentences:
-            if len(range(*document.sentences[0])) > MAX_SENTENCE:
+    def __call__(self, sections: Sequence[Document]) -> list[Document]:
+        for document in sections:
+            if any(end - start > MAX_SENTENCE for start, end in document.sentences):
                 raise InputError(
                     f"{document.source} has a sentence of over {MAX_SENTENCE:,} characters, the limit for spaCy."
                 )
-        parsed = self.pipeline.pipe(document.text[slice(*document.sentences[0])] for document in sentences)
-        for document, parse in zip(sentences, parsed, strict=True):
-            first = document.sentences[0][0]
-            mentions = [
-                Mention(
-                    *trimmed(document.text, (first + e.start_char, first + e.end_char)),
-                    self.types.get(e.label_, e.label_),
-                )
-                for e in parse.ents
-                if letters(e.text) and (e.label_ in self.types or not self.types)
-            ]
-            if len(mentions) > MAX_ENTITIES:
-                log.warning(
-                    "%s has a sentence of over %d entities. The first were kept.", document.source, MAX_ENTITIES
-                )
-            found.append(document._replace(mentions=tuple(mentions[:MAX_ENTITIES]), tokens=()))
-        return found
+        parsed = iter(self.pipeline.pipe(one.text[start:end] for one in sections for start, end in one.sentences))
+        marked = (
+            [m for start, _ in one.sentences for m in self._mentions(one, start, next(parsed))] for one in sections
+        )
+        return [one._replace(mentions=tuple(own), tokens=()) for one, own in zip(sections, marked, strict=True)]
+
+    def _mentions(self, document: Document, first: int, sentence: Any) -> list[Mention]:
+        mentions = [
+            Mention(
+                *trimmed(document.text, (first + e.start_char, first + e.end_char)), self.types.get(e.label_, e.label_)
+            )
+            for e in sentence.ents
+            if letters(e.text) and (e.label_ in self.types or not self.types)
+        ]
+        if len(mentions) > MAX_ENTITIES:
+            log.warning("%s has a sentence of over %d entities. The first were kept.", document.source, MAX_ENTITIES)
+        return mentions[:MAX_ENTITIES]

@@ -3,15 +3,29 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from trainables.data.documents import Document, Mention
-from trainables.data.sentences import each_sentence
+from trainables.data.corpus import Span
+from trainables.data.documents import Document, Mention, Triple
+from trainables.data.entities import entity_ids, with_entities
+from trainables.data.sections import evidence_spans
+from trainables.data.sentences import each_sentence, sentence_spans
 from trainables.formats.documents.inputs import InputText
 from trainables.formats.frames import beside
 
 Row = dict[str, Any]
 _ENDS = [f"{role}{part}" for role in ("head", "tail") for part in ("", "_type", "_start", "_end")]
-TRIPLE_COLUMNS = (*_ENDS[:4], "relation", *_ENDS[4:], "score", "sentence")
-ENTITY_COLUMNS = ("entity", "type", "start", "end", "sentence")
+TRIPLE_COLUMNS = (
+    *_ENDS[:4],
+    "relation",
+    *_ENDS[4:],
+    "score",
+    "sentence",
+    "head_entity",
+    "tail_entity",
+    "head_id",
+    "tail_id",
+)
+ENTITY_COLUMNS = ("entity", "type", "start", "end", "sentence", "entity_name", "entity_id")
+GAP = " […] "  # stands for the sentences between two of a triple's evidence
 
 
 def triple_columns(merge: bool) -> tuple[str, ...]:
@@ -20,24 +34,41 @@ def triple_columns(merge: bool) -> tuple[str, ...]:
 
 
 def triple_rows(document: Document) -> Iterator[Row]:
-    for span, _, triples in each_sentence(document):
-        for head, relation, tail, score in triples:
-            cells = *_cells(document, head), relation, *_cells(document, tail), round(score, 4)
-            yield dict(zip(TRIPLE_COLUMNS, (*cells, document.text[slice(*span)]), strict=True))
+    spans, entities = sentence_spans(document), entities_of_mentions(document)
+    for triple in document.triples:
+        head, relation, tail, score = triple
+        cells = *_cells(document, head), relation, *_cells(document, tail), round(score, 4)
+        names, ids = zip(entities[head], entities[tail], strict=True)
+        yield dict(zip(TRIPLE_COLUMNS, (*cells, _evidence(document, spans, triple), *names, *ids), strict=True))
+
+
+def _evidence(document: Document, sentences: Sequence[Span], triple: Triple) -> str:
+    (start, end), *later = evidence_spans(sentences, triple)
+    if later and document.text[end : later[0][0]].strip():
+        return document.text[start:end] + GAP + document.text[slice(*later[0])]
+    return document.text[start : later[0][1] if later else end]
 
 
 def entity_rows(document: Document) -> Iterator[Row]:
+    entities = entities_of_mentions(document)
     for span, mentions, _ in each_sentence(document):
         for mention in mentions:
-            yield dict(zip(ENTITY_COLUMNS, (*_cells(document, mention), document.text[slice(*span)]), strict=True))
+            cells = *_cells(document, mention), document.text[slice(*span)], *entities[mention]
+            yield dict(zip(ENTITY_COLUMNS, cells, strict=True))
+
+
+def entities_of_mentions(document: Document) -> dict[Mention, tuple[str, str]]:
+    """Give the best name and the id of each mention's entity."""
+    document = with_entities(document.at(0.0))
+    each = list(zip(document.entities, entity_ids(document), strict=True))
+    return {mention: (entity.name, identity) for entity, identity in reversed(each) for mention in entity.mentions}
 
 
 def merged(rows: Iterable[Row]) -> list[Row]:
-    """Keep each fact's best row with its `count`, the commonest first. Letter case and spacing are ignored."""
+    """Keep each fact's best row with its `count`, the commonest first."""
     facts: dict[tuple[str, ...], Row] = {}
     for row in rows:
-        key = (row["relation"], *(" ".join(row[role].casefold().split()) for role in ("head", "tail")))
-        best = facts.get(key, {"score": -1, "count": 0})
+        best = facts.get(key := (row["head_id"], row["relation"], row["tail_id"]), {"score": -1, "count": 0})
         facts[key] = (row if row["score"] > best["score"] else best) | {"count": best["count"] + 1}
     return sorted(facts.values(), key=lambda row: (-row["count"], -row["score"]))
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
@@ -43,7 +44,7 @@ class Predicting:
 
 @dataclass(frozen=True)
 class Extracting:
-    """The options of `extract`. An item is a document of which one sentence is to be read."""
+    """The options of `extract`. An item is a document of which one section is to be read."""
 
     threshold: float | None
     given_entities: bool
@@ -56,12 +57,12 @@ class Extracting:
             return model.annotator(self.threshold, self.given_entities)
         entities = SpacyEntities(self.spacy, self.types)
         relate = model.annotator(self.threshold, True, set(self.types.values()) or entities.labels)
-        return lambda sentences: relate(entities(sentences))
+        return lambda sections: relate(entities(sections))
 
     def content(self, document: Document) -> object:
-        start, end = document.sentences[0]
-        tokens = [span for span in document.tokens if start <= span[0] < end]
-        return start, document.text[start:end], document.mentions, tokens
+        start, end = document.sentences[0][0], document.sentences[-1][1]
+        tokens = document.tokens[bisect_left(document.tokens, (start,)) : bisect_left(document.tokens, (end,))]
+        return document.sentences, document.text[start:end], document.mentions, document.entities, tokens
 
     def to_json(self, found: Document) -> Any:
         return document_to_json(found._replace(text="", source=""))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from trainables.data.batches import Annotator, in_batches
 from trainables.data.documents import Document
+from trainables.evaluation.fact_tables import read_with_table
 from trainables.evaluation.labelled import TestSet
 from trainables.evaluation.scores import Scores
 from trainables.features.backbones import NOT_TRAINABLE
@@ -46,7 +47,7 @@ class Model(ABC):
 
     @abstractmethod
     def annotator(self, threshold: float | None, given_entities: bool, types: Collection[str] = ()) -> Annotator:
-        """Make the function that annotates a batch of sentences. `types` are those of the entities to be given."""
+        """Make the function that annotates a batch of sections. `types` are those of the entities to be given."""
 
     @abstractmethod
     def with_relations(self, relations: Any) -> "Model":
@@ -59,7 +60,7 @@ class Model(ABC):
     def annotate(
         self, texts: Iterable[str | Document], *, threshold: float | None = None, given_entities: bool = False
     ) -> list[Document]:
-        """Give each text with its `mentions` and `triples`, whose offsets count its characters.
+        """Give each text with its `mentions`, `entities`, `triples` and `facts`. Offsets count its characters.
 
         With `given_entities`, the texts are documents whose own mentions are paired.
         """
@@ -93,15 +94,25 @@ class Model(ABC):
         none_label: str | None = None,
         columns: str | None = None,
         skip_bad_rows: bool = False,
+        facts: str | Path | None = None,
     ) -> dict[str, Any]:
         """Score it on a labelled file. The options and the result are those of `relatune score --json`."""
-        test = self.read_test_set(file, columns, skip_bad_rows, none_label)
+        test = self.read_test_set(file, columns, skip_bad_rows, none_label, facts)
         return self.measure(test, threshold, given_entities).as_json()
 
     def read_test_set(
-        self, file: str | Path, columns: str | None, skip_bad_rows: bool, none_label: str | None = None
+        self,
+        file: str | Path,
+        columns: str | None,
+        skip_bad_rows: bool,
+        none_label: str | None = None,
+        facts: str | Path | None = None,
     ) -> TestSet:
         path = Path(file).expanduser()
+        if facts and not self.finds_entities:
+            raise InputError("--facts scores an extractor. That model is a classifier, which finds no entities.")
+        if facts:
+            return read_with_table(path, Path(facts), Columns.parse(columns), skip_bad_rows)
         return self.test_set.read(path, Columns.parse(columns), skip_bad_rows, none_label, self.none_label)
 
     def measure(

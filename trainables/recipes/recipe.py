@@ -17,6 +17,7 @@ from trainables.models.loading import load_folder
 from trainables.models.storage import ModelKind
 from trainables.recipes.outcome import Outcome
 from trainables.recipes.space import Space
+from trainables.support.errors import InputError
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.config import Config
 from trainables.training.history import Validation
@@ -39,6 +40,8 @@ class DataOptions:
     test: str | None = None
     none_label: str | None = None
     all_pairs: bool | None = None
+    facts: str | None = None
+    relations: str | None = None
 
     @property
     def reading(self) -> tuple[Columns, bool]:
@@ -51,6 +54,10 @@ class DataOptions:
     @cached_property
     def corpus(self) -> tuple[str, Corpus]:
         return load_corpus(self.data, *self.reading)
+
+    def check_suit(self, kind: str, space: str) -> None:
+        if kind != "extractor" and (given := [name for name in ("facts", "relations") if getattr(self, name)]):
+            raise InputError(f"The space {space} takes no --{given[0]}. That is for --space extractor.")
 
     def chosen_split(self) -> Split:
         return choose_split(self.split, self.corpus[1].relations)

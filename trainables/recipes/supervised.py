@@ -79,6 +79,10 @@ class SupervisedRecipe(Recipe):
     def read(cls, space: Space, options: DataOptions, load_starts: Callable[[], dict[str, Any]]) -> Self:
         """Read every file before any model is loaded."""
 
+    def fitted(self, setup: Setup) -> Self:
+        """Change the defaults that depend on the data, other than the passes."""
+        return self
+
     @property
     @abstractmethod
     def max_passes(self) -> int:
@@ -100,7 +104,7 @@ class SupervisedRecipe(Recipe):
                 f"--set {section}.passes=N. Its other settings begin with {section}. or optimizer."
             )
         ranges = space.ranges_for(config, given=changes) | ({f"{section}.start": Choice(starts)} if starts[1:] else {})
-        recipe = cls._read_for(replace(space, defaults=config, ranges=ranges), setup)
+        recipe = cls._read_for(replace(space, defaults=config, ranges=ranges), setup).fitted(setup)
         if config.flat().get(f"{section}.rank") == 0 and "optimizer.backbone_factor" not in changes:
             recipe = recipe.with_settings({"optimizer.backbone_factor": FULL_RATE})
         passes, usual = max(2, recipe.max_passes), config.flat()[key := f"{section}.passes"]

@@ -21,8 +21,8 @@ from trainables.training.history import Validation
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2  # format 1 has no checksum
-_FOUND = "latest/found"  # the name of the tensor that holds those documents as JSON
+FORMAT = 3  # format 1 has no checksum, and up to 2 there is no `halfway`
+_ANSWERS = ("found", "halfway")  # each is a tensor that holds JSON
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class Checkpoint:
     best: Weights
     moments: Weights = field(default_factory=dict)  # the optimizer's, while the run has steps left
     found: Sequence[Document] = ()  # what cross-validation has found so far in held-out documents
+    halfway: Sequence[Document] = ()  # the same, by weights halfway between the start's and the trained ones
 
 
 def open_storage(location: str) -> tuple[fs.FileSystem, str]:
@@ -67,8 +68,9 @@ class Checkpoints:
     def save(self, checkpoint: Checkpoint) -> None:
         record = json.dumps({"format": FORMAT, "history": [point.to_json() for point in checkpoint.history]})
         texts = {"record": record}
-        if checkpoint.found:
-            texts[_FOUND] = json.dumps([document_to_json(found._replace(text="")) for found in checkpoint.found])
+        for name in _ANSWERS:
+            if documents := getattr(checkpoint, name):
+                texts[f"latest/{name}"] = json.dumps([document_to_json(one._replace(text="")) for one in documents])
         tensors = {name: frombuffer(bytearray(text.encode()), dtype=uint8) for name, text in texts.items()}
         for part in ("latest", "moments") if checkpoint.best is checkpoint.latest else ("latest", "moments", "best"):
             tensors |= {f"{part}/{name}": tensor for name, tensor in getattr(checkpoint, part).items()}
@@ -101,13 +103,16 @@ class Checkpoints:
             except (SafetensorError, ValueError, KeyError) as error:
                 log.warning("Passing over the damaged checkpoint %s: %s", path, error)
                 continue
-            found = json.loads(tensors.pop(_FOUND).numpy().tobytes()) if _FOUND in tensors else ()
+            stored = [tensors.pop(f"latest/{name}", None) for name in _ANSWERS]
+            answers = (json.loads(b"[]" if one is None else one.numpy().tobytes()) for one in stored)
             latest, best, moments = (
                 {name.removeprefix(part): tensor for name, tensor in tensors.items() if name.startswith(part)}
                 for part in ("latest/", "best/", "moments/")
             )
             history = [*map(Validation.from_json, record["history"])]
-            return Checkpoint(history, latest, best or latest, moments, [*map(document_from_json, found)])
+            return Checkpoint(
+                history, latest, best or latest, moments, *([*map(document_from_json, one)] for one in answers)
+            )
         return None
 
     def delete(self) -> None:

@@ -82,10 +82,11 @@ def test_other_kinds_of_layers_are_read(tsv, triples, layers, head, tail):
     assert triples(tsv(ONE_LINE.format(layers, head, tail))) == [("Bo", "met", "Cy")]
 
 
-def test_slots_and_chains_are_named_as_not_read(tsv, caplog):
+def test_a_chain_is_an_entity_and_slots_are_named_as_not_read(tsv, caplog):
     layers = "#T_SP=c.Deed|ROLE_c.Deed:who_c.Link|c.Deed\n#T_CH=c.Same|referenceType|referenceRelation"
     (document,) = read_documents(tsv(ONE_LINE.format(layers, "agent 1-2 pr[1] *->1-1", "* * pr[1] *->1-2")))
-    assert not document.triples and "the chains or slots of 'Deed', 'Same' are not read" in caplog.text
+    assert not document.triples and "the slots of 'Deed' are not read" in caplog.text
+    assert [[*map(document.words, entity.mentions)] for entity in document.entities] == [["Bo", "Cy"]]
 
 
 @pytest.mark.parametrize(

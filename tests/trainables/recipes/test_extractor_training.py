@@ -6,16 +6,18 @@ from torch.testing import assert_close
 
 from relatune.starters.weights import untrained_extractor
 from search_spaces import SPACES
-from tests.extraction import annotated, write_lines
+from tests.extraction import SENTENCE, annotated, write_lines
 from tests.spaces import tiny_bert
 from trainables import InputError
 from trainables.data.documents import Document, Mention, Triple
 from trainables.data.rng import EpisodeRng
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.evaluation.scores import Scores
-from trainables.models.extractor.passages import Entity, Passage
+from trainables.models.extractor.extractor import Extractor
+from trainables.models.extractor.passages import Marked, Passage
+from trainables.recipes.extractor.examples import Coverage, Example, with_other_names
 from trainables.recipes.extractor.folds import ExtractorFolds
-from trainables.recipes.extractor.task import Start, training_order, with_other_names
+from trainables.recipes.extractor.task import Start, training_order
 from trainables.training.loop import train
 
 CONFIG = SPACES["extractor"].defaults.set({"extractor.passes": 1})
@@ -32,7 +34,8 @@ def test_each_document_is_held_out_once_unless_the_start_has_seen_it(data):
     assert sorted(number for fold in data.folds for number in fold) == list(range(len(documents)))
     again = ExtractorFolds.of(data.texts, data.starts, seen={document.text for document in documents[:5]})
     assert min(number for fold in again.folds for number in fold) == 5
-    trained = {" ".join(passage.words).replace(" .", ".") for passage in data.run(CONFIG, data.folds[0])[1].passages}
+    examples = data.run(CONFIG, data.folds[0])[1].examples
+    trained = {" ".join(passage.words).replace(" .", ".") for example in examples for passage in example.passages}
     assert trained == {d.text for d in documents} - {d.text for d in data.held_out(1).documents}
     with pytest.raises(InputError, match="too little data"):
         ExtractorFolds.of(data.texts, data.starts, seen={document.text for document in documents[3:]})
@@ -62,16 +65,46 @@ def test_every_setting_changes_what_is_learned(data, change):
     assert not before.equal(after)
 
 
+def test_a_halfway_network_has_the_mean_of_the_start_and_the_trained_weights(data):
+    config, task = data.run(CONFIG)
+    learned = train(config, task, lambda history: None).latest
+    first, last, mean = (task.trained(config, *more).weights for more in ([None], [learned], [learned, True]))
+    assert_close(mean, {name: (first[name] + last[name]) / 2 for name in first})
+
+
+def test_a_new_label_starts_as_the_known_one_that_finds_its_examples(extractor_folder, tmp_path):
+    rows = annotated(48, seed=5)[::6] + annotated(48, seed=6)[1::6] + annotated(24, seed=7)[4::6]
+    for row in rows:
+        row["entities"] = [one | {"label": one["label"][::-1]} for one in row["entities"] if one["label"] != "city"]
+        row["relations"] = [one | {"type": "R7"} for one in row["relations"]]
+    start, texts = Extractor.load(extractor_folder), LabelledTexts.read(write_lines(tmp_path / "new.jsonl", rows))
+    folds = ExtractorFolds.of(texts, {"starter": Start.of(start)}, seen=()).compared_with({"starter": start})
+    config, task = folds.run(CONFIG.set({"extractor.passes": 0}))
+    assert task.likeness[:2] == ({"nosrep": "person", "ynapmoc": "company"}, {"R7": "works_for"})
+    Extractor(task.trained(config, None), start.pretrained, 0.3).save(tmp_path / "model")
+    (found,) = Extractor.load(tmp_path / "model").annotate([SENTENCE])
+    assert [*map(found.words, found.mentions)] == ["Lena Holt", "Globex"] and found.triples[0].relation == "R7"
+
+
 def test_each_pass_has_every_passage():
     order = training_order([5, 40, 6, 41, 7, 42, 8, 43], passes=3, batch=4, seed=0)
     assert sorted(order) == sorted([*range(8)] * 3)
     assert all(len({number % 2 for number in order[at : at + 4]}) == 1 for at in range(0, 24, 4))
 
 
-def test_another_name_moves_the_later_entities_and_spares_nested_ones():
-    words, entities = ["Ana", "left", "Lima", "College"], [Entity(0, 1, "a"), Entity(2, 3, "a"), Entity(2, 4, "a")]
-    varied = with_other_names(Passage(words, entities), {"a": [("Mira", "de", "Holt")]}, 1.0, random.Random(0))
-    assert [" ".join(varied.words[a:b]) for a, b, _ in varied.entities] == ["Mira de Holt", "Lima", "Lima College"]
+def test_an_entity_takes_another_name_everywhere_unless_its_own_overlaps_or_resembles_one():
+    first = Passage(
+        ["Ana", "left", "Lima", "College"], [Marked(0, 1, "a", 0), Marked(2, 3, "a", 1), Marked(2, 4, "a", 2)]
+    )
+    marks = [Marked(0, 1, "a", 3), Marked(2, 3, "a", 0), Marked(4, 5, None, 0, traced=True), Marked(7, 8, "a", 4)]
+    example = Example(
+        [first, Passage(["German", "wants", "Ana", "and", "her", "sons", "in", "Germany"], marks)], Coverage()
+    )
+    varied = with_other_names(example, {"a": [("Mira", "de", "Holt")]}, 1.0, random.Random(0))
+    assert [[" ".join(passage.words[a:b]) for a, b, *_ in passage.mentions] for passage in varied.passages] == [
+        ["Mira de Holt", "Lima", "Lima College"],
+        ["German", "Mira de Holt", "her", "Germany"],
+    ]
 
 
 def test_a_triple_is_right_when_its_spans_and_relation_are_exact():

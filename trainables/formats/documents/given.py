@@ -55,7 +55,8 @@ def as_documents(texts: Iterable[str | Document], given_entities: bool) -> Itera
         if not isinstance(text, Document if given_entities else str | Document):
             raise InputError(f"Each text must be a {'Document' if given_entities else 'string'}, not {quote(text)}.")
         document = Document(as_text(text, "text", len(text))) if isinstance(text, str) else text
-        yield document._replace(mentions=document.mentions if given_entities else (), triples=())
+        unrelated = document._replace(triples=(), listed=(), partial=False)
+        yield unrelated if given_entities else unrelated._replace(mentions=(), entities=())
 
 
 def _rows_of_texts(items: list[Any], annotate: Annotator, given_entities: bool) -> list[Row]:

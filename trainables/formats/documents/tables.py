@@ -28,8 +28,9 @@ def table_documents(
                 if isinstance(text, Problem):
                     yield text
                     continue
-                entities = (mention for sentence in text.split.sentences for mention in sentence.entities.values())
-                yield text.document._replace(mentions=tuple(entities) if annotated else (), triples=()), text.fields
+                mentions = (mention for sentence in text.split.sentences for mention in sentence.entities.values())
+                document = text.document._replace(mentions=tuple(mentions), triples=(), listed=(), symmetric=())
+                yield document if annotated else document._replace(mentions=(), entities=()), text.fields
         elif annotated:
             yield Problem(
                 row[0], "it is no annotated text, which --given-entities needs; `predict` labels single pairs"

@@ -105,7 +105,8 @@ def _layout(chosen: tuple[tuple[str, str], ...], names: tuple[str, ...], relatio
             raise InputError(f"--columns names {quote(wanted)}, but the columns are {some(map(quote, names))}")
         layout[role] = found[0]
     chosen_roles = dict(layout)
-    for name in names:
+    is_extracted = {"head", "head_id"} <= set(names)  # there, `head_entity` is not the words of the sentence
+    for name in (name for name in names if not (is_extracted and name.endswith("_entity"))):
         usual = _ROLES.get(plain(name))
         if (
             usual

@@ -7,21 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trainables.data.corpus import Label
-from trainables.formats.readers.annotated.layouts import AnnotatedRow
-from trainables.formats.readers.columns import USUAL, ColumnError, Columns, Layout, plain
-from trainables.formats.readers.detection import read_rows
-from trainables.formats.readers.problems import Problem
-from trainables.formats.readers.source import open_source
+from trainables.formats.readers.columns import USUAL
+from trainables.formats.readers.named_rows import NamedColumns
 from trainables.formats.readers.values import LIST, as_relation, as_text, as_type, cell, unpacked
-from trainables.support.errors import InputError, quote, some
+from trainables.support.errors import InputError, quote
 
-_NAMES = {  # of two columns that fit one role, the name that comes first here wins
-    "relation": (*USUAL["relation"], "relationname", "name"),
-    "description": ("description", "relationdescription", "definition"),
-    "head_type": (*USUAL["head_type"], "headtypes"),
-    "tail_type": (*USUAL["tail_type"], "tailtypes"),
-}
 _MAX_TYPES = 100  # in one cell
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "")
 
 TypePair = tuple[str | None, str | None]
 
@@ -31,25 +23,18 @@ class RelationSpec(NamedTuple):
 
     label: Label
     types: tuple[TypePair, ...] = ()
+    symmetric: bool = False  # it holds both ways, as `married_to` does
 
 
-class _RelationColumns(Columns):
-    """Makes the readers of tables look for a header with a relation, where they would look for a sentence."""
-
-    def is_header(self, cells: Iterable[object]) -> bool:
-        layout = self.layout(cell for cell in cells if isinstance(cell, str))
-        return "relation" in layout and "description" in layout
-
-    def knows(self, name: object) -> bool:
-        return any(plain(name) in names for names in _NAMES.values())
-
-    def no_sentence(self, found: Iterable[object]) -> ColumnError:
-        fault = f"it needs the columns relation and description (found: {some(map(quote, found))})"
-        return ColumnError(fault, "head_type and tail_type may stand beside them")
-
-    def layout(self, names: Iterable[str]) -> Layout:
-        given = {plain(name): name for name in names}
-        return {role: given[name] for role, usual in _NAMES.items() for name in reversed(usual) if name in given}
+class _RelationColumns(NamedColumns):
+    contents, needed = "relations", ("relation", "description")
+    names = {  # noqa: RUF012
+        "relation": (*USUAL["relation"], "relationname", "name"),
+        "description": ("description", "relationdescription", "definition"),
+        "head_type": (*USUAL["head_type"], "headtypes"),
+        "tail_type": (*USUAL["tail_type"], "tailtypes"),
+        "symmetric": ("symmetric", "symmetrical", "issymmetric"),
+    }
 
 
 _COLUMNS = _RelationColumns()
@@ -57,23 +42,13 @@ _COLUMNS = _RelationColumns()
 
 def read_relations(path: Path) -> dict[str, RelationSpec]:
     """Return the relations of a table in any format, in its order. A JSON object of name to description is read too."""
-    rows = []
-    with open_source(path, whole=True) as source:
-        for row in read_rows(source, _COLUMNS):
-            if isinstance(row, AnnotatedRow):
-                raise InputError(f"{source.name} holds annotated texts, not a table of relations.")
-            if not isinstance(row, Problem):
-                rows.append(row)
-            elif row.bad:
-                raise InputError(f"{source.name}, {row}.")
-    if not rows:
-        raise InputError(f"{source.name} holds no relations.")
+    name, rows = _COLUMNS.read(path)
     if not any(_COLUMNS.is_header(fields) for _, fields in rows):
         first = rows[0][1]
         if len(rows) > 1 or "text" in first or any(map(_COLUMNS.knows, first)):
-            raise InputError(f"{source.name}: {_COLUMNS.no_sentence([] if 'text' in first else first)}.")
+            raise InputError(f"{name}: {_COLUMNS.no_sentence([] if 'text' in first else first)}.")
         rows = list(enumerate(_as_rows(first), start=1))
-    return _specs(rows, f"{source.name}, row")
+    return _specs(rows, f"{name}, row")
 
 
 def parse_relation_specs(given: Mapping[str, str | None] | Iterable[Mapping[str, Any]]) -> dict[str, RelationSpec]:
@@ -90,16 +65,21 @@ def _as_rows(descriptions: Mapping[str, Any]) -> list[dict[str, Any]]:
 def _specs(rows: Iterable[tuple[int, Any]], place: str) -> dict[str, RelationSpec]:
     descriptions: dict[str, str] = {}
     types: dict[str, dict[TypePair, None]] = {}
+    symmetric: set[str] = set()
     for number, row in rows:
         try:
             relation, description, pairs = _parse(row)
+            symmetric.update([relation] * _is_symmetric(row))
             if description and descriptions.get(relation, "") not in ("", description):
                 raise InputError(f"{quote(relation)} has another description already; give it one")
         except InputError as error:
             raise InputError(f"{place} {number}: {error}.") from None
         descriptions[relation] = description or descriptions.get(relation, "")
         types.setdefault(relation, {}).update(dict.fromkeys(pairs))
-    return {name: RelationSpec(Label(name, text), tuple(types[name])) for name, text in descriptions.items()}
+    return {
+        name: RelationSpec(Label(name, text), tuple(types[name]), name in symmetric)
+        for name, text in descriptions.items()
+    }
 
 
 def _parse(row: Any) -> tuple[str, str, list[TypePair]]:
@@ -113,6 +93,14 @@ def _parse(row: Any) -> tuple[str, str, list[TypePair]]:
         raise InputError(f"{quote(relation)} has no words to go by; remove the row, or describe it")
     heads, tails = (_types(cell(row, layout, role)) for role in ("head_type", "tail_type"))
     return relation, description, [pair for pair in product(heads, tails) if any(pair)]
+
+
+def _is_symmetric(row: Mapping[str, Any]) -> bool:
+    if (
+        said := as_text(cell(row, _COLUMNS.layout(row), "symmetric"), "symmetric").strip().casefold()
+    ) not in _YES + _NO:
+        raise InputError(f"symmetric must be yes, no or blank, not {quote(said)}")
+    return said in _YES
 
 
 def _types(value: Any) -> list[str | None]:

@@ -89,6 +89,8 @@ class Examples:
     def with_relations(self, given: str | Path | Mapping[str, str] | Iterable[Mapping[str, Any]]) -> "Examples":
         """Add relations that are given by name: in a file, as its rows, or as a mapping from name to description."""
         specs = relations_of(given)
+        if symmetric := [name for name, spec in specs.items() if spec.symmetric]:
+            log.warning("Only an extractor makes one fact of a symmetric relation, such as %s.", some(symmetric))
         labels = {**self.labels, **{name: spec.label for name, spec in specs.items() if spec.label != Label(name)}}
         return replace(self, labels=labels, declared={name: spec.types for name, spec in specs.items()})
 

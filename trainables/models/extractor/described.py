@@ -22,7 +22,11 @@ _SYNONYMS = {  # a user's type is matched to the starter's by these words, and n
     "location": "place country state region city town village river building gpe facility",
     "organisation": "organization company employer firm business bank school university agency party team band",
     "person": "people human man woman author employee founder artist",
+    "drug": "medicine medication chemical compound substance vaccine",
+    "disease": "illness disorder symptom condition syndrome",
+    "number": "quantity amount price percentage money sum",
 }
+_KINDS_OF_OTHER = ("product", "drug", "disease", "method")  # the starter's, which a user's `other` takes in
 _STOP_WORDS = frozenset({"the", "and", "such", "other", "name"})
 
 
@@ -34,8 +38,8 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     if not relations:
         raise InputError("Every row describes an entity type. Describe a relation too.")
     nearest = {kind: _match(kind, specs, schema.types) for kind in named}
-    if nearest:
-        log.info("Entity types: %s", ", ".join(f"{kind} is taken as {matched}" for kind, matched in nearest.items()))
+    if renamed := [f"{kind} is taken as {matched}" for kind, matched in nearest.items() if kind != matched]:
+        log.info("Entity types: %s", ", ".join(renamed))
     # One of the model's types takes the user's name for it, unless several of the user's come to the same.
     uses = Counter(nearest.values())
     for matched in (matched for matched, count in uses.items() if count > 1):
@@ -45,6 +49,8 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     names |= {matched: kind for kind, matched in nearest.items() if uses[matched] == 1 and kind not in names}
     allowed: dict[str | None, list[str]] = {kind: [names[matched]] for kind, matched in nearest.items()}
     allowed[None] = [*names.values()]
+    for kind in (kind for kind, matched in nearest.items() if matched == "other"):
+        allowed[kind] += [name for name in _KINDS_OF_OTHER if name in names and name not in uses]
     seen = frozenset(
         (head, name, tail)
         for name, spec in relations.items()
@@ -54,8 +60,12 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
     )
     earlier = replace(schema, types={names[name]: label for name, label in schema.types.items()})
     labels = {name: schema.relations.get(name, spec.label) for name, spec in relations.items()}
-    network = Network.over(model.pretrained, replace(earlier, relations=labels, seen=seen), trained.weights, earlier)
-    if new := [number for number, name in enumerate(labels) if name not in schema.relations]:
+    new = [number for number, name in enumerate(labels) if name not in schema.relations]
+    symmetric = frozenset(name for name, spec in relations.items() if spec.symmetric or name in schema.symmetric)
+    # The fact scorer has learnt what implies the relations that it was trained on, which says nothing of new ones.
+    later = replace(earlier, relations=labels, seen=seen, symmetric=symmetric, across=schema.across and not new)
+    network = Network.over(model.pretrained, later, trained.weights, earlier)
+    if new:
         _recentre(network, trained, new)
     threshold = THRESHOLD if new else model.threshold
     reason = f"which suits described relations; the model's own is {model.threshold:g}" if new else "the model's own"

@@ -14,7 +14,8 @@ from trainables.features.backbones import Backbone, is_exported
 from trainables.formats.documents.given import as_documents
 from trainables.models.base import Card, Model
 from trainables.models.classifier.examples import relations_of
-from trainables.models.extractor.decoding import FLOOR, UNSEEN, Decoder, Runnable
+from trainables.models.extractor.decoding import FLOOR, UNSEEN, Decoder
+from trainables.models.extractor.reading import Runnable
 from trainables.models.storage import shared_origin, write_manifest
 from trainables.support.errors import check_threshold, count, some
 
@@ -23,14 +24,14 @@ if TYPE_CHECKING:
 
 TEXTS_FILE = "texts.json"
 _LIMITS = (
-    "It finds the entity types and relations that it was trained on, within one sentence. "
+    "It finds the entity types and relations that it was trained on, between mentions at most a page apart. "
     "F1 on other domains or languages may differ widely from the figures here."
 )
 
 
 @dataclass(eq=False, repr=False)
 class Extractor(Model):
-    """Finds typed entities, and the relations between those of one sentence."""
+    """Finds typed mentions, groups them into entities, and finds the facts between those."""
 
     kind, finds_entities, test_set = "extractor", True, LabelledTexts
 
@@ -104,7 +105,7 @@ class Extractor(Model):
     def annotator(self, threshold: float | None, given_entities: bool, types: Collection[str] = ()) -> Annotator:
         lowest = self.threshold if threshold is None else check_threshold(threshold)
         decoder = Decoder(self._scorer(), lowest, given_entities, self.unseen)
-        return lambda sentences: [found.at(lowest) for found in decoder.decode(sentences)]
+        return lambda sections: [found.at(lowest) for found in decoder.decode(sections)]
 
     def candidates(
         self, texts: Iterable[Document], floor: float = FLOOR, given_entities: bool = False
@@ -122,4 +123,4 @@ class Extractor(Model):
         facts = {"Trained on": self.texts.description, "Entity types": some(self.types, 20)}
         facts |= {"Data hash": self.origin.get("data_hash", "")[:16], "Built on": self.pretrained.summary}
         libraries = "transformers", "tokenizers", "sentencex"
-        return Card("An extractor of triples", {**facts}, self.origin.get("settings", {}), _LIMITS, libraries)
+        return Card("An extractor of facts", {**facts}, self.origin.get("settings", {}), _LIMITS, libraries)

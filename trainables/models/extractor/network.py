@@ -1,10 +1,9 @@
-"""The extractor's network: a transformer reads a passage once, and two small scorers find its triples."""
+"""The extractor's network: a transformer reads the text once, and small scorers find mentions, entities and facts."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,20 +17,22 @@ from trainables.encoders.transformer import by_length, means, real
 from trainables.features.backbones import Backbone
 from trainables.methods.base import Trainable, Weights
 from trainables.methods.embedder import find_device
-from trainables.models.extractor.decoding import Reading
-from trainables.models.extractor.passages import CASES, Passage, Reader
+from trainables.models.extractor.document_scorers import FactScorer, LinkScorer
+from trainables.models.extractor.passages import CASES, Pack, Reader
+from trainables.models.extractor.reading import Reading, Step
 from trainables.models.extractor.schema import Schema
-from trainables.models.extractor.scorers import MAX_SPAN_WORDS, WIDTH, PairScorer, SpanScorer
+from trainables.models.extractor.scorers import MAX_SPAN_WORDS, WIDTH, PairScorer, SpanScorer, normed
 from trainables.support.initialisation import SkipRandomInit, with_weights
 
 _OFFSETS = ("types.offsets", "relations.offsets")
 
 
 class Labels(NamedTuple):
-    """(T, W) vectors of entity types, and (R, W) of relations."""
+    """(T, W) vectors of entity types, (R, W) of relations, and (B, W) of the types that count as no entity."""
 
     types: Tensor
     relations: Tensor
+    background: Tensor
 
 
 class LabelVectors(nn.Module):
@@ -61,18 +62,21 @@ class Network(Trainable):
         self.cases = nn.Parameter(torch.zeros(CASES, table.embedding_dim))
         self.project = nn.Linear(self.width, (SpanScorer.INPUTS + PairScorer.INPUTS) * WIDTH)
         self.spans, self.pairs = SpanScorer(), PairScorer()
-        self.types = LabelVectors(self.reader.labels([*schema.types.values()]), table.embedding_dim)
+        self.types = LabelVectors(self.reader.labels([*schema.all_types.values()]), table.embedding_dim)
         self.relations = LabelVectors(self.reader.labels([*schema.relations.values()]), table.embedding_dim)
+        if schema.linked:
+            self.links, self.facts = LinkScorer(), FactScorer()
 
     @classmethod
     def over(cls, backbone: Backbone, schema: Schema, weights: Weights, earlier: Schema, seed: int = 0) -> "Network":
         """Start from the weights of a network for an `earlier` schema. With none, it depends on the seed alone."""
-        with torch.random.fork_rng(devices=[]), SkipRandomInit() if weights else nullcontext():
+        has_all = weights and earlier.linked == schema.linked
+        with torch.random.fork_rng(devices=[]), SkipRandomInit() if has_all else nullcontext():
             torch.manual_seed(seed)
             network = cls(backbone, schema)
         state = network.state_dict()
         for key, now, before in zip(
-            _OFFSETS, (schema.types, schema.relations), (earlier.types, earlier.relations), strict=True
+            _OFFSETS, (schema.all_types, schema.relations), (earlier.all_types, earlier.relations), strict=True
         ):
             taught = dict(zip(before, weights.get(key, ()), strict=False))
             for row, name in zip(state[key], now, strict=True):
@@ -103,11 +107,13 @@ class Network(Trainable):
 
     def labels(self, kept_types: Tensor | None = None, kept_relations: Tensor | None = None) -> Labels:
         table = self.backbone.get_input_embeddings()
-        return Labels(self.types(table, kept_types), self.relations(table, kept_relations))
+        types, size = self.types(table, kept_types), len(self.schema.types)
+        return Labels(types[:size], self.relations(table, kept_relations), types[size:])
 
-    def states(self, passages: Features) -> Tensor:
-        """(S, N, H) the mean state of each word's pieces, and zero past a passage's last word."""
-        most = int(passages["word"].max()) + 1
+    def states(self, packs: Features) -> Tensor:
+        """(N, H) the mean state of each word's pieces, pack after pack."""
+        counts = packs["word"].amax(dim=1, keepdim=True) + 1
+        most = int(counts.max())
 
         def encode(texts: Features) -> Tensor:
             embedded = self.backbone.get_input_embeddings()(texts["pieces"]) + embedding(texts["case"], self.cases)
@@ -115,29 +121,32 @@ class Network(Trainable):
             words = torch.arange(int(texts["word"].max()) + 1, device=texts.device)
             return pad(means(states, texts["word"][:, None] == words[:, None]), (0, 0, 0, most - len(words)))
 
-        return by_length(passages, encode, self.width, "auto")
-
-    def words(self, states: Tensor, sizes: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
-        """Give each passage of that many words the span scorer's input and the pair scorer's."""
-        used = torch.cat([passage_states[:size] for passage_states, size in zip(states, sizes, strict=True)])
-        for_spans, for_pairs = self.for_scorers(used)
-        return list(zip(for_spans.split(list(sizes)), for_pairs.split(list(sizes)), strict=True))
+        return by_length(packs, encode, self.width, "auto")[torch.arange(most, device=packs.device) < counts]
 
     def for_scorers(self, states: Tensor) -> Sequence[Tensor]:
         """Projects (N, H) word states to the span scorer's input and the pair scorer's."""
         return self.project(states).split([SpanScorer.INPUTS * WIDTH, PairScorer.INPUTS * WIDTH], dim=1)
 
     def score_pairs(
-        self, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, labels: Labels
-    ) -> tuple[Tensor, Tensor]:
-        """Return the pair scorer's logits, for entities at (M, 2) places with (M, T) probabilities of their types."""
-        kinds = types @ layer_norm(labels.types, (WIDTH,))
-        return self.pairs(words, places, at_places(spans, places), kinds, labels.relations)
+        self, labels: Labels, words: Tensor, spans: Tensor, places: Tensor, types: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Run the pair scorer, for mentions at (M, 2) places with (M, T) probabilities of their types."""
+        return self.pairs(words, places, at_places(spans, places), types @ normed(labels.types), labels.relations)
 
-    def relate(self, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, labels: Labels) -> Tensor:
-        """(M, M, R) probabilities of each relation, from the arguments of `score_pairs`."""
-        related, relation_logits = self.score_pairs(words, spans, places, types, labels)
-        return related.sigmoid()[..., None] * relation_logits.sigmoid()
+    def relate(self, labels: Labels, *inputs: Tensor) -> Sequence[Tensor]:
+        """(M, M, R) probabilities of each relation and (M, M, W) vectors, from the inputs of `score_pairs`."""
+        related, relation_logits, vectors = self.score_pairs(labels, *inputs)
+        return related.sigmoid()[..., None] * relation_logits.sigmoid(), vectors
+
+    def link(self, labels: Labels, words: Tensor, spans: Tensor, places: Tensor, features: Tensor) -> Sequence[Tensor]:
+        return [self.links(_mention_vectors(words, spans, places), features)]
+
+    def reason(
+        self, labels: Labels, words: Tensor, spans: Tensor, places: Tensor, types: Tensor, *inputs: Tensor
+    ) -> Sequence[Tensor]:
+        """Run the fact scorer, for entities with (E, T) probabilities of their types."""
+        mentions = _mention_vectors(words, spans, places)
+        return [self.facts(mentions, types @ normed(labels.types), labels.relations, *inputs)]
 
 
 class NetworkScorer:
@@ -146,22 +155,29 @@ class NetworkScorer:
     @torch.no_grad()
     def __init__(self, network: Network) -> None:
         self.network, self.schema, self.reader = network, network.schema, network.reader
-        self.labels = network.labels()
+        self.labels, self.device = network.labels(), network.cases.device
 
     @torch.no_grad()
-    def read(self, passages: Sequence[Passage]) -> Iterator[Reading]:
-        network, device = self.network, self.network.cases.device
-        states = network.states(self.reader.features(passages).to(device))
-        with fast_arithmetic(device, "float32"):
-            words = network.words(states, [len(passage.words) for passage in passages])
-        for for_spans, for_pairs in words:
-            spans, logs = network.spans(for_spans, self.labels.types)
-            yield Reading(logs.cpu().numpy(), partial(self._relate, for_pairs, spans))
+    def read(self, runs: Sequence[Sequence[Pack]]) -> Iterator[Reading]:
+        network, sizes = self.network, [sum(map(len, run)) for run in runs]
+        states = network.states(self.reader.features([pack for run in runs for pack in run]).to(self.device))
+        with fast_arithmetic(self.device, "float32"):
+            for_spans, for_pairs = network.for_scorers(states)
+        for span_words, pair_words in zip(for_spans.split(sizes), for_pairs.split(sizes), strict=True):
+            spans, logs = network.spans(span_words, self.labels.types, self.labels.background)
+            yield Reading(logs.cpu().numpy(), pair_words, spans)
 
     @torch.no_grad()
-    def _relate(self, words: Tensor, spans: Tensor, places: np.ndarray, types: np.ndarray) -> np.ndarray:
-        on_device = torch.from_numpy(places).to(words.device), torch.from_numpy(types).to(words.device)
-        return self.network.relate(words, spans, *on_device, self.labels).cpu().numpy()
+    def score(self, step: Step, *inputs: Any) -> list[np.ndarray]:
+        tensors = (torch.as_tensor(one, device=self.device) for one in inputs)
+        return [result.cpu().numpy() for result in getattr(self.network, step)(self.labels, *tensors)]
+
+
+def _mention_vectors(words: Tensor, spans: Tensor, places: Tensor) -> Tensor:
+    """(M, 4·W) each mention's vector as a span, beside the mean of its (N, 3·W) words."""
+    (starts, ends), word = places.T[..., None], torch.arange(words.shape[0], device=words.device)
+    inside = ((starts <= word) & (word < ends)) / (ends - starts)
+    return torch.cat([normed(at_places(spans, places)), normed(inside @ words)], dim=1)
 
 
 def at_places(table: Tensor, places: Tensor) -> Tensor:

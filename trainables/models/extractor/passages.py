@@ -1,5 +1,6 @@
-"""A document as the network reads it: each sentence as words, and a long one as overlapping windows."""
+"""A document as the network reads it: each sentence as a passage of words, and a long one as overlapping windows."""
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trainables.data.anaphors import anaphor_spans
 from trainables.data.corpus import Label, Span
 from trainables.data.documents import Document, Mention
 from trainables.data.sentences import each_sentence
@@ -19,6 +21,7 @@ from trainables.features.pieces import NO_WORD, PieceFeaturizer
 from trainables.features.words import name_words
 
 WINDOW = 256  # word pieces, unless the encoder reads fewer
+_USUAL_FILL = 0.95  # of a window, by whole sentences
 CASES = 4  # lower, Title, UPPER, and any other
 _MAX_WORD_LENGTH, _MAX_LABEL_LENGTH = 12, 32  # pieces
 # Each sign, and each Chinese or Japanese character, is a word. So a text has the same words if it was tokenised.
@@ -26,26 +29,38 @@ _ALONE = r"!-/:-@\[-`{-~¡-¿\u2010-\u205e\u20a0-\u20bf\u3001-\u30ff\u3400-\u9ff
 _WORD = re.compile(rf"[^\s{_ALONE}]+|\S")
 
 
-class Entity(NamedTuple):
-    """The words [start, end) of a passage."""
+Pack = Sequence[str]  # the words that the encoder reads together
+
+
+class Marked(NamedTuple):
+    """A mention, as the words [start, end) of a passage."""
 
     start: int
     end: int
-    type: str | None
+    type: str | None = None
+    entity: int | None = None  # the number of its entity, if that is known
+    traced: bool = False  # it is an anaphor that counts as a mention only if it refers to an earlier one
 
 
 class Passage(NamedTuple):
     words: Sequence[str]
-    entities: Sequence[Entity] = ()
-    relations: Sequence[tuple[int, str, int]] = ()  # between numbers of entities
-    partial: bool = False  # it may have other entities, and other related pairs
+    mentions: Sequence[Marked] = ()
+
+    def with_anaphors(self) -> "Passage":
+        """Add the words that may be anaphors, unless a mention holds them, and put all mentions in order."""
+        free = (span for span in anaphor_spans(self.words) if not any(a < span[1] <= b for a, b, *_ in self.mentions))
+        mentions = [*self.mentions, *(Marked(*span, traced=True) for span in free)]
+        return self._replace(mentions=sorted(mentions, key=lambda mention: mention[:2]))
 
 
 class Window(NamedTuple):
     passage: Passage
     places: Sequence[Span]  # of its words, in characters
-    mentions: Sequence[Mention]  # of its entities
+    mentions: Sequence[Mention]  # those of its passage, as the document has them
     core: Span  # the words that no other window has nearer to its middle
+
+    def characters(self, mention: Marked) -> Span:
+        return self.places[mention.start][0], self.places[mention.end - 1][1]
 
     @property
     def is_whole(self) -> bool:
@@ -66,19 +81,32 @@ class Reader:
         return 2 + sum(len(self.pieces(word)) for word in words)
 
     def windows(self, document: Document) -> Iterator[Window]:
-        """Two entities share a window if they span at most half of one."""
-        for span, mentions, triples in each_sentence(document):
+        """Two mentions share a window if they span at most half of one."""
+        numbers = document.entity_numbers
+        for span, mentions, _ in each_sentence(document):
             found = _words(document.text, span, mentions)
             places, words = [place for place, _ in found], [word for _, word in found]
             starts, ends = [start for start, _ in places], [end for _, end in places]
             spans = {m: (bisect_right(ends, m.start), bisect_left(starts, m.end)) for m in mentions}
             for start, end, core in self._cuts(words):
-                inside = [m for m in mentions if start <= spans[m][0] < spans[m][1] <= end]
-                numbers = {mention: number for number, mention in enumerate(inside)}
-                entities = [Entity(spans[m][0] - start, spans[m][1] - start, m.type) for m in inside]
-                kept = [triple for triple in triples if triple.head in numbers and triple.tail in numbers]
-                relations = [(numbers[triple.head], triple.relation, numbers[triple.tail]) for triple in kept]
-                yield Window(Passage(words[start:end], entities, relations), places[start:end], inside, core)
+                inside = sorted((m for m in spans if start <= spans[m][0] < spans[m][1] <= end), key=spans.__getitem__)
+                marked = [
+                    Marked(spans[m][0] - start, spans[m][1] - start, m.type, numbers.get(m, [None])[0]) for m in inside
+                ]
+                yield Window(Passage(words[start:end], marked), places[start:end], inside, core)
+
+    def packs(self, passages: Sequence[Passage], together: bool) -> Sequence[Pack]:
+        """Join passages that follow each other, into packs of about equal size."""
+        sizes, room = [self.size(passage.words) - 2 for passage in passages], self.featurizer.max_length - 2
+        enough = sum(sizes) / math.ceil(max(1, sum(sizes)) / (_USUAL_FILL * room)) if together else 0
+        packs, total = list[list[str]](), 0
+        for passage, size in zip(passages, sizes, strict=True):
+            if not packs or total >= enough or total + size > room:
+                packs.append([])
+                total = 0
+            packs[-1] += passage.words
+            total += size
+        return packs
 
     def _cuts(self, words: Sequence[str]) -> Iterator[tuple[int, int, Span]]:
         """Return each window's first word, its end, and its own words."""
@@ -91,16 +119,16 @@ class Reader:
         for (start, end), (first, last) in zip(cuts, pairwise(borders), strict=False):
             yield start, end, (first - start, last - start)
 
-    def features(self, passages: Sequence[Passage]) -> Features:
-        """Each passage's `length`, and for each piece its index, its word's `case` and the number of its `word`."""
-        return Features.from_numpy(self.arrays(passages))
+    def features(self, packs: Sequence[Pack]) -> Features:
+        """Each pack's `length`, and for each piece its index, its word's `case` and the number of its `word`."""
+        return Features.from_numpy(self.arrays(packs))
 
-    def arrays(self, passages: Sequence[Passage]) -> dict[str, np.ndarray]:
+    def arrays(self, packs: Sequence[Pack]) -> dict[str, np.ndarray]:
         first, last = self.featurizer.splitter.encode("").ids
-        lengths = np.array([self.size(passage.words) for passage in passages])
-        table = np.full((len(passages), lengths.max(), 3), (last, 0, NO_WORD))
-        for rows, passage, length in zip(table, passages, lengths, strict=True):
-            words = [(self.pieces(word), _case(word), number) for number, word in enumerate(passage.words)]
+        lengths = np.array([self.size(pack) for pack in packs])
+        table = np.full((len(packs), lengths.max(), 3), (last, 0, NO_WORD))
+        for rows, pack, length in zip(table, packs, lengths, strict=True):
+            words = [(self.pieces(word), _case(word), number) for number, word in enumerate(pack)]
             rows[1 : length - 1] = [(piece, case, number) for pieces, case, number in words for piece in pieces]
         table[:, 0, 0] = first
         return {"pieces": table[..., 0], "case": table[..., 1], "word": table[..., 2], "length": lengths}

@@ -1,7 +1,8 @@
 """What an extractor looks for."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -9,9 +10,14 @@ import numpy as np
 
 from trainables.data.corpus import Label
 from trainables.data.documents import UNTYPED, Document
+from trainables.data.entities import with_entities
+from trainables.data.sentences import sentence_spans
 from trainables.support.errors import InputError
 
 MAX_TYPES, MAX_RELATIONS = 200, 500
+_LABELS = ("types", "relations", "background")
+_ABILITIES = ("linked", "context", "across")
+_REFLEXIVE = 0.1  # the share of a relation's examples within one entity that is more than chance
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,12 @@ class Schema:
     relations: Mapping[str, Label]
     seen: frozenset[tuple[str, str, str]]  # the (head type, relation, tail type) of its examples
     nested: bool  # whether an entity may lie inside another
+    symmetric: frozenset[str] = frozenset()  # relations that hold both ways
+    reflexive: frozenset[str] = frozenset()  # relations that may join two names of one entity, such as "short for"
+    linked: bool = False  # the network links mentions. If not, they are grouped by their names
+    context: bool = False  # it has learnt to read several sentences together
+    across: bool = False  # it has also learnt to score facts, whose ends may share no sentence
+    background: Mapping[str, Label] = field(default_factory=dict)  # types that it tells from `types`, and leaves out
 
     def __post_init__(self) -> None:
         if len(self.types) > MAX_TYPES or len(self.relations) > MAX_RELATIONS:
@@ -29,17 +41,37 @@ class Schema:
             )
 
     @classmethod
-    def of(cls, documents: Iterable[Document], labels: Mapping[str, Label]) -> "Schema":
-        """A type or a relation that `labels` lacks is its own name."""
-        types, seen, nested = set[str](), set[tuple[str, str, str]](), False
+    def of(cls, documents: Iterable[Document], types: Mapping[str, Label], relations: Mapping[str, Label]) -> "Schema":
+        """A type or a relation that has no label in `types` or `relations` is its own name."""
+        kinds, seen, symmetric, nested, across = set[str](), set[tuple[str, str, str]](), set[str](), False, False
+        examples, within_one, context = Counter[str](), Counter[str](), False
         for document in documents:
-            types.update(mention.type or UNTYPED for mention in document.mentions)
+            kinds.update(mention.type or UNTYPED for mention in document.mentions)
             seen.update((t.head.type or UNTYPED, t.relation, t.tail.type or UNTYPED) for t in document.triples)
             spans = sorted(mention[:2] for mention in document.mentions)
             nested |= any(start < end for (_, end), (start, _) in pairwise(spans))
-        relations = {relation for _, relation, _ in seen}
-        named = [{name: labels.get(name, Label(name)) for name in sorted(names)} for names in (types, relations)]
-        return cls(named[0], named[1], frozenset(seen), nested)
+            symmetric.update(document.symmetric)
+            across |= bool(document.entities)
+            context = context or len(sentence_spans(document)) > 1
+            for fact in with_entities(document).facts:
+                examples[fact.relation] += 1
+                within_one[fact.relation] += fact.head == fact.tail
+        names = sorted({relation for _, relation, _ in seen})
+        return cls(
+            {name: types.get(name, Label(name)) for name in sorted(kinds)},
+            {name: relations.get(name, Label(name)) for name in names},
+            frozenset(seen),
+            nested,
+            frozenset(symmetric.intersection(names)),
+            frozenset(name for name, times in within_one.items() if times >= _REFLEXIVE * examples[name]),
+            linked=True,
+            context=context,
+            across=across,
+        )
+
+    @property
+    def all_types(self) -> dict[str, Label]:
+        return {**self.types, **self.background}
 
     def plausibility(self, unseen: float) -> np.ndarray:
         """(head types, relations, tail types): 1 for what its examples have, and `unseen` for the rest."""
@@ -47,13 +79,20 @@ class Schema:
         table = np.full((len(types), len(relations), len(types)), unseen, np.float32)
         for head, relation, tail in self.seen:
             table[types[head], relations[relation], types[tail]] = 1
+            if relation in self.symmetric:
+                table[types[tail], relations[relation], types[head]] = 1
         return table
 
     def to_json(self) -> dict[str, Any]:
-        labels = {"types": dict(self.types), "relations": dict(self.relations)}
-        return {**labels, "seen": sorted(self.seen), "nested": self.nested}
+        labels = {part: dict(getattr(self, part)) for part in _LABELS}
+        sets = {"seen": sorted(self.seen), "symmetric": sorted(self.symmetric), "reflexive": sorted(self.reflexive)}
+        return {**labels, **sets, **{key: getattr(self, key) for key in ("nested", *_ABILITIES)}}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
-        types, relations = ({k: Label(*texts) for k, texts in saved[part].items()} for part in ("types", "relations"))
-        return cls(types, relations, frozenset((h, r, t) for h, r, t in saved["seen"]), saved["nested"])
+        """An extractor of format 1 has only the first four fields."""
+        types, relations, background = ({k: Label(*v) for k, v in saved.get(part, {}).items()} for part in _LABELS)
+        seen = frozenset((head, relation, tail) for head, relation, tail in saved["seen"])
+        symmetric, reflexive = (frozenset(saved.get(key, ())) for key in ("symmetric", "reflexive"))
+        abilities = {key: saved.get(key, False) for key in _ABILITIES}
+        return cls(types, relations, seen, saved["nested"], symmetric, reflexive, background=background, **abilities)

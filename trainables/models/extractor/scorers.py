@@ -1,4 +1,4 @@
-"""The two small networks on top of the encoder: one scores spans as entities, and one scores their pairs."""
+"""The small networks that look at one sentence: one scores spans as mentions, and one scores their pairs."""
 
 import torch
 from torch import Tensor, nn
@@ -23,10 +23,11 @@ class SpanScorer(nn.Module):
         self.is_entity, self.joins = nn.Linear(WIDTH, 1), nn.Linear(2 * WIDTH, 1)
         nn.init.constant_(self.is_entity.bias, -3)
 
-    def forward(self, words: Tensor, types: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, words: Tensor, types: Tensor, background: Tensor) -> tuple[Tensor, Tensor]:
         """From (N, 3·W) words and (T, W) types: (N, L, W) vectors, and (N, L, 1 + T) log-probabilities.
 
         Span [n, l] has the words n to n + l. Its first class is "no entity", which is certain past the last word.
+        It takes in the (B, W) `background` types, so that a date need not become a drug where only drugs are wanted.
         """
         first, last, inside = words.chunk(self.INPUTS, dim=1)
         size = torch.arange(1, MAX_SPAN_WORDS + 1, device=words.device)
@@ -36,8 +37,9 @@ class SpanScorer(nn.Module):
         odds = self.is_entity(spans) + pad(_ahead(pad(joined, (0, 0, 0, 1)))[:, :-1].cumsum(dim=1), (0, 0, 1, 0))
         past_the_end = torch.arange(words.shape[0], device=words.device)[:, None] + size > words.shape[0]
         odds = odds.masked_fill(past_the_end[..., None], -1e4)
-        typed = logsigmoid(odds) + (spans @ types.T).log_softmax(dim=2)
-        return spans, torch.cat([logsigmoid(-odds), typed], dim=2)
+        typed = logsigmoid(odds) + (spans @ torch.cat([types, background]).T).log_softmax(dim=2)
+        nothing = torch.cat([logsigmoid(-odds), typed[..., len(types) :]], dim=2).logsumexp(dim=2, keepdim=True)
+        return spans, torch.cat([nothing, typed[..., : len(types)]], dim=2)
 
 
 def _ahead(values: Tensor) -> Tensor:
@@ -68,8 +70,8 @@ class PairScorer(nn.Module):
 
     def forward(
         self, words: Tensor, places: Tensor, spans: Tensor, types: Tensor, relations: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """(M, M) logits that a pair is related, and (M, M, R) logits of each relation if it is.
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """(M, M) logits that a pair is related, (M, M, R) logits of each relation if it is, and (M, M, W) vectors.
 
         From (N, 3·W) words, the entities' (M, 2) places [start, end), their (M, W) vectors of spans and of types,
         and (R, W) relations.
@@ -78,23 +80,23 @@ class PairScorer(nn.Module):
         (starts, ends), word = places.T[..., None], torch.arange(words.shape[0], device=words.device)
         offsets = (word - ends + 1).clamp(min=0) + (word - starts).clamp(max=0)  # (M, N), 0 inside the entity
         inside = (offsets == 0) / (ends - starts)
-        head, tail, left, right = self.roles(_normed(self.of_span(spans) + inside @ content + types)).chunk(4, dim=1)
+        head, tail, left, right = self.roles(normed(self.of_span(spans) + inside @ content + types)).chunk(4, dim=1)
         between = offsets[:, None] * offsets < 0  # (M, M, N)
         gaps = (starts.T - ends + 1).clamp(min=0) - (starts - ends.T + 1).clamp(min=0)
         crowd = between[..., starts[:, 0]].sum(dim=2).clamp(max=_MAX_BETWEEN)
         pairs = head[:, None] + tail + left[:, None] * right
         pairs = pairs + embedding(_bucket(gaps), self.distances) + embedding(crowd, self.crowds)
 
-        queries, keys, values = (x.unflatten(-1, (_HEADS, -1)) for x in (self.query(_normed(pairs)), keys, values))
+        queries, keys, values = (x.unflatten(-1, (_HEADS, -1)) for x in (self.query(normed(pairs)), keys, values))
         near_head, near_tail = (embedding(_bucket(offsets), table) for table in self.near)
         logits = torch.einsum("htae,nae->htna", queries, keys) / keys.shape[2] ** 0.5
         logits = logits + near_head[:, None] + near_tail + between[..., None] * self.between
         pairs = pairs + self.attended(torch.einsum("htna,nae->htae", logits.softmax(dim=2), values).flatten(2))
 
-        reverse, same_head, same_tail = self.others(_normed(pairs)).chunk(3, dim=2)
+        reverse, same_head, same_tail = self.others(normed(pairs)).chunk(3, dim=2)
         pairs = pairs + reverse.transpose(0, 1) + same_head.amax(dim=1, keepdim=True) + same_tail.amax(dim=0)
-        pairs = _normed(pairs + self.deeper(_normed(pairs)))
-        return self.is_related(pairs)[..., 0], pairs @ relations.T
+        pairs = normed(pairs + self.deeper(normed(pairs)))
+        return self.is_related(pairs)[..., 0], pairs @ relations.T, pairs
 
 
 def _bucket(distances: Tensor) -> Tensor:
@@ -102,5 +104,5 @@ def _bucket(distances: Tensor) -> Tensor:
     return len(_BUCKET_STARTS) + distances.sign() * torch.bucketize(distances.abs().contiguous(), starts, right=True)
 
 
-def _normed(vectors: Tensor) -> Tensor:
-    return layer_norm(vectors, (WIDTH,))
+def normed(vectors: Tensor) -> Tensor:
+    return layer_norm(vectors, vectors.shape[-1:])

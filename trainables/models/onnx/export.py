@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from trainables.models.base import Model
 from trainables.models.classifier.head import Head
 from trainables.models.classifier.on_torch import TorchClassifier
 from trainables.models.classifier.predictor import Predictor
+from trainables.models.extractor.entity_pairs import FACT_FEATURES
 from trainables.models.extractor.extractor import Extractor
+from trainables.models.extractor.linking import LINK_FEATURES
 from trainables.models.extractor.network import Labels
 from trainables.models.onnx.classifier import ABOUT, HEADS, POOLING
 from trainables.models.onnx.encoder import encoder_graph, in_int8, traced
-from trainables.models.onnx.extractor import OnnxNetwork
+from trainables.models.onnx.extractor import OnnxNetwork, steps_of
 from trainables.support.errors import InputError
 from trainables.support.onnx_runtime import OnnxGraph
 
@@ -109,16 +112,27 @@ def _write_extractor(model: Extractor, folder: Path, int8: bool) -> None:
 
     def spans(states: Tensor, means: Tensor) -> tuple[Tensor, ...]:
         for_spans, for_pairs = network.for_scorers(means @ states)
-        return for_pairs, *network.spans(for_spans, labels.types)
+        return for_pairs, *network.spans(for_spans, labels.types, labels.background)
 
-    def pairs(words: Tensor, table: Tensor, places: Tensor, types: Tensor) -> Tensor:
-        return network.relate(words, table, places, types, labels)
-
-    passage = torch.zeros(_WORDS + 2, network.width), torch.zeros(_WORDS, _WORDS + 2)
-    words, table, _ = spans(*passage)
-    entities = torch.tensor([[0, 1], [2, 4], [5, 6]]), torch.zeros(3, len(labels.types))
-    graphs = (
-        traced(spans, *passage, varying=([0], [0, 1])),
-        traced(pairs, words.contiguous(), table, *entities, varying=[[0]] * 4),
-    )
-    replace(model, network=OnnxNetwork(backbone, network.schema, *graphs), pretrained=backbone).write(folder)
+    pack = torch.zeros(_WORDS + 2, network.width), torch.zeros(_WORDS, _WORDS + 2)
+    words, table, _ = spans(*pack)
+    # The sizes of these examples all differ, or the exporter would take two of them to be always the same.
+    places, entities, pairs = torch.tensor([[0, 1], [2, 4], [5, 6], [7, 9], [9, 10]]), 3, 11
+    mentions, size, types = (words.contiguous(), table, places), len(places), len(labels.types)
+    members, cells = torch.ones(entities, size), torch.zeros(pairs, dtype=torch.long)
+    links = torch.zeros(len(LINK_FEATURES), size, size, dtype=torch.long)
+    features = torch.zeros(len(FACT_FEATURES), entities, entities, dtype=torch.long)
+    stated = torch.zeros(pairs, len(labels.relations)), torch.zeros(pairs, table.shape[2])
+    more: dict[str, tuple[tuple[Tensor, ...], list[list[int]]]] = {  # inputs, and their dimensions that may vary
+        "relate": ((torch.zeros(size, types),), [[0]]),
+        "link": ((links,), [[1, 2]]),
+        "reason": (
+            (torch.zeros(entities, types), members, features, cells, *stated),
+            [[0], [0, 1], [1, 2], *[[0]] * 3],
+        ),
+    }
+    graphs = {"spans": traced(spans, *pack, varying=([0], [0, 1]))}
+    for step in steps_of(network.schema)[1:]:
+        inputs, varying = more[step]
+        graphs[step] = traced(partial(getattr(network, step), labels), *mentions, *inputs, varying=[[0]] * 3 + varying)
+    replace(model, network=OnnxNetwork(backbone, network.schema, graphs), pretrained=backbone).write(folder)

@@ -1,36 +1,41 @@
 """An extractor's network on ONNX Runtime."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from trainables.features.backbones import Backbone
-from trainables.models.extractor.decoding import Reading
-from trainables.models.extractor.passages import Passage, Reader
+from trainables.models.extractor.passages import Pack, Reader
+from trainables.models.extractor.reading import Reading, Step
 from trainables.models.extractor.schema import Schema
 from trainables.support.onnx_runtime import OnnxGraph, refuse_device
 
-_SPANS, _PAIRS = "spans.onnx", "pairs.onnx"
+_FILES = {"spans": "spans.onnx", "relate": "pairs.onnx", "link": "links.onnx", "reason": "facts.onnx"}
+
+
+def steps_of(schema: Schema) -> list[str]:
+    """The scorers that an extractor uses."""
+    return ["spans", "relate", *["link"] * schema.linked, *["reason"] * schema.across]
 
 
 class OnnxNetwork:
-    """Three graphs: the encoder, the scorer of spans and the scorer of pairs."""
+    """A graph for the encoder, and one for each of the scorers."""
 
-    def __init__(self, backbone: Backbone, schema: Schema, spans: OnnxGraph, pairs: OnnxGraph) -> None:
+    def __init__(self, backbone: Backbone, schema: Schema, graphs: Mapping[str, OnnxGraph]) -> None:
         assert backbone.graph
-        self.encoder, self.spans, self.pairs = backbone.graph, spans, pairs
-        self.schema, self.reader = schema, Reader(backbone)
+        self.encoder, self.graphs, self.schema, self.reader = backbone.graph, graphs, schema, Reader(backbone)
 
     @classmethod
     def from_folder(cls, folder: Path, backbone: Backbone, schema: Schema) -> "OnnxNetwork":
-        return cls(backbone, schema, *(OnnxGraph((folder / name).read_bytes()) for name in (_SPANS, _PAIRS)))
+        graphs = {step: OnnxGraph((folder / _FILES[step]).read_bytes()) for step in steps_of(schema)}
+        return cls(backbone, schema, graphs)
 
     def write(self, folder: Path) -> None:
-        (folder / _SPANS).write_bytes(self.spans.content)
-        (folder / _PAIRS).write_bytes(self.pairs.content)
+        for step, graph in self.graphs.items():
+            (folder / _FILES[step]).write_bytes(graph.content)
 
     def move(self, device: object) -> None:
         refuse_device(device)
@@ -38,15 +43,16 @@ class OnnxNetwork:
     def scorer(self) -> Self:
         return self
 
-    def read(self, passages: Sequence[Passage]) -> list[Reading]:
-        return self.encoder.each(self._read, [self.reader.arrays([passage]) for passage in passages])
+    def read(self, runs: Sequence[Sequence[Pack]]) -> list[Reading]:
+        packs = iter(self.encoder.each(self._read, [self.reader.arrays([pack]) for run in runs for pack in run]))
+        return [Reading(*map(np.concatenate, zip(*islice(packs, len(run)), strict=True))) for run in runs]
 
-    def _read(self, passage: dict[str, np.ndarray]) -> Reading:
-        pieces, case, word = (np.ascontiguousarray(passage[name][0]) for name in ("pieces", "case", "word"))
+    def _read(self, pack: dict[str, np.ndarray]) -> Reading:
+        pieces, case, word = (np.ascontiguousarray(pack[name][0]) for name in ("pieces", "case", "word"))
         inside = np.arange(word.max() + 1)[:, None] == word
         means = (inside / inside.sum(axis=1, keepdims=True)).astype(np.float32)
-        words, spans, logs = self.spans(self.encoder(pieces, case)[0][0], means)
-        return Reading(logs, partial(self._relate, words, spans))
+        words, spans, logs = self.graphs["spans"](self.encoder(pieces, case)[0][0], means)
+        return Reading(logs, words, spans)
 
-    def _relate(self, *inputs: np.ndarray) -> np.ndarray:
-        return self.pairs(*inputs)[0]
+    def score(self, step: Step, *inputs: np.ndarray) -> list[np.ndarray]:
+        return self.graphs[step](*map(np.ascontiguousarray, inputs))

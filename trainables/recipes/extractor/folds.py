@@ -3,12 +3,13 @@
 import random
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass, field, replace
 
 import torch
 
+from trainables.data.batches import filled
 from trainables.data.documents import Document
+from trainables.data.sections import SECTION, excerpt, sections
 from trainables.data.sentences import each_sentence, sentence_spans
 from trainables.encoders.precision import in_bulk
 from trainables.evaluation.labelled import LabelledTexts
@@ -19,8 +20,10 @@ from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
 from trainables.models.extractor.schema import Schema
 from trainables.recipes.cross_validation import CrossValidation, loop_config
+from trainables.recipes.extractor.examples import Coverage, examples_of
+from trainables.recipes.extractor.likeness import Likeness, Overlaps, overlaps
 from trainables.recipes.extractor.selection import select
-from trainables.recipes.extractor.task import ExtractionTask, Start, training_order
+from trainables.recipes.extractor.task import ExtractionTask, Start, size_of, training_order
 from trainables.support.errors import InputError
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.config import Config
@@ -28,6 +31,7 @@ from trainables.training.config import Config
 FOLDS = 3
 MANY, HELD_OUT_OF_MANY = 400, 8  # from this many sentences on, one in so many is held out, once
 MIN_HELD_OUT = 10  # triples that can be held out
+_COMPARED = 150_000  # characters that a starting model annotates, to be compared with the marks
 _LOPSIDED = 0.8  # a fold with this share of a relation's triples leaves too few to learn it from
 MIN_DOCUMENTS = 3  # in a part that is held out once, since an interval needs the spread between them
 
@@ -35,9 +39,10 @@ MIN_DOCUMENTS = 3  # in a part that is held out once, since an interval needs th
 @dataclass(frozen=True, eq=False)
 class ExtractorFolds(CrossValidation):
     given: LabelledTexts
-    texts: LabelledTexts  # the same, split into sentences if only one new document has relations
+    texts: LabelledTexts  # the same, split into parts if only one new document has relations
     starts: Mapping[str, Start]
     folds: Sequence[Sequence[int]]  # the numbers of the documents that each holds out
+    overlaps: Mapping[str, Mapping[str, Overlaps]] = field(default_factory=dict)  # by start, and then by text
 
     @classmethod
     def of(
@@ -47,7 +52,8 @@ class ExtractorFolds(CrossValidation):
         given, fresh = texts, [document for document in texts.documents if document.text not in seen]
         if not validation and sum(bool(document.triples) for document in fresh) < 2:
             known = [document for document in texts.documents if document.text in seen]
-            texts = LabelledTexts.of(texts.name, [*known, *chain.from_iterable(map(_sentences, fresh))], texts.labels)
+            pieces = {part.text: part for document in fresh for part in _parts(document)}
+            texts = replace(texts, documents=[*known, *pieces.values()])
         sizes = {n: len(sentence_spans(d)) for n, d in enumerate(texts.documents) if d.text not in seen}
         if validation:
             folds = [[number for number in sizes if texts.documents[number].text in validation]]
@@ -59,7 +65,8 @@ class ExtractorFolds(CrossValidation):
             if any(related <= set(fold) for fold in folds):  # that fold's run would have no relation to learn
                 folds = _balanced_folds({number: size * (number in related) for number, size in sizes.items()}, FOLDS)
         folds = [fold for fold in folds if fold]
-        if (triples := sum(len(texts.documents[number].triples) for fold in folds for number in fold)) < MIN_HELD_OUT:
+        held_out = [texts.documents[number] for fold in folds for number in fold]
+        if (triples := sum(len(document.triples) for document in held_out)) < MIN_HELD_OUT:
             raise InputError(
                 f"There is too little data to validate an extractor: {triples} triples can be held out, and it takes "
                 f"{MIN_HELD_OUT}. A text that the starting model was trained on cannot be. Annotate more sentences, "
@@ -69,6 +76,22 @@ class ExtractorFolds(CrossValidation):
         if not all(any(document.triples for document in data.rest(fold)) for fold in folds):
             raise InputError("Every relation is in the texts that are held out, which leaves none to train on.")
         return data
+
+    def compared_with(self, models: Mapping[str, Extractor]) -> "ExtractorFolds":
+        """Let each start that lacks some of the texts' labels annotate a sample, to tell which of its own are alike."""
+        shuffled = random.Random(0).sample(self.texts.documents, len(self.texts.documents))
+        sample, wanted = (
+            next(filled(shuffled, lambda document: len(document.text), _COMPARED)),
+            Schema.of(shuffled, {}, {}),
+        )
+        compared = {
+            name: {
+                true.text: overlaps(true, found) for true, found in zip(sample, model.candidates(sample), strict=True)
+            }
+            for name, model in models.items()
+            if model.relations and ({*wanted.types} != {*model.types} or not {*wanted.relations} <= {*model.relations})
+        }
+        return replace(self, overlaps=compared)
 
     def rest(self, held_out: Collection[int]) -> list[Document]:
         held_out = set(held_out)
@@ -86,7 +109,9 @@ class ExtractorFolds(CrossValidation):
         if len(held_out.documents) == 1 or any(document.text not in whole for document in held_out.documents):
             return f"{sentences:,} sentences of one document, so it holds for that document only"
         documents = f" of {len(held_out.documents):,} documents" if len(held_out.documents) < sentences else ""
-        return f"{sentences:,} sentences{documents}"
+        if any(document.partial for document in held_out.documents):
+            return f"the table's facts in {len(held_out.documents):,} documents; any others count as wrong"
+        return f"{'the facts in ' * held_out.has_facts}{sentences:,} sentences{documents}"
 
     @property
     def is_lopsided(self) -> bool:
@@ -102,11 +127,23 @@ class ExtractorFolds(CrossValidation):
         settings, documents = config.extractor, self.rest(held_out)
         assert settings
         reader = Reader((start := self.starts[settings.start]).backbone)
-        passages = [window.passage for document in documents for window in reader.windows(document)]
-        sizes = [reader.size(passage.words) for passage in passages]
+        labels = self.texts.labels
+        schema = Schema.of(documents, {**start.schema.types, **labels}, {**start.schema.relations, **labels})
+        compared = self.overlaps.get(settings.start, {})
+        likeness = Likeness.of((compared[one.text] for one in documents if one.text in compared), start.schema)
+        background = {name: start.schema.types[name] for name in likeness.unwanted} | {**start.schema.background}
+        background = {name: label for name, label in background.items() if name not in schema.types}
+        schema = replace(schema, context=schema.context or start.schema.context, background=background)
+        if start.schema.relations and not settings.passes:  # untrained, it can do only what it could
+            schema = replace(schema, linked=start.schema.linked, context=start.schema.context)
+            schema = replace(schema, across=schema.across and start.schema.across)
+        coverages = (Coverage.of(document, schema.types, settings.coverage) for document in documents)
+        examples = [
+            one for pair in zip(documents, coverages, strict=True) for one in examples_of(pair[0], reader, pair[1])
+        ]
+        sizes = [size_of(example, reader) for example in examples]
         order = training_order(sizes, settings.passes, settings.batch, config.training.seed)
-        schema = Schema.of(documents, {**start.schema.types, **start.schema.relations, **self.texts.labels})
-        return loop_config(config, len(order)), ExtractionTask(start, schema, passages, order)
+        return loop_config(config, len(order)), ExtractionTask(start, schema, examples, order, likeness)
 
     def answer(
         self,
@@ -117,10 +154,15 @@ class ExtractorFolds(CrossValidation):
         earlier: Checkpoint,
         device: torch.device,
     ) -> tuple[Checkpoint, Scores]:
-        model = Extractor(task.trained(config, learned).to(device), task.start.backbone, FLOOR)
-        with in_bulk():
-            found = [*earlier.found, *model.candidates(self.texts.documents[number] for number in self.folds[fold])]
-        return Checkpoint([], {}, {}, found=found), select(self.held_out(fold + 1), [found]).scores
+        def answered(halfway: bool) -> list[Document]:
+            model = Extractor(task.trained(config, learned, halfway).to(device), task.start.backbone, FLOOR)
+            with in_bulk():
+                return model.candidates(self.texts.documents[number] for number in self.folds[fold])
+
+        has_halfway = learned and task.start.schema.relations and len(earlier.halfway) == len(earlier.found)
+        found, halfway = [*earlier.found, *answered(False)], [*earlier.halfway, *answered(True)] if has_halfway else []
+        scores = select(self.held_out(fold + 1), [*filter(None, [halfway]), found]).scores
+        return Checkpoint([], {}, {}, found=found, halfway=halfway), scores
 
 
 def _balanced_folds(sizes: Mapping[int, int], folds: int) -> list[list[int]]:
@@ -136,5 +178,8 @@ def _relation_counts(documents: Sequence[Document]) -> Counter[str]:
     return Counter(triple.relation for document in documents for triple in document.triples)
 
 
-def _sentences(document: Document) -> list[Document]:
+def _parts(document: Document) -> list[Document]:
+    """Cut it into sentences or, if it has facts, into stretches that are long enough to keep most of them."""
+    if document.entities:
+        return [*map(excerpt, sections(document, min(SECTION, len(document.text) // (2 * FOLDS)), overlap=0))]
     return [document.part(*sentence) for sentence in each_sentence(document)]

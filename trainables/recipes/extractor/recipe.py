@@ -1,4 +1,4 @@
-"""The recipe `extractor`: an extractor is trained on annotated texts, and on those of the model that it starts from."""
+"""The recipe `extractor`: an extractor learns from annotated texts or a table of facts, and from its start's texts."""
 
 import json
 import logging
@@ -9,18 +9,22 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from trainables.evaluation.f1 import RelationScores
+from trainables.evaluation.fact_tables import read_with_table
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.evaluation.scores import Scores
+from trainables.formats.readers import read_relations
 from trainables.methods.base import Weights
 from trainables.models.classifier.held_out import validation_name
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
+from trainables.recipes.extractor.completion import completed
 from trainables.recipes.extractor.folds import ExtractorFolds
 from trainables.recipes.extractor.selection import select
-from trainables.recipes.extractor.task import Start
-from trainables.recipes.recipe import Contents, DataOptions, Train
+from trainables.recipes.extractor.task import Start, size_of
+from trainables.recipes.recipe import Contents, DataOptions, Setup, Train
 from trainables.recipes.space import Space
 from trainables.recipes.supervised import SupervisedRecipe, ValidatedOutcome
+from trainables.support.errors import count, some
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.config import Config
 
@@ -31,6 +35,11 @@ MAX_PIECES = 400_000  # that the folds and the final run see together at the def
 
 @dataclass(frozen=True, eq=False)
 class ExtractorOutcome(ValidatedOutcome):
+    table: Mapping[str, Any] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | ({"table": self.table} if self.table else {})
+
     @property
     def held_out(self) -> tuple[RelationScores, str]:
         return self.val.scores, self.measured_on
@@ -48,7 +57,8 @@ class ExtractorOutcome(ValidatedOutcome):
         return self.test or self.val
 
     def facts(self) -> dict[str, str]:
-        return super().facts() | {"F1 of entities": f"{self.triple_scores.details['entities']['f1']:.1f}"}
+        kept = {"Fine-tuned": "halfway, since that validated best"} if self.model.origin["halfway"] else {}
+        return super().facts() | kept | {"F1 of mentions": f"{self.triple_scores.details['entities']['f1']:.1f}"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,29 +67,53 @@ class ExtractorRecipe(SupervisedRecipe):
 
     task: ExtractorFolds
     starts: Mapping[str, Extractor]
+    table: Mapping[str, Any] | None = None  # what was found of `--facts`
 
     @classmethod
     def read(cls, space: Space, options: DataOptions, load_starts: Callable[[], dict[str, Any]]) -> Self:
-        reading = *options.reading, options.none_label
-        read = [LabelledTexts.read(file, *reading) for file in options.files]
+        reading, (data_file, *val_files) = (*options.reading, options.none_label), options.files
+        specs = read_relations(Path(options.relations).expanduser()) if options.relations else {}
+        if options.facts:
+            given = read_with_table(data_file, Path(options.facts), *options.reading)
+        else:
+            given = LabelledTexts.read(data_file, *reading)
+        read = [given, *(LabelledTexts.read(file, *reading) for file in val_files)]
         test = options.test and LabelledTexts.read(Path(options.test).expanduser(), *reading)
         if across := sum(texts.across_sentences for texts in read):
-            log.warning(f"Relations across sentences are not learned, and {across:,} were left out.")
+            log.warning(f"Left out {count(across, 'relation')} across sentences, which are too few to learn from.")
         for name, start in (starts := load_starts()).items():
             if "data_hash" in start.origin and not start.texts.documents:
                 log.warning(
                     "%s holds no texts, so it keeps only the types and relations that the new texts have.", name
                 )
-        everything = [next(iter(starts.values())).texts, *read]
+        first = next(iter(starts.values()))
+        everything = [first.texts, completed(given, first) if options.facts else given, *read[1:]]
         newest = {document.text: document for texts in everything for document in texts.documents}
         labels = {name: label for texts in everything for name, label in texts.labels.items()}
+        labels |= {name: spec.label for name, spec in specs.items()}
+        symmetric = [*first.network.schema.symmetric - specs.keys(), *(name for name in specs if specs[name].symmetric)]
+        together = LabelledTexts(given.name, list(newest.values()), labels, pooled=given.pooled and not val_files)
+        if unknown := [name for name in symmetric if name in specs and name not in together.relations]:
+            log.warning("The texts have no example of the symmetric relation %s.", some(unknown))
         data = ExtractorFolds.of(
-            LabelledTexts(read[0].name, list(newest.values()), labels),
+            together.with_symmetric(symmetric),
             {name: Start.of(model) for name, model in starts.items()},
             {document.text for model in starts.values() for document in model.texts.documents},
             {document.text for texts in read[1:] for document in texts.documents},
         )
-        return cls(space, data, starts, test, options.files[0].stem)
+        test = test and test.with_symmetric(symmetric)
+        return cls(space, data.compared_with(starts), starts, test, data_file.stem, given.table)
+
+    def fitted(self, setup: Setup) -> Self:
+        """A step has about as many sentences as by default, however long the texts are."""
+        usual, examples = self.space.defaults.flat()["extractor.batch"], self.task.run(self.space.defaults)[1].examples
+        sentences = sum(len(example.passages) for example in examples) / len(examples)
+        batch = setup.workers * max(1, round(usual / sentences / setup.workers))
+        return (
+            self
+            if sentences < 2 or "extractor.batch" in setup.changes
+            else self.with_settings({"extractor.batch": batch})
+        )
 
     @cached_property
     def objective(self) -> str:
@@ -98,29 +132,29 @@ class ExtractorRecipe(SupervisedRecipe):
     def max_passes(self) -> int:
         tasks = [self.task.run(self.space.defaults, held_out)[1] for held_out in (*self.task.folds, ())]
         reader = Reader(tasks[0].start.backbone)
-        return MAX_PIECES // sum(reader.size(passage.words) for task in tasks for passage in task.passages)
+        return MAX_PIECES // sum(size_of(example, reader) for task in tasks for example in task.examples)
 
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> ExtractorOutcome:
         assert config.extractor
         held_out, starts = self.task.held_out(), self.untrained(config)
-        untrained, trained = [validated.found for _, validated in starts], checkpoint.found
-        before = select(held_out, untrained)
+        untrained, trained = [one.found for _, one in starts], [*filter(None, [checkpoint.halfway]), checkpoint.found]
+        before, last = select(held_out, untrained), len(untrained) + len(trained) - 1
         if not config.extractor.passes:
             after = before
         elif self.task.is_lopsided:  # the folds cannot tell whether training helps, so no start may replace it
             log.warning("Most relations are in one document, so validation understates the model. Annotate more texts.")
-            after = select(held_out, [trained])._replace(best=len(starts))
+            after = select(held_out, trained[-1:])._replace(best=last)
         else:
-            after = select(held_out, [*untrained, trained])
-        if after.best < len(starts):
-            model = self._model(starts[after.best][0], after.scores, None)
-        else:
+            after = select(held_out, [*untrained, *trained])
+        if is_trained := after.best >= len(starts):
             log.info("Training on all %s sentences", f"{len(self.task.texts.sentences):,}")
-            model = self._model(config, after.scores, train(*self.task.run(config)))
-        return ExtractorOutcome(model, after.scores, self.objective, before.scores, trained=after.best == len(starts))
+            model = self._model(config, after.scores, train(*self.task.run(config)), halfway=after.best < last)
+        else:
+            model = self._model(starts[after.best][0], after.scores, None)
+        return ExtractorOutcome(model, after.scores, self.objective, before.scores, is_trained, self.table)
 
-    def _model(self, config: Config, validated: Scores, learned: Weights | None) -> Extractor:
+    def _model(self, config: Config, validated: Scores, learned: Weights | None, halfway: bool = False) -> Extractor:
         run, task = self.task.run(config)
-        origin = self.origin(config) | {"settings": config.in_effect()}
-        network = task.trained(run, learned)
+        origin = self.origin(config) | {"settings": config.in_effect(), "halfway": halfway}
+        network = task.trained(run, learned, halfway)
         return Extractor(network, task.start.backbone, validated.scores.threshold, origin, self.task.given)

@@ -9,10 +9,10 @@ import numpy as np
 from trainables.data.documents import Document
 from trainables.evaluation.f1 import Counts
 from trainables.evaluation.labelled import LabelledTexts
-from trainables.evaluation.scores import Scores
+from trainables.evaluation.scores import Scores, relation_scores
 
 _THRESHOLDS = np.linspace(0.05, 0.9, 18).round(2)
-_DEFAULT_THRESHOLD, _PENALTY = 0.2, 600.0  # see `_tune_threshold`
+_FOR_TRIPLES, _FOR_FACTS, _PENALTY = 0.2, 0.4, 600.0  # the default thresholds; see `_tune_threshold`
 _PARTS = 3
 
 
@@ -30,8 +30,9 @@ def select(test: LabelledTexts, candidates: Sequence[Sequence[Document]]) -> Sel
     candidate and at the threshold that the other two thirds choose.
     """
     counts = np.array([[_counts(test, found, part) for found in candidates] for part in range(_PARTS)])
-    best, threshold = _choose(total := counts.sum(axis=0))
-    by_part = [_choose(total - part_counts) for part_counts in counts]
+    default = _FOR_FACTS if test.has_facts else _FOR_TRIPLES
+    best, threshold = _choose(total := counts.sum(axis=0), default)
+    by_part = [_choose(total - part_counts, default) for part_counts in counts]
     choices = [by_part[number % _PARTS] for number in range(len(test.documents))]
     found = [candidates[candidate][number] for number, (candidate, _) in enumerate(choices)]
     return Selection(best, Scores.of_documents(test, found, threshold, thresholds=[least for _, least in choices]))
@@ -39,20 +40,20 @@ def select(test: LabelledTexts, candidates: Sequence[Sequence[Document]]) -> Sel
 
 def _counts(test: LabelledTexts, found: Sequence[Document], part: int) -> list[Counts]:
     texts = replace(test, documents=test.documents[part::_PARTS])
-    return Scores.of_documents(texts, found[part::_PARTS], 0.0).scores.at(_THRESHOLDS.tolist())
+    return relation_scores(texts, found[part::_PARTS]).at(_THRESHOLDS.tolist())
 
 
-def _choose(counts: np.ndarray) -> tuple[int, float]:
+def _choose(counts: np.ndarray, default: float) -> tuple[int, float]:
     """Return the best candidate and its threshold, from (candidates, thresholds, 3) `Counts`."""
     f1s = np.array([[Counts(*row).f1 for row in candidate] for candidate in counts])
-    places = [_tune_threshold(f1, counts[0, 0, 2]) for f1 in f1s]
+    places = [_tune_threshold(f1, counts[0, 0, 2], default) for f1 in f1s]
     tuned = f1s[range(len(f1s)), places]
     best = int(tuned.argmax()) if tuned.any() else len(tuned) - 1
     return best, float(_THRESHOLDS[places[best]])
 
 
-def _tune_threshold(f1: np.ndarray, triples: int) -> int:
+def _tune_threshold(f1: np.ndarray, triples: int, default: float) -> int:
     """Give the place of the best F1. A penalty, which falls as the triples grow, pulls it to the default threshold."""
     smoothed = np.convolve(np.pad(f1, 1, "edge"), np.ones(3) / 3, "valid")
-    penalty = _PENALTY * (_THRESHOLDS - _DEFAULT_THRESHOLD) ** 2 / max(1, triples) ** 0.5
+    penalty = _PENALTY * (_THRESHOLDS - default) ** 2 / max(1, triples) ** 0.5
     return int((smoothed - penalty).argmax())

@@ -8,9 +8,10 @@ import pytest
 from trainables.data.corpus import Label
 from trainables.data.documents import Document
 from trainables.formats.readers.relations import RelationSpec
-from trainables.models.extractor.decoding import Decoder, Reading
+from trainables.models.extractor.decoding import Decoder
 from trainables.models.extractor.described import described
 from trainables.models.extractor.extractor import Extractor
+from trainables.models.extractor.reading import Reading
 from trainables.models.extractor.schema import Schema
 
 
@@ -27,8 +28,9 @@ def test_a_slot_is_filled_only_by_a_mention_that_is_shown_with_its_type(extracto
     types = {name: Label(name) for name in ("person", "company", "other")}
     schema = Schema(types, {"joined": Label("joined")}, frozenset([("person", "joined", "company")]), False)
     chances = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, company, 1 - company]]).clip(1e-9)
-    reading = Reading(np.log(chances)[:, None], lambda places, types: np.ones((2, 2, 1)))
-    network = SimpleNamespace(schema=schema, reader=extractor.network.reader, read=lambda passages: [reading])
+    reading = Reading(np.log(chances)[:, None], np.zeros(3), np.zeros(3))
+    network = SimpleNamespace(schema=schema, reader=extractor.network.reader, read=lambda runs: [reading])
+    network.score = lambda step, *inputs: [np.ones((2, 2, 1))]
     (found,) = Decoder(network, 0.25, unseen=unseen).decode([Document("Ana joined Acme")])
     assert [triple.tail.type for triple in found.triples] == tails
 

@@ -41,12 +41,12 @@ def test_a_pair_may_have_two_relations_and_an_entity_may_hold_another(extractor)
 
 
 def test_an_answer_depends_neither_on_the_batch_nor_on_spacing(extractor, monkeypatch):
-    (alone,) = extractor.annotate([SENTENCE])
-    monkeypatch.setattr(batches, "SENTENCE_BATCH_SIZE", 2)
+    (alone,) = extractor.annotate(["Acme hired Ana Reis last year. " * 2 + SENTENCE])
+    monkeypatch.setattr(batches, "SENTENCE_BATCH_SIZE", 4)
     spaced = "Acme hired Ana Reis last year. " * 2 + SENTENCE.replace(" was", "\r\n\u200b was").replace(".", " .")
     among = extractor.annotate(["Omar Reis once visited New York, and then went home.", spaced])[1]
     assert facts(among) == FACTS | {("Ana Reis", "works_for", "Acme")} and len(among.sentences) == 3
-    assert [t.score for t in among.triples[2:]] == pytest.approx([t.score for t in alone.triples], abs=1e-4)
+    assert [t.score for t in among.triples] == pytest.approx([t.score for t in alone.triples], abs=1e-4)
 
 
 def test_given_entities_are_kept_as_they_are_even_with_a_foreign_type(extractor):
@@ -95,13 +95,14 @@ def test_span_scores_follow_the_formula():
     torch.manual_seed(0)
     scorer, words, types = SpanScorer(), torch.randn(MAX_SPAN_WORDS + 3, 3 * WIDTH), torch.randn(2, WIDTH) / 10
     first, last, inside = words.chunk(3, dim=1)
-    gelu, logs = torch.nn.functional.gelu, scorer(words, types)[1]
+    gelu, logs = torch.nn.functional.gelu, scorer(words, types[:1], types[1:])[1]
     for start, extra in (0, 0), (2, 3), (3, MAX_SPAN_WORDS - 1), (MAX_SPAN_WORDS + 2, 0):
         end = start + extra
         span = gelu(first[start] + last[end] + inside[start : end + 1].mean(dim=0) + scorer.lengths[extra])
         gaps = [scorer.joins(gelu(torch.cat([last[n], inside[n + 1]]))).sigmoid().log() for n in range(start, end)]
         sure = (scorer.is_entity(span) + sum(gaps)).sigmoid()
-        assert_close(logs[start, extra], torch.cat([1 - sure, sure * (types @ span).softmax(dim=0)]).log())
+        wanted = sure * (types @ span).softmax(dim=0)[:1]
+        assert_close(logs[start, extra], torch.cat([1 - wanted, wanted]).log())
     assert logs[4, MAX_SPAN_WORDS - 1, 0] == 0
 
 

@@ -13,6 +13,7 @@ _ENTITY = re.compile(r"(T\S*)\s+(\S+) +(\d{1,9}) +((?:\d{1,9} *; *\d{1,9} +)*)(\
 _RELATION = re.compile(r"R\S*\s+(\S+) +(\S+):(\S+) +(\S+):(\S+)(?:\s.*)?")
 _EVENT = re.compile(r"(E\S*)\s+\S+:(\S+)(?:\s.*)?")
 _EQUIVALENCE = re.compile(r"\*\s+(\S+)\s+(.+)")
+_IDENTITY = re.compile(r"equiv|co-?ref|alias|same|synonym|identi|abbrev|acronym", re.IGNORECASE)
 _REMARK = re.compile(r"(?:[AMN]\d+|#\S*)\s.*")  # attributes, links to a database, and notes
 
 
@@ -31,10 +32,14 @@ def visible_files(folder: Path, pattern: str) -> list[Path]:
 
 
 def read_brat(file: Path) -> AnnotatedText:
-    """An entity in pieces is the span over all of them. An equivalence holds both ways between its members."""
+    """An entity in pieces is the span over all of them. An equivalence holds both ways between its members.
+
+    Under a label such as `Equiv` or `Alias`, its members are also one entity.
+    """
     entities: dict[str, Marked] = {}
     links: list[Link] = []
     triggers: dict[str, str] = {}
+    equivalences: list[tuple[str, list[str]]] = []
     wrapped = ""  # the id of the entity on the line before, whose name may go on
     for number, line in enumerate(re.split(r"\r\n?|\n", _read(file).removeprefix("\ufeff")), start=1):
         if wrapped and (name := _continued(entities[wrapped], line.strip())):
@@ -55,6 +60,7 @@ def read_brat(file: Path) -> AnnotatedText:
         elif found := _EQUIVALENCE.fullmatch(line):
             check_entities(len(members := found[2].split()))
             links += [(head, tail, found[1]) for head, tail in permutations(members, 2)]
+            equivalences.append((found[1], members))
         elif found := _EVENT.fullmatch(line):
             triggers[found[1]] = found[2]
         elif line and not _REMARK.fullmatch(line):
@@ -66,7 +72,17 @@ def read_brat(file: Path) -> AnnotatedText:
     if not any(text[entity.start : entity.end] == entity.name for entity in entities.values()):
         text = text.removeprefix("\ufeff")
     left_out = "" if entities or links else NOT_ANNOTATED  # brat makes an empty file for each text that is opened
-    return AnnotatedText(text, entities, links, warnings=warnings if triggers else (), left_out=left_out)
+    chains = [members for label, members in equivalences if _IDENTITY.search(label) and len(members) > 1]
+    return AnnotatedText(
+        text,
+        entities,
+        links,
+        chains=[[triggers.get(member, member) for member in members] for members in chains],
+        whole_chains=False,
+        symmetric=[label for label, _ in equivalences],
+        warnings=warnings if triggers else (),
+        left_out=left_out,
+    )
 
 
 def _continued(entity: Marked, line: str) -> str | None:

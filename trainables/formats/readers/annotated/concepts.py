@@ -1,4 +1,4 @@
-"""Relations between concepts. A concept is one thing in the world, which a text may mention many times."""
+"""Entities and facts as files give them: as concepts with relations between them, or as chains of mentions."""
 
 import re
 from bisect import bisect_right
@@ -8,7 +8,8 @@ from itertools import product
 from typing import Any
 
 from trainables.data.corpus import Span
-from trainables.data.documents import Mention, Triple
+from trainables.data.documents import Document, Fact, Mention, Triple
+from trainables.data.entities import entity_of, grouped
 from trainables.data.pairs import check_entities
 from trainables.formats.readers.values import as_relations
 from trainables.support.errors import InputError, quote
@@ -18,31 +19,66 @@ _TYPE = re.compile(r"\A[A-Za-z]+[|@]")  # PubTator3 names a relation's end as `G
 _NO_ID = ("", "-", "-1")
 
 
-def concept_triples(
-    concepts: Mapping[Any, Sequence[Mention]], links: Iterable[tuple[Any, Any, Any]], sentences: Sequence[Span]
-) -> Iterator[Triple]:
-    """A relation holds for each two mentions that share a sentence. If none do, it joins the first mention of each."""
-    grouped: dict[Any, dict[int, dict[Span, Mention]]] = {}  # each concept's mentions, by sentence
-    spans: defaultdict[int, set[Span]] = defaultdict(set)
-    for concept, mentions in concepts.items():
-        for mention in mentions:
-            number = bisect_right(sentences, mention.start, key=lambda span: span[0])
-            grouped.setdefault(concept, {}).setdefault(number, {}).setdefault(mention[:2], mention)
-            spans[number].add(mention[:2])
-    check_entities(max(map(len, spans.values()), default=0))
+def with_concepts(
+    document: Document, concepts: Mapping[Any, Sequence[Mention]], links: Iterable[tuple[Any, Any, Any]]
+) -> Document:
+    """Give the document an entity for each concept, and a fact for each link. Other mentions are grouped by name.
+
+    A concept that is in no link, and whose mentions all have an entity already, is only another id of that.
+    """
     relations = defaultdict(list)
     for head, tail, relation in links:
-        if missing := [concept for concept in (head, tail) if concept not in grouped]:
+        if missing := [concept for concept in (head, tail) if not concepts.get(concept)]:
             raise InputError(f"the relation {quote(relation)} joins an entity that the text lacks, {quote(missing[0])}")
         relations[head, tail].append(relation)
-    for (head, tail), names in relations.items():
-        heads, tails = grouped[head], grouped[tail]
+    linked, taken, kept = {end for ends in relations for end in ends}, set[Mention](), list[Any]()
+    for concept in sorted(concepts, key=lambda concept: (concept not in linked, -len(concepts[concept]))):
+        if concept in linked or not taken.issuperset(concepts[concept]):
+            taken.update(concepts[concept])
+            kept.append(concept)
+    numbers = {concept: n for n, concept in enumerate(sorted(kept, key=lambda c: min(m[:2] for m in concepts[c])))}
+    others = grouped(document._replace(mentions=tuple(m for m in document.mentions if m not in taken)))
+    facts = [
+        Fact(numbers[head], name, numbers[tail])
+        for (head, tail), names in relations.items()
+        for name in as_relations(names) or [""]
+    ]
+    entities = (*(entity_of(document, concepts[concept]) for concept in numbers), *others)
+    document = document._replace(entities=entities, listed=tuple(fact for fact in facts if fact.relation))
+    return with_triples(document, facts)
+
+
+def with_triples(document: Document, facts: Sequence[Fact] = ()) -> Document:
+    """Add the triples that may state these facts. By default, those that it lists."""
+    return document._replace(
+        triples=tuple(dict.fromkeys([*document.triples, *_triples(document, facts or document.listed)]))
+    )
+
+
+def _triples(document: Document, facts: Sequence[Fact]) -> Iterator[Triple]:
+    """A fact holds for each two mentions that share a sentence. If none do, it joins the first mention of each."""
+    by_sentence: list[dict[int, dict[Span, Mention]]] = [{} for _ in document.entities]
+    spans: defaultdict[int, set[Span]] = defaultdict(set)
+    for own, entity in zip(by_sentence, document.entities if facts else (), strict=False):
+        for mention in entity.mentions:
+            number = bisect_right(document.sentences, mention.start, key=lambda span: span[0])
+            own.setdefault(number, {}).setdefault(mention[:2], mention)
+            spans[number].add(mention[:2])
+    check_entities(max(map(len, spans.values()), default=0))
+    for head, relation, tail, _ in facts:
+        heads, tails = by_sentence[head], by_sentence[tail]
         shared = (number for number in heads if number in tails)
         pairs = [pair for number in shared for pair in product(heads[number].values(), tails[number].values())]
         apart = [pair for pair in pairs if pair[0][:2] != pair[1][:2]]
-        first = next(iter(heads[min(heads)].values())), next(iter(tails[min(tails)].values()))
-        for name in as_relations(names) or [""]:
-            yield from (Triple(one, name, other) for one, other in apart or pairs or [first])
+        first = document.entities[head].mentions[0], document.entities[tail].mentions[0]
+        yield from (Triple(one, relation, other) for one, other in apart or pairs or [first])
+
+
+def with_chains(document: Document, chains: Sequence[Sequence[Mention]], whole: bool) -> Document:
+    """Give the document an entity for each chain. Other mentions, and chains that are not `whole`, join by name."""
+    marked = {mention[:2]: mention for mention in reversed(document.mentions)}
+    entities = [entity_of(document, (marked.get(mention[:2], mention) for mention in chain)) for chain in chains]
+    return document._replace(entities=grouped(document, [entities] if whole else [[one] for one in entities]))
 
 
 class DatabaseIds:

@@ -11,7 +11,7 @@ from trainables.data.corpus import Span
 from trainables.data.documents import Document, Mention, Triple
 from trainables.data.sentences import sentence_spans, trimmed
 from trainables.data.tokens import letters, tokenise
-from trainables.formats.readers.annotated.concepts import concept_triples
+from trainables.formats.readers.annotated.concepts import with_chains, with_concepts
 from trainables.formats.readers.columns import USUAL_COLUMNS
 from trainables.formats.readers.entities import Entity, Sentence, same_words
 from trainables.formats.readers.offsets import CODE_POINTS, Evidence, choose_counting
@@ -20,6 +20,7 @@ from trainables.formats.readers.values import as_offset, as_relation, as_text, a
 from trainables.support.errors import InputError, count, quote
 
 MAX_ANNOTATIONS = 10 * MAX_ROW  # characters of one text with its annotations, as a file holds them
+_MAX_SENTENCE_TOKENS = 120  # a longer text that DocRED's layout gives as one sentence was never split
 _ENTITIES_TO_JUDGE = 20  # enough to tell how a text's offsets were counted
 
 # Why a text is left out of training and scoring. Each follows a number in a message.
@@ -46,6 +47,10 @@ class AnnotatedText(NamedTuple):
     links: Sequence[Link]
     concepts: Mapping[Any, Sequence[Any]] = MappingProxyType({})  # the ids of the entities that mention each
     concept_links: Sequence[Link] = ()  # whose ends are keys of `concepts`
+    chains: Sequence[Sequence[Any]] = ()  # the ids of mentions that refer to the same thing
+    whole_chains: bool = True  # two chains are two things, even if they have the same name
+    referring: Mapping[Any, Marked] = MappingProxyType({})  # members of `chains` that are not among `entities`
+    symmetric: Sequence[str] = ()  # relations
     breaks: Sequence[int] = ()  # where the file starts a passage or a sentence of raw text, in order
     presplit: bool = False  # raw text is split nowhere else
     exact: bool = False  # the offsets are known to count code points
@@ -68,27 +73,36 @@ def other_values(row: Mapping[str, Any], text: Any = None) -> dict[str, Any]:
 def as_document(given: AnnotatedText, source: str, evidence: Evidence, warnings: list[str]) -> Document:
     """A link with no label is a triple whose relation is empty. Raises `InputError` with the cause alone."""
     warnings += given.warnings
-    entities = [_entity(marked) for marked in given.entities.values()]
+    everything = {**given.entities, **given.referring}
+    entities = [_entity(marked) for marked in everything.values()]
     if isinstance(given.text, list):
         document = Document.of_tokens(given.text)
         spans = _among_tokens(document, given.text, entities, warnings)
+        if given.concepts and len(document.sentences) == 1 and len(document.tokens) > _MAX_SENTENCE_TOKENS:
+            unsplit = Document(document.text, mentions=tuple(Mention(*span) for span in spans))
+            document = document._replace(sentences=tuple(sentence_spans(unsplit)))
     else:
         text = as_text(given.text, "text", MAX_ROW)
         spans = _among_characters(text, entities, None if given.exact else evidence, warnings)
         document = Document(text, sentences=_sentences(text, given, spans))
-    located = zip(given.entities.items(), spans, strict=True)
+    located = zip(everything.items(), spans, strict=True)
     mentions = {key: Mention(*span, as_type(marked.type)) for (key, marked), span in located}
     triples = []
     for head, tail, relation in given.links:
         if head not in mentions or tail not in mentions:
             raise InputError(f"the relation {quote(relation)} joins an entity that the text lacks")
         triples.append(Triple(mentions[head], as_relation(relation) or "", mentions[tail]))
-    if given.concept_links:
-        concepts = {concept: [mentions[key] for key in keys] for concept, keys in given.concepts.items()}
-        triples += concept_triples(concepts, given.concept_links, document.sentences)
-    return document._replace(
-        source=source, mentions=tuple(dict.fromkeys(mentions.values())), triples=tuple(dict.fromkeys(triples))
+    document = document._replace(
+        source=source,
+        mentions=tuple(dict.fromkeys(mentions[key] for key in given.entities)),
+        triples=tuple(dict.fromkeys(triples)),
+        symmetric=tuple(dict.fromkeys(filter(None, map(as_relation, given.symmetric)))),
     )
+    if given.concepts or given.concept_links:
+        concepts = {concept: [mentions[key] for key in keys] for concept, keys in given.concepts.items()}
+        return with_concepts(document, concepts, given.concept_links)
+    chains = [[mentions[key] for key in chain] for chain in given.chains if chain]
+    return with_chains(document, chains, given.whole_chains) if chains else document
 
 
 def _sentences(text: str, given: AnnotatedText, entities: Sequence[Span]) -> tuple[Span, ...]:

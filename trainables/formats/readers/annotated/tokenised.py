@@ -32,7 +32,12 @@ def read_dygie(row: Mapping[str, Any]) -> AnnotatedText:
             raise InputError(
                 f"an entity starts at token {start}, before its sentence does; offsets count through the whole document"
             )
-    return _ends_included(sentences, chain.from_iterable(entities), chain.from_iterable(relations))
+    text = _ends_included(sentences, chain.from_iterable(entities), chain.from_iterable(relations))
+    chains = [
+        [Marked(whole_offset(first), whole_offset(last) + 1) for first, last, *_ in cluster]
+        for cluster in row.get("clusters") or ()
+    ]
+    return text._replace(chains=chains, referring={member: member for members in chains for member in members})
 
 
 def read_crossre(row: Mapping[str, Any]) -> AnnotatedText:

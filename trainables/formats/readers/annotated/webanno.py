@@ -16,6 +16,7 @@ _TOKEN = re.compile(r"([0-9]+-[0-9.]+)\t([0-9]{1,9})-([0-9]{1,9})\t(.*)")
 _STACKED = re.compile(r"(?:\\.|[^|\\])++")  # one of the values that `|` separates
 _NUMBERED = re.compile(r"((?:\\.|[^\\\[])*+)\[([0-9]+)\]")
 _SOURCE = re.compile(r"([0-9]+-[0-9.]+)(?:\[([0-9]+)_([0-9]+)\])?")
+_CHAIN_LINK = re.compile(r"->([0-9]+)-([0-9]+)$")  # the number of a chain, and the place in it
 _ESCAPED = re.compile(r"\\([][\\|_;*tnrfb\x00-\x1f]|->)")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
 _LABEL_FEATURES = ("value", "label", "type", "category", "relation", "relationtype")
@@ -88,17 +89,20 @@ def read_webanno(lines: Iterable[str], columns: Columns) -> AnnotatedText:
     for layer in relations:
         for token, label, source in _arrows(layer, table.tokens, chosen.get("relation"), warnings):
             links.append((end(layer, source[1], source[2]), end(layer, token.id, source[3]), label))
-    if unread := [layer.short_name for layer in layers if _has_other_links(layer, table.tokens)]:
-        warnings.append(f"the chains or slots of {some(map(quote, unread))} are not read as relations")
+    if unread := [layer.short_name for layer in layers if _has_slots(layer, table.tokens)]:
+        warnings.append(f"the slots of {some(map(quote, unread))} are not read as relations")
+    chains = [chain for layer in layers if layer.kind == "CH" for chain in _chains(layer, table.tokens)]
     return AnnotatedText(
         " ".join(table.sentences),
         entities,
         links,
+        chains=chains,
+        referring={member: member for chain in chains for member in chain},
         warnings=warnings,
         breaks=table.starts,
         presplit=True,
         exact=True,
-        left_out="" if entities or links or unread else NOT_ANNOTATED,
+        left_out="" if entities or links or unread or chains else NOT_ANNOTATED,
     )
 
 
@@ -185,11 +189,22 @@ def _label_column(layer: _Layer, chosen: str | None, role: str, warnings: list[s
     return first
 
 
-def _has_other_links(layer: _Layer, tokens: list[_Token]) -> bool:
-    """Tell whether the text has a chain of this layer, or a slot of it that is filled."""
+def _has_slots(layer: _Layer, tokens: list[_Token]) -> bool:
+    """Tell whether the text fills a slot of this layer."""
     targets = [place + 1 for place, name in enumerate(layer.features[:-1]) if name.startswith("ROLE_")]
-    places = [0] if layer.kind == "CH" else targets
-    return any(token.cells[layer.first + place] not in ("_", "*") for place in places for token in tokens)
+    return any(token.cells[layer.first + place] not in ("_", "*") for place in targets for token in tokens)
+
+
+def _chains(layer: _Layer, tokens: list[_Token]) -> list[list[Marked]]:
+    """Each token of a chain's member has the same link, as in `anaphoric->2-1`."""
+    chains: dict[str, dict[str, Marked]] = {}
+    for token in tokens:
+        cells = token.cells[layer.first : layer.first + len(layer.features)]
+        for link in filter(None, (_CHAIN_LINK.search(value) for cell in cells for value in _values(cell))):
+            if token.start < token.end:
+                members = chains.setdefault(link[1], {})
+                members[link[2]] = Marked(members.get(link[2], token).start, token.end)
+    return [list(members.values()) for members in chains.values()]
 
 
 def _values(cell: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""The texts that the extractor's starter learns from."""

@@ -128,7 +128,7 @@ async def _in_turns(batcher: Batcher, job: Job, slices: list[list[Part]], restar
             return await _in_turns(batcher, job, slices if restarts else [parts], restarts - 1)
         models.append(model)
         answers += found
-    return Result(model, [joined(parts, answers)])
+    return Result(model, [await asyncio.to_thread(joined, parts, answers)])
 
 
 def _invalid(request: Request, error: RequestValidationError) -> Response:

@@ -7,15 +7,18 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, NamedTuple
 
+from trainables.data import sections
 from trainables.data.corpus import Span
 from trainables.data.documents import Document
 from trainables.data.sentences import sentence_spans
+from trainables.formats.triple_rows import entity_rows, triple_rows
 from trainables.server.model_server import FOLLOW_EVERY, Answer, Excerpt, Job, Result, text_of
 
 Backend = Callable[[Sequence[Job]], Awaitable[Result]]
-MAX_SLICE = 5_000  # characters, which are about 30 sentences
+MAX_SLICE = sections.SECTION  # characters
 MAX_BATCH = 3 * MAX_SLICE  # characters, unless one job has more
 _MIN_SIZE = 75  # characters that any row or sentence counts for, however short it is
 _PIECE = re.compile(rf"(?s)\S.{{0,{MAX_SLICE - 1}}}(?<=\S)(?!\S)|\S{{{MAX_SLICE}}}")  # it ends at a space if it can
@@ -108,14 +111,16 @@ def slices_of(route: str, rows: Sequence[Any]) -> list[list[Part]]:
 
 def joined(parts: Sequence[Part], answers: Sequence[Answer]) -> list[Answer]:
     """Return an answer for each row. A row fails as a whole if one of its parts fails."""
-    rows: dict[int, Answer] = {}
-    for part, answer in zip(parts, answers, strict=True):
-        if part.number not in rows or "error" in answer:
-            rows[part.number] = answer
-        elif "error" not in (first := rows[part.number]):
-            first["triples"] += answer["triples"]
-            first["entities"] += answer["entities"]
-    return list(rows.values())
+    rows = []
+    for _, group in groupby(zip(parts, answers, strict=True), key=lambda pair: pair[0].number):
+        (part, *_), own = zip(*group, strict=True)
+        answer = next((one for one in own if "error" in one), own[0])
+        if "found" in answer:
+            whole = sections.joined(Document(text_of(part.row.row)), [one["found"] for one in own])
+            entities = [{key: row[key] for key in row if key != "sentence"} for row in entity_rows(whole)]
+            answer = {"id": answer["id"], "triples": [*triple_rows(whole)], "entities": entities}
+        rows.append(answer)
+    return rows
 
 
 def _size(row: Any) -> int:
@@ -124,19 +129,13 @@ def _size(row: Any) -> int:
 
 
 def _excerpts(number: int, row: Any) -> Iterator[Part]:
-    """The model reads each sentence alone, so a text's excerpts give the answer that the whole text would."""
-    text = text_of(row)
-    if not isinstance(text, str) or not (sentences := [*_sentences(text)]):
+    """These are the sections that `extract` would read, so they give the same answer."""
+    if not isinstance(text := text_of(row), str):
         yield Part(number, row, _MIN_SIZE)
         return
-    held, size = list[Span](), 0
-    for start, end in sentences:
-        if held and size + end - start > MAX_SLICE:
-            yield Part(number, Excerpt(row, tuple(held)), size)
-            held, size = [], 0
-        held.append((start, end))
-        size += max(_MIN_SIZE, end - start)
-    yield Part(number, Excerpt(row, tuple(held)), size)
+    for section in sections.sections(Document(text, sentences=tuple(_sentences(text)))):
+        size = sum(max(_MIN_SIZE, end - start) for start, end in section.sentences)
+        yield Part(number, Excerpt(row, section.sentences), size)
 
 
 def _sentences(text: str) -> Iterator[Span]:

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from trainables.data.corpus import Span
 from trainables.data.documents import Document
 from trainables.formats.readers.values import as_text
-from trainables.formats.triple_rows import entity_rows, triple_rows
 from trainables.models.base import Model
 from trainables.models.classifier.classifier import Classifier
 from trainables.models.classifier.examples import as_instance
@@ -44,7 +43,7 @@ class ModelSource:
 
 
 class Excerpt(NamedTuple):
-    """Stands for a row of /extract, of whose text only these sentences are to be read."""
+    """Stands for a row of /extract, of whose text only this section is to be read. Its answer has what was `found`."""
 
     row: Any
     sentences: tuple[Span, ...]
@@ -109,14 +108,12 @@ def route_of(kind: str | None) -> str:
 def _answers(model: Model, route: str, options: dict[str, Any], rows: Sequence[Any]) -> list[Answer]:
     if route != route_of(model.kind):
         raise InputError(f"This model answers at /{route_of(model.kind)}.")
-    read: Callable[[Any], Any] = _text if route == "extract" else as_instance
+    read: Callable[[Any], Any] = _section if route == "extract" else as_instance
 
     def run(inputs: list[Any]) -> list[Answer]:
         if isinstance(model, Classifier):
             return [answer.as_json() for answer in model.predict(inputs, **options)]
-        found = model.annotate(inputs, **options)
-        entities = ([{key: row[key] for key in row if key != "sentence"} for row in entity_rows(d)] for d in found)
-        return [{"triples": [*triple_rows(d)], "entities": listed} for d, listed in zip(found, entities, strict=True)]
+        return [{"found": one._replace(text="")} for one in model.annotator(options.get("threshold"), False)(inputs)]
 
     run([])  # options that the model cannot honour refuse the whole request
     answers, inputs = [Answer(id=None) for _ in rows], dict[int, Any]()
@@ -153,10 +150,8 @@ def text_of(row: Any) -> Any:
     return row.get("text") if isinstance(row, dict) else row
 
 
-def _text(row: Any) -> str | Document:
-    if isinstance(row, Excerpt):
-        whole = text_of(row.row)
-        return Document(as_text(whole, "text", len(whole)), sentences=row.sentences)
-    if not isinstance(text := text_of(row), str):
+def _section(row: Any) -> Document:
+    if not isinstance(row, Excerpt):
         raise InputError('A row is a text, or an object with a "text".')
-    return text
+    whole = text_of(row.row)
+    return Document(as_text(whole, "text", len(whole)), sentences=row.sentences)

@@ -11,6 +11,7 @@ import httpx2
 import pytest
 
 from tests.extraction import annotated
+from trainables.data.documents import Document, Mention, Triple
 from trainables.formats.triple_rows import entity_rows, triple_rows
 from trainables.models.extractor.extractor import Extractor
 from trainables.server import guard
@@ -33,8 +34,13 @@ class SteppedModel:
         if jobs:
             self.batches.append(jobs)
             await self.steps.acquire()
-        answers = [[{"id": None, "triples": [version], "entities": []} for _ in job.rows] for job in jobs]
+        answers = [[{"id": None, "found": self.found(row, version)} for row in job.rows] for job in jobs]
         return Result({"name": "mine", "version": version, "kind": "extractor"}, answers)
+
+    def found(self, row, version):
+        """One triple, whose relation is the version."""
+        head, tail = (Mention(end - 2, end - 1) for end in (row.sentences[-1][1] - 3, row.sentences[-1][1]))
+        return Document("", triples=(Triple(head, version, tail),), sentences=row.sentences)
 
     def let(self, batches):
         for _ in range(batches):
@@ -112,7 +118,7 @@ def test_one_version_answers_a_whole_request_though_the_alias_moves():
             return (await long).json()
 
     body = asyncio.run(scene())
-    assert body["model"]["version"] == "2" and {*body["answers"][0]["triples"]} == {"2"}
+    assert body["model"]["version"] == "2" and {row["relation"] for row in body["answers"][0]["triples"]} == {"2"}
 
 
 def test_a_request_is_answered_though_replicas_keep_different_versions():
@@ -127,7 +133,7 @@ def test_a_request_is_answered_though_replicas_keep_different_versions():
 
     model, versions = SteppedModel(), map(str, count())
     body = asyncio.run(scene())
-    assert {*body["answers"][0]["triples"]} == {body["model"]["version"]}
+    assert {row["relation"] for row in body["answers"][0]["triples"]} == {body["model"]["version"]}
 
 
 def test_slices_give_the_answers_of_the_whole_text(extractor_folder):
@@ -140,7 +146,7 @@ def test_slices_give_the_answers_of_the_whole_text(extractor_folder):
             headers = {"Content-Type": "application/json"}
             return await service.client.post("/extract", content=json.dumps({"rows": rows}), headers=headers)
 
-    model, text = Extractor.load(extractor_folder), " ".join(row["text"] for row in annotated(90))
+    model, text = Extractor.load(extractor_folder), " ".join(row["text"] for row in annotated(250))
     model_server = ModelServer(SimpleNamespace(name="mine", latest=lambda: "1", load=lambda _: model))
     model_server.stopped.set()
     long, empty, number, broken, short = asyncio.run(scene()).json()["answers"]

@@ -161,7 +161,7 @@ class ExtractorFolds(CrossValidation):
 
         has_halfway = learned and task.start.schema.relations and len(earlier.halfway) == len(earlier.found)
         found, halfway = [*earlier.found, *answered(False)], [*earlier.halfway, *answered(True)] if has_halfway else []
-        scores = select(self.held_out(fold + 1), [*filter(None, [halfway]), found]).scores
+        scores = select(self.held_out(fold + 1), [found], halfway).scores
         return Checkpoint([], {}, {}, found=found, halfway=halfway), scores
 
 

@@ -137,18 +137,18 @@ class ExtractorRecipe(SupervisedRecipe):
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> ExtractorOutcome:
         assert config.extractor
         held_out, starts = self.task.held_out(), self.untrained(config)
-        untrained, trained = [one.found for _, one in starts], [*filter(None, [checkpoint.halfway]), checkpoint.found]
-        before, last = select(held_out, untrained), len(untrained) + len(trained) - 1
+        untrained, trained = [validated.found for _, validated in starts], checkpoint.found
+        before = select(held_out, untrained)
         if not config.extractor.passes:
             after = before
         elif self.task.is_lopsided:  # the folds cannot tell whether training helps, so no start may replace it
             log.warning("Most relations are in one document, so validation understates the model. Annotate more texts.")
-            after = select(held_out, trained[-1:])._replace(best=last)
+            after = select(held_out, [trained])._replace(best=len(starts))
         else:
-            after = select(held_out, [*untrained, *trained])
+            after = select(held_out, [*untrained, trained], checkpoint.halfway)
         if is_trained := after.best >= len(starts):
             log.info("Training on all %s sentences", f"{len(self.task.texts.sentences):,}")
-            model = self._model(config, after.scores, train(*self.task.run(config)), halfway=after.best < last)
+            model = self._model(config, after.scores, train(*self.task.run(config)), halfway=after.best > len(starts))
         else:
             model = self._model(starts[after.best][0], after.scores, None)
         return ExtractorOutcome(model, after.scores, self.objective, before.scores, is_trained, self.table)

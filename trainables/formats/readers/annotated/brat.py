@@ -78,7 +78,7 @@ def read_brat(file: Path) -> AnnotatedText:
         entities,
         links,
         chains=[[triggers.get(member, member) for member in members] for members in chains],
-        whole_chains=False,
+        told_apart=False,
         symmetric=[label for label, _ in equivalences],
         warnings=warnings if triggers else (),
         left_out=left_out,

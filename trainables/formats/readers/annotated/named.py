@@ -60,6 +60,7 @@ def read_gliner2(row: Mapping[str, Any], text: Any) -> AnnotatedText:
         [],
         concepts=concepts,
         concept_links=links,
+        told_apart=False,
         exact=True,
         warnings=[f"left out {count(unread, 'relation')} with other ends than two entities"] if unread else (),
         left_out="" if "entities" in tasks or "relations" in tasks else NOT_ANNOTATED,

@@ -48,7 +48,7 @@ class AnnotatedText(NamedTuple):
     concepts: Mapping[Any, Sequence[Any]] = MappingProxyType({})  # the ids of the entities that mention each
     concept_links: Sequence[Link] = ()  # whose ends are keys of `concepts`
     chains: Sequence[Sequence[Any]] = ()  # the ids of mentions that refer to the same thing
-    whole_chains: bool = True  # two chains are two things, even if they have the same name
+    told_apart: bool = True  # two chains or concepts are two things, whatever their names
     referring: Mapping[Any, Marked] = MappingProxyType({})  # members of `chains` that are not among `entities`
     symmetric: Sequence[str] = ()  # relations
     breaks: Sequence[int] = ()  # where the file starts a passage or a sentence of raw text, in order
@@ -100,9 +100,10 @@ def as_document(given: AnnotatedText, source: str, evidence: Evidence, warnings:
     )
     if given.concepts or given.concept_links:
         concepts = {concept: [mentions[key] for key in keys] for concept, keys in given.concepts.items()}
-        return with_concepts(document, concepts, given.concept_links)
+        document = with_concepts(document, concepts, given.concept_links)
+        return document if given.told_apart else document._replace(entities=(), listed=())
     chains = [[mentions[key] for key in chain] for chain in given.chains if chain]
-    return with_chains(document, chains, given.whole_chains) if chains else document
+    return with_chains(document, chains, given.told_apart) if chains else document
 
 
 def _sentences(text: str, given: AnnotatedText, entities: Sequence[Span]) -> tuple[Span, ...]:

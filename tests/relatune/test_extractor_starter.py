@@ -69,7 +69,8 @@ def test_described_relations_are_found_between_the_types_that_they_allow(extract
 def test_it_traces_pronouns_descriptions_and_short_names(starter):
     text = (
         "Norvik Marine Ltd was founded in 1998 by Ingrid Dahl. She was born in Bergen. The company is based in Oslo. "
-        "Norvik reports to the Civil Aviation Authority (CAA). It is not known whether Dahl told the CAA about the aspirin."
+        "Norvik reports to the Civil Aviation Authority (CAA). "
+        "It is not known whether Dahl told the CAA about the aspirin."
     )
     (found,) = starter.annotate([text])
     assert {

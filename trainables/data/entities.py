@@ -3,27 +3,46 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from trainables.data.anaphors import is_anaphor, is_pronoun
 from trainables.data.documents import Document, Entity, Fact, Mention
 from trainables.data.names import Match, Name, defines, match, parse_name
 
 _MAX_DEFINITION_GAP = 10  # characters between a name and its abbreviation
+_INTRODUCING = 2  # an entity's first mentions, as in a headline and the sentence after it
+_NOW_AND_THEN, _MAX_MORE_WORDS = 0.2, 2  # see `_is_fuller`
 _MAX_CANDIDATES = 50  # a short name that fits this many longer ones is ambiguous, whatever their types
 
 
 def entity_of(document: Document, mentions: Iterable[Mention], naming: Sequence[Mention] = ()) -> Entity:
-    """The best name has the most words, and then is the commonest. It comes from `naming`, if that has any."""
+    """The best name is the commonest, or the fullest form of that. It comes from `naming`, if that has any."""
     ordered = sorted(set(mentions), key=lambda mention: mention[:2])
     names = Counter(document.words(mention) for mention in naming or ordered)
-    best = max(names, key=lambda name: (not is_pronoun(name), not is_anaphor(name), _length(name), names[name]))
+    usual = _usual(names)
+    opening = [*islice((name for name in map(document.words, ordered) if not is_anaphor(name)), _INTRODUCING)]
+    forms = (
+        name for name in names if name == usual or _is_fuller(name, usual, name in opening, names[name] / names[usual])
+    )
+    best = max(forms, key=lambda name: (len(parse_name(name).core), len(parse_name(name).words), names[name]))
     types = Counter(mention.type for mention in naming or ordered if mention.type)
     return Entity(best, max(types, key=types.__getitem__, default=None), tuple(ordered))
 
 
-def _length(name: str) -> int:
-    return len(parse_name(name).words)
+def _usual(names: Counter[str]) -> str:
+    return max(names, key=lambda name: (not is_pronoun(name), not is_anaphor(name), names[name], len(name.split())))
+
+
+def _is_fuller(name: str, usual: str, introduces: bool, share: float) -> bool:
+    """More words often make another thing, as in Acme Festival or Air Acme, unless the text introduces it by them.
+
+    A first name before a surname need only be used now and then. `share` is how often, beside the usual name.
+    """
+    full, short = parse_name(name), parse_name(usual)
+    if (kind := match(full, short)) in (Match.FIRST, Match.LAST):
+        is_used = introduces or (kind == Match.LAST and share >= _NOW_AND_THEN)
+        return is_used and 0 < len(full.core) - len(short.core) <= _MAX_MORE_WORDS
+    return (kind > Match.LAST or defines(name, "(", usual)) and len(name) > len(usual) and not is_anaphor(name)
 
 
 def entity_ids(document: Document) -> list[str]:
@@ -62,7 +81,9 @@ def grouped(document: Document, parts: Sequence[Sequence[Entity]] = ()) -> tuple
             document.words(first), document.text[first.end : second.start], document.words(second)
         ):
             groups.join(one, other)
-    groups.join_equal((name.words, number) for number, name in groups.names.items())
+    bare = {name.words for name in groups.names.values()}  # Acme Inc. goes with Acme, but Mr Holt may not be Holt
+    is_bare = {name: name.core in bare and name.core[0] == name.words[0] for name in groups.names.values()}
+    groups.join_equal((name.core if is_bare[name] else name.words, number) for number, name in groups.names.items())
     groups.join_short_names()
     return groups.entities()
 
@@ -156,5 +177,5 @@ class _Groups:
         if len(members) == 1:
             return members[0]
         mentions = [mention for member in members for mention in member.mentions]
-        naming = [m for member in members for m in member.mentions if self.document.words(m) == member.name]
-        return entity_of(self.document, mentions, naming)
+        names = {_usual(Counter(map(self.document.words, mentions))), *(member.name for member in members)}
+        return entity_of(self.document, mentions, [one for one in mentions if self.document.words(one) in names])

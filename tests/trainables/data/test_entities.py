@@ -48,6 +48,9 @@ def test_names_resemble_each_other_the_same_both_ways(one, other, expected):
     ("text", "expected"),
     [
         ("[Ruiz] met [Clara Ruiz] and [RUIZ].", [["Clara Ruiz", 3]]),
+        ("[Mr Moe] left. [Moe], [Moe] and [Jon Moe].", [["Jon Moe", 4]]),
+        ("[Acme] buys. [Acme Marine] said so. [Acme] is big.", [["Acme Marine", 3]]),
+        ("[Acme] grew, and [Acme] held the [Acme Festival].", [["Acme", 3]]),
         ("[Anna Moe], [Jon Moe] and [Moe].", [["Anna Moe", 1], ["Jon Moe", 1], ["Moe", 1]]),
         ("[Henry Ford|person] left [Ford|company].", [["Henry Ford", 1], ["Ford", 1]]),
         ("[acute renal failure] ([ARF]) is rare. [ARF] kills.", [["acute renal failure", 3]]),

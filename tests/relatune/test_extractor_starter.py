@@ -70,7 +70,7 @@ def test_it_traces_pronouns_descriptions_and_short_names(starter):
     text = (
         "Norvik Marine Ltd was founded in 1998 by Ingrid Dahl. She was born in Bergen. The company is based in Oslo. "
         "Norvik reports to the Civil Aviation Authority (CAA). "
-        "It is not known whether Dahl told the CAA about the aspirin."
+        "It is not known whether Dahl told the CAA."
     )
     (found,) = starter.annotate([text])
     assert {
@@ -80,9 +80,17 @@ def test_it_traces_pronouns_descriptions_and_short_names(starter):
         "Ingrid Dahl": ["She", "Dahl"],
         "Civil Aviation Authority": ["CAA", "CAA"],
     }
-    assert ("aspirin", "drug") in {(entity.name, entity.type) for entity in found.entities}
     rows = {(row["head"], row["head_entity"], row["relation"], row["tail"]) for row in starter.extract([text])}
     assert ("She", "Ingrid Dahl", "place of birth", "Bergen") in rows
+
+
+def test_it_finds_things_that_are_not_names(starter):
+    texts = [
+        "Metformin can cause nausea, and costs $30 a month.",
+        "We train with label smoothing on the Pixel 8 phone.",
+    ]
+    types = [entity.type for found in starter.annotate(texts) for entity in found.entities]
+    assert types == ["drug", "disease", "number", "method", "product"]
 
 
 def test_written_passages_mark_what_their_anaphors_refer_to():

@@ -90,14 +90,13 @@ def joined(document: Document, found: Sequence[Document]) -> Document:
         marked = [*section.mentions, *ends, *(mention for entity in section.entities for mention in entity.mentions)]
         same = {mention: earlier.get(mention[:2], mention) for mention in marked}
         sentences += [span for span in section.sentences if span[0] >= new]
-        mentions += [mention for mention in section.mentions if mention.start >= new]
-        triples += [
-            Triple(same[head], relation, same[tail], score)
-            for head, relation, tail, score in section.triples
-            if max(head.start, tail.start) >= new
-        ]
+        kept = [triple for triple in section.triples if max(triple.head.start, triple.tail.start) >= new]
+        needed = {end for triple in kept for end in (triple.head, triple.tail)}
+        mentions += [same[mention] for mention in section.mentions if mention.start >= new or mention in needed]
+        triples += [Triple(same[head], relation, same[tail], score) for head, relation, tail, score in kept]
         parts.append([one._replace(mentions=tuple(same[m] for m in one.mentions)) for one in section.entities])
         earlier = {mention[:2]: mention for mention in same.values()}
+    mentions = sorted(dict.fromkeys(mentions), key=lambda mention: mention[:2])
     whole = document._replace(
         sentences=tuple(sentences), mentions=tuple(mentions), triples=tuple(triples), symmetric=found[0].symmetric
     )

@@ -11,7 +11,7 @@ from trainables.data.batches import in_batches
 from trainables.data.documents import Document, Entity, Mention, Triple, document_from_json, document_to_json
 from trainables.data.entities import entity_ids, grouped, with_entities
 from trainables.data.names import Match, match, matches, parse_name
-from trainables.data.sections import OVERLAP, SECTION, excerpt, sections
+from trainables.data.sections import OVERLAP, SECTION, excerpt, joined, sections
 
 
 def marked(text):
@@ -118,6 +118,13 @@ def test_sentences_that_lie_within_the_overlap_of_each_other_share_a_section(len
         (a, b) for a in document.sentences for b in document.sentences if a <= b and (a == b or b[1] - a[0] <= OVERLAP)
     ]
     assert all(any(a in part and b in part for part in parts) for a, b in near)
+
+
+def test_a_triple_into_the_overlap_brings_an_end_that_the_earlier_section_missed():
+    ana, oslo = (document := marked("[Ana] left. [Oslo] grew.")).mentions
+    first = Document(document.text, sentences=((0, 9),))
+    second = document._replace(triples=(Triple(ana, "left", oslo),), sentences=((0, 9), (10, 20)))
+    assert joined(Document(document.text), [first, second])[:5] == second[:5]
 
 
 def test_what_overlapping_sections_find_is_given_once_and_joined_by_name():

@@ -1,7 +1,7 @@
 """The F1 of facts that an extractor finds in plain text, after training on a few documents or on a table of facts.
 
     python -m benchmarks.facts CDR --data ANNOTATED_FOLDER [--documents 20] [--table] [-- OPTIONS OF `train`]
-    python -m benchmarks.facts Re-DocRED --data ANNOTATED_FOLDER --model starter
+    python -m benchmarks.facts Re-DocRED --data ANNOTATED_FOLDER --model starter --names FEWREL/pid2name.json
 
 Choose recipes with `--part dev`, and only then score the test files.
 """
@@ -22,6 +22,8 @@ from typer import Argument, Option
 from benchmarks.protocol import shuffled_rows, write_rows
 from platform.cli.run import run
 from platform.workflows.loading import load_model
+from relatune.starters.corpus import DATES
+from relatune.starters.extraction import in_english
 from trainables.data.documents import Document
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.evaluation.scores import Scores
@@ -81,9 +83,13 @@ def main(
     part: Literal["dev", "test"] = "test",
     seed: Annotated[list[int] | None, Option(help="Repeatable. Default: 0 and 1.")] = None,
     model: Annotated[str | None, Option(help="Score this extractor, and train none.")] = None,
+    names: Annotated[Path | None, Option(help="The names of Wikidata's relations, which the starter goes by.")] = None,
     keep: Annotated[Path | None, Option(help="A folder in which to leave the last model.")] = None,
 ) -> None:
     test = LabelledTexts.read(data / FILES[name][1 if part == "dev" else 2], skip_bad_rows=True)
+    if names:
+        english = {key: texts[0] for key, texts in (json.loads(names.read_bytes()) | DATES).items()}
+        test = replace(test, documents=[in_english(document, english) for document in test.documents])
     if model:
         print(f"{name}, {model}: {part} {summary(scores_on(load_model(model, Path(), kind='extractor'), test))}")
     for number in () if model else seed or (0, 1):

@@ -87,7 +87,7 @@ class StarterTexts:
         sizes = Counter(fact.relation for one in (*revised, *articles, *marked) for fact in one.listed or one.triples)
         kept = {key: label.name for key, label in labels.items() if sizes[key] >= MIN_FACTS}
         revised, articles, marked = (
-            list(LabelledTexts.of("", (_named(document, kept) for document in part)).documents)
+            list(LabelledTexts.of("", (in_english(document, kept) for document in part)).documents)
             for part in (revised, articles, marked)
         )
         lists = read_lists()
@@ -148,7 +148,9 @@ def _sentences(example: Example) -> Iterator[Example]:
             yield Example([passage], example.coverage, (), facts, facts)
 
 
-def _named(document: Document, relations: Mapping[str, str]) -> Document:
+def in_english(document: Document, relations: Mapping[str, str]) -> Document:
+    """Give DocRED's types and Wikidata's ids their names, and leave out any relation that has none."""
+
     def named(mention: Mention) -> Mention:
         return mention._replace(type=TYPES[mention.type].name if mention.type in TYPES else None)
 

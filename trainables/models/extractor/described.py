@@ -17,7 +17,7 @@ from trainables.support.errors import InputError, quote
 log = logging.getLogger(__name__)
 
 THRESHOLD = 0.25
-_PRIOR, _TEMPERATURE, _CONTRAST = 0.5, 2.0, 0.5  # see `_recentre`
+_PRIOR, _TEMPERATURE, _CONTRAST = 0.75, 2.0, 0.5  # see `_recentre`
 _SYNONYMS = {  # a user's type is matched to the starter's by these words, and not by their descriptions
     "location": "place country state region city town village river building gpe facility",
     "organisation": "organization company employer firm business bank school university agency party team band",

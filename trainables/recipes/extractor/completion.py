@@ -12,7 +12,7 @@ from trainables.data.sentences import each_sentence
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.formats.readers.annotated.concepts import with_triples
 from trainables.models.extractor.extractor import Extractor
-from trainables.recipes.extractor.likeness import overlapping
+from trainables.recipes.extractor.likeness import found_by, overlapping
 
 _USUAL = 0.25  # a type fits one end of a relation if this share of the entities there have it
 
@@ -21,7 +21,7 @@ def completed(texts: LabelledTexts, start: Extractor) -> LabelledTexts:
     """Keep the documents that have a fact, give each entity a type, and add the model's mentions of those types."""
     documents = [document for document in texts.documents if document.listed]
     blank = [document._replace(mentions=(), entities=()) for document in documents]
-    found = start.annotate(blank, threshold=1.0) if start.types else blank
+    found = found_by(start, blank, floor=1.0) if start.types else blank
     guessed = defaultdict[str, Counter[str | None]](Counter)  # the model's types for each name of the table
     for document, answer in zip(documents, found, strict=True):
         for entity in document.entities:

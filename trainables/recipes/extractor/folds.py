@@ -21,7 +21,7 @@ from trainables.models.extractor.passages import Reader
 from trainables.models.extractor.schema import Schema
 from trainables.recipes.cross_validation import CrossValidation, loop_config
 from trainables.recipes.extractor.examples import Coverage, examples_of
-from trainables.recipes.extractor.likeness import Likeness, Overlaps, overlaps
+from trainables.recipes.extractor.likeness import Likeness, Overlaps, found_by, overlaps
 from trainables.recipes.extractor.selection import select
 from trainables.recipes.extractor.task import ExtractionTask, Start, size_of, training_order
 from trainables.support.errors import InputError
@@ -86,7 +86,7 @@ class ExtractorFolds(CrossValidation):
         )
         compared = {
             name: {
-                true.text: overlaps(true, found) for true, found in zip(sample, model.candidates(sample), strict=True)
+                true.text: overlaps(true, found) for true, found in zip(sample, found_by(model, sample), strict=True)
             }
             for name, model in models.items()
             if model.relations and ({*wanted.types} != {*model.types} or not {*wanted.relations} <= {*model.relations})

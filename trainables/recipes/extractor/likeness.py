@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 from trainables.data.documents import UNTYPED, Document, Mention
 from trainables.data.entities import with_entities
+from trainables.models.extractor.decoding import FLOOR
+from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.schema import Schema
+from trainables.support.offload import offload
 
 # Keyed by ("type" or "relation", the user's label, the model's). None on one side counts all of the other's.
 Overlaps = Counter[tuple[str, str | None, str | None]]
@@ -45,6 +48,15 @@ def _alike(total: Overlaps, wanted: str, known: Collection[str]) -> dict[str, st
         if kind == wanted and own and its and own not in known
     ]
     return {own: its for f1, own, its in sorted(scored) if f1 >= _ALIKE}
+
+
+def found_by(model: Extractor, documents: Sequence[Document], floor: float = FLOOR) -> list[Document]:
+    """Annotate them wherever the command offloads such work."""
+    return offload(_found_by, model, documents, floor)
+
+
+def _found_by(device: str | None, model: Extractor, documents: Sequence[Document], floor: float) -> list[Document]:
+    return (model.to(device) if device else model).candidates(documents, floor)
 
 
 def overlaps(true: Document, found: Document) -> Overlaps:

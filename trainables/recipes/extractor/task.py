@@ -72,7 +72,8 @@ class ExtractionTask(Task):
     def build(self, config: Config, learned: Weights | None = None) -> Network:
         start, seed = self.start, config.training.seed
         network = Network.over(start.backbone, self.schema, start.weights, start.schema, seed)
-        self._borrow(network)
+        if self.likeness.types or self.likeness.relations:
+            self._borrow(network)
         assert config.extractor
         if config.extractor.rank:
             add_adapters(network.backbone, config.extractor.rank, seed)

@@ -20,7 +20,7 @@ SPACES = (
     ),
     Space(
         "extractor",
-        Config().set(_WARM | {"extractor.start": "starter", "optimizer.lr": 1e-3, "optimizer.backbone_factor": 0.5}),
+        Config().set(_WARM | {"extractor.start": "starter", "optimizer.lr": 1e-3, "optimizer.backbone_factor": 1.0}),
         {
             "optimizer.lr": Range(3e-4, 3e-3, log=True),
             "extractor.passes": Range(2, 80, log=True),

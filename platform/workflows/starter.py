@@ -58,7 +58,6 @@ EXTRACTOR_CONFIG = SPACES["extractor"].defaults.set(
         "extractor.rank": 24,
         "extractor.replaced": 0.1,
         "extractor.masked": 0.03,
-        "extractor.dropout": 0.1,
         "optimizer.lr": 1.5e-3,
         "optimizer.backbone_factor": 0.7,
         "optimizer.warmup": 0.05,

@@ -124,4 +124,5 @@ def test_a_search_keeps_its_table_and_other_spaces_refuse_one(command, extractor
     with search.held(tmp_path):
         assert prepare(Request(), None, "known", tmp_path)[1].hashes == recipe.hashes
     assert recipe.task.run(recipe.space.defaults)[1].schema.symmetric == {"WORKS_FOR"}
+    assert recipe.space.defaults.flat()["extractor.dropout"] == 2 * SPACES["extractor"].defaults.extractor.dropout
     assert "takes no --facts" in command("train", "--space", "finetune", *table, "--out", "model").stderr

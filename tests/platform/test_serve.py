@@ -70,7 +70,8 @@ def test_a_faulty_request_is_told_why_and_not_repeated(classifier, body, status,
 def test_an_extractor_gives_triples_and_entities_to_those_with_the_token(extractor, extractor_folder):
     found, odd, bad = extractor.post("extract", [{"id": "a", "text": SENTENCE}, "\ud800", 5], TOKEN).json()["answers"]
     assert [{"source": 0, **row} for row in found["triples"]] == Extractor.load(extractor_folder).extract([SENTENCE])
-    assert found["entities"][0] == {"entity": "Lena Holt", "type": "person", "start": 0, "end": 9}
+    entity = {"entity_name": "Lena Holt", "entity_id": found["triples"][0]["head_id"]}
+    assert found["entities"][0] == {"entity": "Lena Holt", "type": "person", "start": 0, "end": 9, **entity}
     assert facts(found["triples"]) == FACTS and not odd.get("triples") and "error" in bad
     assert extractor.post("extract", ["a" * 100_001], TOKEN).status_code == 413
     assert extractor.post("predict", TEXTS, TOKEN).json() == {"error": "This model answers at /extract."}

@@ -70,9 +70,9 @@ class ExtractorConfig(Settings):
     start: str = "starter"  # what `--from` names
     passes: Annotated[int, Between(0, 1000)] = 20
     batch: Count = 8  # texts in a step, over all workers. A long text counts once for each of its sections
-    replaced: Annotated[float, Between(0, 1)] = 0.2  # the share of entities that give way to another of their type
-    masked: Probability = 0.1  # the share of word pieces that are hidden from the encoder
-    dropout: Probability = 0.2  # of the encoder's states
+    replaced: Annotated[float, Between(0, 1)] = 0.3  # the share of entities that give way to another of their type
+    masked: Probability = 0.05  # the share of word pieces that are hidden from the encoder
+    dropout: Probability = 0.1  # of the encoder's states
     rank: Annotated[int, Between(0, 1024)] = 32  # of the encoder's adapters; 0 trains its own weights
     coverage: Annotated[float, Between(0.01, 1)] = 0.5  # the share of the true facts that `--facts` is taken to have
 

@@ -31,6 +31,13 @@ from trainables.training.config import Config
 log = logging.getLogger(__name__)
 
 MAX_PIECES = 400_000  # that the folds and the final run see together at the defaults, unless two passes are more
+# A few documents repeat their names and facts, and are soon learnt by heart. So these replace the defaults.
+_FOR_FACTS = {
+    "extractor.replaced": 0.2,
+    "extractor.masked": 0.1,
+    "extractor.dropout": 0.2,
+    "optimizer.backbone_factor": 0.5,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,15 +112,13 @@ class ExtractorRecipe(SupervisedRecipe):
         return cls(space, data.compared_with(starts), starts, test, data_file.stem, given.table)
 
     def fitted(self, setup: Setup) -> Self:
-        """A step has about as many sentences as by default, however long the texts are."""
+        """With long texts, a step still has about as many sentences as by default."""
         usual, examples = self.space.defaults.flat()["extractor.batch"], self.task.run(self.space.defaults)[1].examples
         sentences = sum(len(example.passages) for example in examples) / len(examples)
-        batch = setup.workers * max(1, round(usual / sentences / setup.workers))
-        return (
-            self
-            if sentences < 2 or "extractor.batch" in setup.changes
-            else self.with_settings({"extractor.batch": batch})
-        )
+        changes: dict[str, float] = dict(_FOR_FACTS) if self.task.texts.has_facts else {}
+        if sentences >= 2:
+            changes["extractor.batch"] = setup.workers * max(1, round(usual / sentences / setup.workers))
+        return self.with_settings({key: value for key, value in changes.items() if key not in setup.changes})
 
     @cached_property
     def objective(self) -> str:

@@ -18,7 +18,7 @@ from trainables.models.classifier.held_out import validation_name
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
 from trainables.recipes.extractor.completion import completed
-from trainables.recipes.extractor.folds import ExtractorFolds
+from trainables.recipes.extractor.folds import MANY, ExtractorFolds
 from trainables.recipes.extractor.selection import select
 from trainables.recipes.extractor.task import Start, size_of
 from trainables.recipes.recipe import Contents, DataOptions, Setup, Train
@@ -31,8 +31,8 @@ from trainables.training.config import Config
 log = logging.getLogger(__name__)
 
 MAX_PIECES = 400_000  # that the folds and the final run see together at the defaults, unless two passes are more
-# A few documents repeat their names and facts, and are soon learnt by heart. So these replace the defaults.
-_FOR_FACTS = {
+# A few sentences are soon learnt by heart, and so are documents, which repeat their facts. These then apply.
+_FOR_FEW = {
     "extractor.replaced": 0.2,
     "extractor.masked": 0.1,
     "extractor.dropout": 0.2,
@@ -115,7 +115,8 @@ class ExtractorRecipe(SupervisedRecipe):
         """With long texts, a step still has about as many sentences as by default."""
         usual, examples = self.space.defaults.flat()["extractor.batch"], self.task.run(self.space.defaults)[1].examples
         sentences = sum(len(example.passages) for example in examples) / len(examples)
-        changes: dict[str, float] = dict(_FOR_FACTS) if self.task.texts.has_facts else {}
+        is_few = self.task.texts.has_facts or len(self.task.texts.sentences) < MANY
+        changes: dict[str, float] = dict(_FOR_FEW) if is_few else {}
         if sentences >= 2:
             changes["extractor.batch"] = setup.workers * max(1, round(usual / sentences / setup.workers))
         return self.with_settings({key: value for key, value in changes.items() if key not in setup.changes})

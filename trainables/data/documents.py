@@ -119,11 +119,24 @@ class Document(NamedTuple):
 
     def part(self, span: Span, mentions: Sequence[Mention], triples: Sequence[Triple]) -> "Document":
         """Return one sentence as a document of its own, with these of its mentions and triples."""
-        moved = {m: Mention(m.start - span[0], m.end - span[0], m.type) for m in mentions}
-        moved_triples = tuple(triple._replace(head=moved[triple.head], tail=moved[triple.tail]) for triple in triples)
-        text = self.text[slice(*span)]
-        sentences = ((0, span[1] - span[0]),)
-        return Document(text, self.source, tuple(moved.values()), moved_triples, sentences, symmetric=self.symmetric)
+        marks = tuple(dict.fromkeys(mentions)), tuple(triples)
+        return Document(self.text, self.source, *marks, (span,), symmetric=self.symmetric).excerpt()
+
+    def excerpt(self) -> "Document":
+        """Return its `sentences` as a document of their own, whose offsets count only their text."""
+        first, end = self.sentences[0][0], self.sentences[-1][1]
+
+        def moved(mention: Mention) -> Mention:
+            return Mention(mention.start - first, mention.end - first, mention.type)
+
+        return self._replace(
+            text=self.text[first:end],
+            mentions=tuple(map(moved, self.mentions)),
+            triples=tuple(one._replace(head=moved(one.head), tail=moved(one.tail)) for one in self.triples),
+            sentences=tuple((start - first, after - first) for start, after in self.sentences),
+            tokens=(),
+            entities=tuple(one._replace(mentions=tuple(map(moved, one.mentions))) for one in self.entities),
+        )
 
 
 def document_to_json(document: Document) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainables.data.corpus import Instance, Span
 from trainables.data.documents import Document, Mention, Triple
-from trainables.data.sentences import sentence_spans
+from trainables.data.sentences import sentence_number, sentence_spans
 from trainables.data.tokens import character_span, letters, token_spans, tokenise
 from trainables.support.errors import InputError
 
@@ -46,7 +46,7 @@ def split_document(document: Document) -> Sentences:
     spans = sentence_spans(document)
     grouped: list[list[Mention]] = [[] for _ in spans]
     for mention in dict.fromkeys(document.mentions):
-        number = bisect_right(spans, mention.start, key=lambda span: span[0]) - 1
+        number = sentence_number(spans, mention)
         if number < 0 or mention.end > spans[number][1]:
             raise InputError(f"the entity {document.text[mention.start : mention.end][:60]!r} is not in one sentence")
         grouped[number].append(mention)

@@ -8,7 +8,7 @@ from itertools import product
 from trainables.data.corpus import Span
 from trainables.data.documents import Document, Entity, Fact, Mention, Triple
 from trainables.data.entities import grouped
-from trainables.data.sentences import sentence_spans
+from trainables.data.sentences import sentence_number, sentence_spans
 
 SECTION, OVERLAP = 6000, 1000  # characters
 
@@ -60,23 +60,6 @@ class _Marks:
         )
 
 
-def excerpt(section: Document) -> Document:
-    """Return a section as a document of its own, whose offsets count only its text."""
-    first, end = section.sentences[0][0], section.sentences[-1][1]
-
-    def moved(mention: Mention) -> Mention:
-        return Mention(mention.start - first, mention.end - first, mention.type)
-
-    return section._replace(
-        text=section.text[first:end],
-        mentions=tuple(map(moved, section.mentions)),
-        triples=tuple(one._replace(head=moved(one.head), tail=moved(one.tail)) for one in section.triples),
-        sentences=tuple((start - first, after - first) for start, after in section.sentences),
-        tokens=(),
-        entities=tuple(one._replace(mentions=tuple(map(moved, one.mentions))) for one in section.entities),
-    )
-
-
 def joined(document: Document, found: Sequence[Document]) -> Document:
     """Give the document what was found in its sections. In an overlap, the earlier section's findings stand.
 
@@ -125,7 +108,7 @@ def _as_evidence(document: Document) -> tuple[Triple, ...]:
 
 def evidence_spans(sentences: Sequence[Span], triple: Triple) -> list[Span]:
     """Return the one or two sentences that hold a triple's ends, in the order of the text."""
-    places = {bisect_right(sentences, end.start, key=lambda span: span[0]) - 1 for end in (triple.head, triple.tail)}
+    places = {sentence_number(sentences, end) for end in (triple.head, triple.tail)}
     return [sentences[max(0, place)] for place in sorted(places)]
 
 

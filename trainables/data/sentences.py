@@ -43,6 +43,11 @@ def sentence_spans(document: Document) -> list[Span]:
     return [(start, end) for start, end in spans if start < end]
 
 
+def sentence_number(sentences: Sequence[Span], mention: Mention) -> int:
+    """Give the number of the last sentence that starts at the mention or before it, or -1."""
+    return bisect_right(sentences, mention.start, key=lambda span: span[0]) - 1
+
+
 def each_sentence(document: Document) -> Iterator[tuple[Span, list[Mention], list[Triple]]]:
     """Yield each sentence, with the mentions and the triples that lie wholly in it."""
     spans = sentence_spans(document)
@@ -50,7 +55,7 @@ def each_sentence(document: Document) -> Iterator[tuple[Span, list[Mention], lis
     triples: list[list[Triple]] = [[] for _ in spans]
 
     def place(mention: Mention) -> int | None:
-        number = bisect_right(spans, mention.start, key=lambda span: span[0]) - 1
+        number = sentence_number(spans, mention)
         return number if number >= 0 and mention.end <= spans[number][1] else None
 
     for mention in document.mentions:

@@ -1,6 +1,5 @@
 """Which of the triples and facts that a model found are true, and which true ones it missed."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import product
@@ -11,7 +10,7 @@ from trainables.data.corpus import Span
 from trainables.data.documents import Document, Entity, Fact, Mention, Triple
 from trainables.data.entities import with_entities
 from trainables.data.sections import evidence_spans, nearest_pair
-from trainables.data.sentences import sentence_spans
+from trainables.data.sentences import sentence_number, sentence_spans
 from trainables.evaluation.labelled import LabelledTexts
 
 KINDS = WITHIN, BY_ANAPHOR, ACROSS = "within_sentence", "with_pronoun", "across_sentences"
@@ -133,7 +132,7 @@ class _Facts:
         )
 
     def _sentences(self, mentions: Sequence[Mention]) -> dict[int, Mention]:
-        return {bisect_right(self.spans, one.start, key=lambda span: span[0]) - 1: one for one in mentions}
+        return {sentence_number(self.spans, one): one for one in mentions}
 
     def _kind(self, *ends: Entity) -> str:
         """Few files mark anaphors. So one may state a fact if it stands with one end, soon after the other end."""

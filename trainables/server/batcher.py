@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from trainables.data import sections
+from trainables.data.batches import filled
 from trainables.data.corpus import Span
 from trainables.data.documents import Document
 from trainables.data.sentences import sentence_spans
@@ -99,14 +100,12 @@ class Part(NamedTuple):
 
 def slices_of(route: str, rows: Sequence[Any]) -> list[list[Part]]:
     """There is at least one, so that the options of a request with no rows are checked too."""
-    slices, size = [list[Part]()], 0
-    for number, row in enumerate(rows):
-        for part in _excerpts(number, row) if route == "extract" else [Part(number, row, _size(row))]:
-            if size and size + part.size > MAX_SLICE:
-                slices, size = [*slices, []], 0
-            slices[-1].append(part)
-            size += part.size
-    return slices
+    parts = (
+        part
+        for number, row in enumerate(rows)
+        for part in (_excerpts(number, row) if route == "extract" else [Part(number, row, _size(row))])
+    )
+    return list(filled(parts, lambda part: part.size, MAX_SLICE)) or [[]]
 
 
 def joined(parts: Sequence[Part], answers: Sequence[Answer]) -> list[Answer]:

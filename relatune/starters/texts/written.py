@@ -1,6 +1,6 @@
 """Made-up passages of news and science, from the model-written sentences and names of `written.txt`.
 
-They teach anaphors, short names, abbreviations the types of things that are not names, and everyday relations.
+They teach anaphors, short names, abbreviations, the types of things that are not names, and everyday relations.
 """
 
 import random
@@ -106,15 +106,8 @@ class Writer:
         has_initials = len(words) > 1 and kind in ("agency", "disease", "method") and draw.random() < 0.6
         initials = "".join(word[0] for word in words if word not in ("of", "and", "for"))
         if kind == "drug" and draw.random() < 0.2:
-            return _Thing(
-                kind,
-                name,
-                (
-                    name[0]
-                    + "".join(name[n] for n in sorted(draw.sample(range(1, len(name)), 2)) if name[n].isalpha())
-                    + ""
-                ).upper(),
-            )
+            later = (name[place] for place in sorted(draw.sample(range(1, len(name)), 2)))
+            return _Thing(kind, name, (name[0] + "".join(filter(str.isalpha, later))).upper())
         return _Thing(kind, name, initials.upper() if has_initials else name)
 
     def _mention(self, thing: _Thing, may_refer: bool, opens: bool) -> None:

@@ -11,7 +11,7 @@ from trainables.data.batches import in_batches
 from trainables.data.documents import Document, Entity, Mention, Triple, document_from_json, document_to_json
 from trainables.data.entities import entity_ids, grouped, with_entities
 from trainables.data.names import Match, match, matches, parse_name
-from trainables.data.sections import OVERLAP, SECTION, excerpt, joined, sections
+from trainables.data.sections import OVERLAP, SECTION, joined, sections
 
 
 def marked(text):
@@ -141,5 +141,5 @@ def test_what_overlapping_sections_find_is_given_once_and_joined_by_name():
     (found,) = in_batches([Document(text)], annotate)
     assert len(text) > 3 * SECTION and len(found.sentences) == len(found.triples) == len(found.facts) == 800
     assert {found.entities[fact.head].name for fact in found.facts} == {"Ana Reis"}
-    last = excerpt(list(sections(found))[-1])
+    last = list(sections(found))[-1].excerpt()
     assert last.words(last.triples[-1].tail) == "Firm799" and last.text.startswith("Reis")

@@ -173,10 +173,10 @@ class Findings:
                 one, other = nearest_pair(*([self._mentions[row] for row in self._naming[end]] for end in (head, tail)))
                 yield rows[one], rows[other], relation, score
                 continue
-            own = scores[pairs, relation].tolist()
-            for place, (pair, stated) in enumerate(zip(pairs, own, strict=True)):
-                if (is_best := place == np.argmax(own)) or (stated >= floor and stated > 0):
-                    yield heads[pair], tails[pair], relation, score if is_best else min(score, stated)
+            best = pairs[(own := scores[pairs, relation]).argmax()]
+            for pair, stated in zip(pairs, own.tolist(), strict=True):
+                if pair == best or (stated >= floor and stated > 0):
+                    yield heads[pair], tails[pair], relation, score if pair == best else min(score, stated)
 
 
 def _type_fit(types: np.ndarray, plausibility: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import torch
 
 from trainables.data.batches import filled
 from trainables.data.documents import Document
-from trainables.data.sections import SECTION, excerpt, sections
+from trainables.data.sections import SECTION, sections
 from trainables.data.sentences import each_sentence, sentence_spans
 from trainables.encoders.precision import in_bulk
 from trainables.evaluation.labelled import LabelledTexts
@@ -137,9 +137,10 @@ class ExtractorFolds(CrossValidation):
         if start.schema.relations and not settings.passes:  # untrained, it can do only what it could
             schema = replace(schema, linked=start.schema.linked, context=start.schema.context)
             schema = replace(schema, across=schema.across and start.schema.across)
-        coverages = (Coverage.of(document, schema.types, settings.coverage) for document in documents)
         examples = [
-            one for pair in zip(documents, coverages, strict=True) for one in examples_of(pair[0], reader, pair[1])
+            example
+            for document in documents
+            for example in examples_of(document, reader, Coverage.of(document, schema.types, settings.coverage))
         ]
         sizes = [size_of(example, reader) for example in examples]
         order = training_order(sizes, settings.passes, settings.batch, config.training.seed)
@@ -181,5 +182,5 @@ def _relation_counts(documents: Sequence[Document]) -> Counter[str]:
 def _parts(document: Document) -> list[Document]:
     """Cut it into sentences or, if it has facts, into stretches that are long enough to keep most of them."""
     if document.entities:
-        return [*map(excerpt, sections(document, min(SECTION, len(document.text) // (2 * FOLDS)), overlap=0))]
+        return [*map(Document.excerpt, sections(document, min(SECTION, len(document.text) // (2 * FOLDS)), overlap=0))]
     return [document.part(*sentence) for sentence in each_sentence(document)]

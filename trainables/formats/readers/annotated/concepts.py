@@ -1,7 +1,6 @@
 """Entities and facts as files give them: as concepts with relations between them, or as chains of mentions."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
@@ -9,8 +8,9 @@ from typing import Any
 
 from trainables.data.corpus import Span
 from trainables.data.documents import Document, Fact, Mention, Triple
-from trainables.data.entities import entity_of, grouped
+from trainables.data.entities import entity_of, grouped, with_entities
 from trainables.data.pairs import check_entities
+from trainables.data.sentences import sentence_number
 from trainables.formats.readers.values import as_relations
 from trainables.support.errors import InputError, quote
 
@@ -37,15 +37,14 @@ def with_concepts(
             taken.update(concepts[concept])
             kept.append(concept)
     numbers = {concept: n for n, concept in enumerate(sorted(kept, key=lambda c: min(m[:2] for m in concepts[c])))}
-    others = grouped(document._replace(mentions=tuple(m for m in document.mentions if m not in taken)))
     facts = [
         Fact(numbers[head], name, numbers[tail])
         for (head, tail), names in relations.items()
         for name in as_relations(names) or [""]
     ]
-    entities = (*(entity_of(document, concepts[concept]) for concept in numbers), *others)
+    entities = tuple(entity_of(document, concepts[concept]) for concept in numbers)
     document = document._replace(entities=entities, listed=tuple(fact for fact in facts if fact.relation))
-    return with_triples(document, facts)
+    return with_triples(with_entities(document), facts)
 
 
 def with_triples(document: Document, facts: Sequence[Fact] = ()) -> Document:
@@ -61,7 +60,7 @@ def _triples(document: Document, facts: Sequence[Fact]) -> Iterator[Triple]:
     spans: defaultdict[int, set[Span]] = defaultdict(set)
     for own, entity in zip(by_sentence, document.entities if facts else (), strict=False):
         for mention in entity.mentions:
-            number = bisect_right(document.sentences, mention.start, key=lambda span: span[0])
+            number = sentence_number(document.sentences, mention)
             own.setdefault(number, {}).setdefault(mention[:2], mention)
             spans[number].add(mention[:2])
     check_entities(max(map(len, spans.values()), default=0))

@@ -38,7 +38,7 @@ bench: .venv
 starter: .venv  ## train the built-in starter again
 	$(BIN)/python -m platform.workflows.starter classifier $(OPTIONS)
 
-extractor-starter: .venv  ## and that of the extractor, whose README says what else OPTIONS must name
+extractor-starter: .venv  ## and that of the extractor, whose README says what OPTIONS must name
 	$(BIN)/python -m platform.workflows.starter extractor $(OPTIONS)
 
 wheel: .venv

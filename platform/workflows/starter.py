@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Annotated
 
 import torch
+from safetensors.torch import load_file
 from typer import Option
 
 from platform.cli import options
 from platform.cli.run import new_app, run
 from platform.search.preparing import parse_changes
+from relatune.starters.catalogue import write_catalogue
 from relatune.starters.corpus import HELD_OUT, SYMMETRIC, StarterCorpus
-from relatune.starters.extraction import PretrainingTask, StarterTexts
+from relatune.starters.extraction import StarterTexts
+from relatune.starters.pretraining import PretrainingTask
 from relatune.starters.task import StarterTask
 from relatune.starters.weights import CLASSIFIER, EXTRACTOR, write_adapter, write_starter
 from search_spaces import SPACES
@@ -23,10 +26,9 @@ from trainables.methods.embedder import Embedder
 from trainables.models.classifier.calibration import calibrate
 from trainables.models.extractor.decoding import FLOOR
 from trainables.models.extractor.extractor import Extractor
-from trainables.models.extractor.passages import Reader
 from trainables.recipes.cross_validation import loop_config
 from trainables.recipes.extractor.selection import select
-from trainables.recipes.extractor.task import Start, size_of
+from trainables.support.errors import require
 from trainables.training.checkpoints import Checkpoints
 from trainables.training.config import Config
 from trainables.training.dataset import featurize
@@ -53,16 +55,16 @@ CLASSIFIER_CONFIG = SPACES["accurate"].defaults.set(
 ENCODER, REVISION = (CLASSIFIER_CONFIG.flat()[f"encoder.{name}"] for name in ("model", "revision"))  # one download
 EXTRACTOR_CONFIG = SPACES["extractor"].defaults.set(
     {
-        "extractor.passes": 6,
-        "extractor.batch": 8,
-        "extractor.rank": 24,
-        "extractor.replaced": 0.1,
-        "extractor.masked": 0.03,
-        "optimizer.lr": 1.5e-3,
-        "optimizer.backbone_factor": 0.7,
+        "extractor.batch": 2,
+        "extractor.rank": 64,
+        "extractor.masked": 0.02,
+        "extractor.dropout": 0.05,
+        "optimizer.lr": 1.2e-3,
+        "optimizer.backbone_factor": 0.6,
         "optimizer.warmup": 0.05,
     }
 )
+EPISODES, FROM_NOTHING = 6600, 20_000  # after `--start`, and without it
 
 
 def train_starter(config: Config, data: StarterCorpus, held_out: tuple[str, ...], out: Path) -> None:
@@ -92,37 +94,47 @@ def classifier(
 
 
 def train_extractor_starter(
-    config: Config, texts: StarterTexts, encoder: str, revision: str, out: Path, checkpoints: Checkpoints | None = None
+    config: Config, task: PretrainingTask, encoder: str, out: Path, checkpoints: Checkpoints | None = None
 ) -> None:
-    settings, backbone, schema = config.extractor, load_backbone(encoder, revision), texts.schema
-    assert settings
-    examples = texts.examples(reader := Reader(backbone), settings.passes, config.training.seed)
-    task = PretrainingTask(Start(backbone, {}, schema), schema, examples, range(len(examples)))
-    config, pieces = loop_config(config, len(examples), 20), sum(size_of(example, reader) for example in examples)
-    log.info(f"{len(schema.relations)} relations, and {len(examples):,} examples of {pieces:,} word pieces")
-    learned = train(config, task, _report, checkpoints, device=_DEVICE).latest
-    model = Extractor(task.trained(config, learned), backbone, FLOOR)
-    scores = select(texts.held_out, [model.candidates(texts.held_out.documents, FLOOR, given_entities=False)]).scores
+    """Validation shows the progress on held-out relations. The last step's weights are kept."""
+    learned, backbone = train(config, task, _report, checkpoints, device=_DEVICE).latest, task.start.backbone
+    model, held_out = Extractor(network := task.trained(config, learned), backbone, FLOOR), task.texts.held_out
+    scores = select(held_out, [model.candidates(held_out.documents, FLOOR, given_entities=False)]).scores
     log.info("Held-out F1 of facts: %s. Of entities: %.1f", scores.summary, scores.details["entities"]["f1"])
     origin = {"relatune": version("relatune"), "space": "starter", "settings": config.in_effect()}
-    about = {"encoder": encoder, "revision": revision, "threshold": scores.threshold, "origin": origin}
-    write_adapter(out, learned, about | {"schema": schema.to_json()})
+    about = {"encoder": encoder, "revision": backbone.revision, "threshold": scores.threshold, "origin": origin}
+    weights = learned | {"relations.offsets": network.relations.offsets.detach().cpu()}
+    write_adapter(out, weights, about | {"schema": task.schema.to_json()})
+    write_catalogue(out)
 
 
 @app.command()
 def extractor(
     docred: Annotated[Path, Option(help="DocRED's train_annotated.json.")],
+    knowledgenet: Annotated[Path, Option(help="KnowledgeNet's first two folds, as JSON Lines.")],
     entities: Annotated[Path, Option(help="A folder with fewnerd/, multiconer2/ and litbank/.")],
     fewrel: _FewRel = None,
     redocred: _ReDocRed = None,
+    start: Annotated[Path | None, Option(help="A starter's folder, whose weights it goes on from.")] = None,
+    episodes: Annotated[int | None, Option(help=f"Default: {EPISODES} with --start, else {FROM_NOTHING}.")] = None,
+    encoder: str = ENCODER,
     out: Path = EXTRACTOR,
     checkpoints: Annotated[str | None, Option(help="A folder from which an interrupted run goes on.")] = None,
     changes: options.Changes = None,
 ) -> None:
     """Train the adapter and the scorers of the extractor's starter."""
-    texts = StarterTexts.read(fewrel or fetch(FEWREL), redocred or fetch(REDOCRED), docred, entities)
-    config = EXTRACTOR_CONFIG.set(parse_changes(changes, {}))
-    train_extractor_starter(config, texts, ENCODER, REVISION, out, Checkpoints(checkpoints) if checkpoints else None)
+    parse = require("en_core_web_sm", "Training the extractor's starter").load().pipe
+    texts = StarterTexts.read(
+        fewrel or fetch(FEWREL), redocred or fetch(REDOCRED), docred, knowledgenet, entities, parse
+    )
+    backbone = load_backbone(encoder, REVISION if encoder == ENCODER else "")
+    task = PretrainingTask.of(texts, backbone, load_file(start / "adapter.safetensors") if start else {})
+    config, episodes = (
+        EXTRACTOR_CONFIG.set(parse_changes(changes, {})),
+        episodes or (EPISODES if start else FROM_NOTHING),
+    )
+    config = loop_config(config, episodes, 12).set({"episodes.at_once": 1})
+    train_extractor_starter(config, task, encoder, out, Checkpoints(checkpoints) if checkpoints else None)
 
 
 def _report(history: list[Validation]) -> None:

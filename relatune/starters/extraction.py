@@ -1,34 +1,27 @@
-"""What the extractor's starter learns from, and in which order. Its README lists the sources."""
+"""The texts that the extractor's starter learns from. Its README lists the sources."""
 
 import json
 import random
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
-
-import torch
+from typing import Any
 
 from relatune.starters.corpus import DATES, SYMMETRIC
-from relatune.starters.texts.corpora import docred_documents, litbank_documents, tagged_sentences
-from relatune.starters.texts.wikipedia import Article, after_another, genders_in
+from relatune.starters.texts.corpora import docred_documents, knowledgenet_passages, litbank_documents, tagged_sentences
+from relatune.starters.texts.lexicon import Kind, read_kinds
+from relatune.starters.texts.parsed import Statement, names_in, statements
 from relatune.starters.texts.written import Writer, read_lists
 from trainables.data.anaphors import TRACED, is_anaphor
 from trainables.data.corpus import Label
 from trainables.data.documents import Document, Mention
 from trainables.data.pairs import pair_document
-from trainables.data.rng import EpisodeRng
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.formats.sources import load_corpus
-from trainables.methods.base import Weights
-from trainables.models.extractor.network import Labels, Network
-from trainables.models.extractor.passages import Reader
 from trainables.models.extractor.schema import Schema
-from trainables.recipes.extractor.examples import Coverage, Example, examples_of
-from trainables.recipes.extractor.task import ExtractionTask
-from trainables.training.config import Config
+from trainables.recipes.extractor.examples import Coverage
 
 TYPES = {
     "PER": Label("person", "the name of a man or a woman, people"),
@@ -43,109 +36,96 @@ FINER_TYPES = (  # which DocRED calls MISC, or does not mark
     Label("drug", "a medicine, chemical or compound"),
     Label("disease", "an illness, disorder, symptom or side effect"),
     Label("method", "a technique, algorithm, model or procedure"),
+    Label("term", "a technical word, such as a gene, species, material, crime, job or flaw"),
 )
+LABELS = {label.name: label for label in (*TYPES.values(), *FINER_TYPES)}
+FINER = {label.name: 0.5 for label in FINER_TYPES} | {"term": 0.9}  # the share of each that DocRED does not mark
+UNMARKED = dict.fromkeys(LABELS, 1.0)
+ENTITIES_ONLY = Coverage(UNMARKED, relations=0.0, facts=False, links=False)
 HELD_OUT, HELD_OUT_OF_LITBANK = 40, 10  # documents; those of Re-DocRED fit the threshold
-FROM_FEWREL = 100  # sentences of each relation
 MIN_FACTS = 10  # of a relation
-_DOCRED_COVERAGE = 0.4  # of the facts that Re-DocRED's revision found
-_WRITTEN = {"business": 1500, "medicine": 1500, "science": 300}  # passages
-_PRODUCTS, _WORKS, _FULLY_LINKED = 1200, 500, 30  # sentences with a product, with a work, and passages of LitBank
-_ALONE = 3000, 1000  # sentences of Re-DocRED, and written ones, that are also read without their context
-_LABEL_DROPOUT = 0.3
+_WRITTEN = {"business": 1000, "medicine": 1500, "science": 300}  # passages
+_OF_A_KIND, _FULLY_LINKED = 200, 30  # tagged sentences, and passages of LitBank
 _DRUG = re.compile(r"\S{3,}(ine?|ol|ole|one|ide|ate|ib|mab|vir|am|il|an|ene|ium|ens?|oids?|acid)$", re.IGNORECASE)
-_TAGS = {"other_disease": "disease", "Disease": "disease", "Symptom": "disease", "Medication/Vaccine": "drug"}
-_FINER = {label.name: 0.5 for label in FINER_TYPES}
-_UNTYPED = dict.fromkeys([*(label.name for label in TYPES.values()), *_FINER], 1.0)
-_OF_WRITTEN = Coverage({"number": 0.7, "time": 0.7, "location": 0.5, "other": 0.5}, relations=0.9, anaphors=True)
-_ENTITIES_ONLY = Coverage(_UNTYPED, relations=0.0, facts=False, links=False)
+_TAGGED = {  # each file, and the share of drugs or of diseases that it lacks, if it tags them
+    "fewnerd/big_test.txt.gz": {"drug": 0.3},
+    "fewnerd/dev.txt.gz": {"disease": 0.3},
+    "fewnerd/test.txt.gz": {"disease": 0.3},
+    "multiconer2/en-train90.conll.gz": {"drug": 0.5, "disease": 0.5},
+}
 Source = tuple[Sequence[Document], Coverage]
+Parser = Callable[[Iterable[str]], Iterable[Any]]  # gives spaCy's documents
 
 
 @dataclass(frozen=True, eq=False)
 class StarterTexts:
-    """Types and relations go by their English names."""
+    """Relations go by their English names. A mention's type is one of the starter's, or a kind of `kinds.txt`."""
 
     revised: Sequence[Document]  # Re-DocRED's articles, with nearly all their facts
     articles: Sequence[Document]  # DocRED's
     pairs: Sequence[Document]  # FewRel's, with one pair marked
+    checked: Mapping[str, Sequence[Document]]  # KnowledgeNet's sentences, by the relation that each is complete for
+    parsed: Sequence[Statement]
     written: Sequence[Document]
-    others: Sequence[Source]  # with no relations
+    tagged: Sequence[Source]  # with no relations
+    fiction: Sequence[Source]  # likewise
     held_out: LabelledTexts
-    labels: Mapping[str, Label]  # of the relations
+    labels: Mapping[str, Label]  # of the relations that the starter finds with no table
+    lists: Mapping[str, Sequence[str]]  # of names and words, for a `Writer`
 
     @classmethod
-    def read(cls, fewrel: Path, redocred: Path, docred: Path, entities: Path) -> "StarterTexts":
+    def read(
+        cls, fewrel: Path, redocred: Path, docred: Path, knowledgenet: Path, entities: Path, parse: Parser
+    ) -> "StarterTexts":
         names = json.loads((fewrel / "pid2name.json").read_bytes())
         labels = DATES | {relation: Label(*texts) for relation, texts in names.items()}
         revised = list(docred_documents(redocred / "dev_revised.json"))
         titles = {document.source for document in revised}
         articles = [document for document in docred_documents(docred) if document.source not in titles]
-        draw, pairs, seen = random.Random(0), list(load_corpus(str(fewrel))[1]), Counter[str | None]()
+        draw, marked = random.Random(0), [pair_document(pair, None) for pair in load_corpus(str(fewrel))[1]]
         draw.shuffle(revised)
-        draw.shuffle(pairs)
-        marked = [pair_document(p, None) for p in pairs if seen.update([p.relation]) or seen[p.relation] <= FROM_FEWREL]
         sizes = Counter(fact.relation for one in (*revised, *articles, *marked) for fact in one.listed or one.triples)
         kept = {key: label.name for key, label in labels.items() if sizes[key] >= MIN_FACTS}
-        revised, articles, marked = (
+        revised, articles = (
             list(LabelledTexts.of("", (in_english(document, kept) for document in part)).documents)
-            for part in (revised, articles, marked)
+            for part in (revised, articles)
         )
-        lists = read_lists()
-        others = [*_tagged(entities, lists, draw), *_fiction(entities / "litbank" / "coref-conll.tar.gz")]
+        kinds, files = read_kinds(), {file: list(tagged_sentences(entities / file)) for file in _TAGGED}
+        tagged = {file: [_with_kinds(one, kinds) for one in sentences] for file, sentences in files.items()}
+        lists = _lists(kinds, [one for file in _TAGGED if "fewnerd" in file for one in tagged[file]])
         symmetric = (*revised[0].symmetric, "competitor")
-        fields = (field for field, size in _WRITTEN.items() for _ in range(size))
-        written = [Writer(lists, draw).passage(field)._replace(symmetric=symmetric) for field in fields]
+        lines = (draw.sample(lists[field], draw.randint(3, 7)) for field, size in _WRITTEN.items() for _ in range(size))
+        written = [Writer(lists, draw).passage(some)._replace(symmetric=symmetric) for some in lines]
         described = {name: Label(name, text) for name, text in (line.split(": ") for line in lists["relations"])}
         described |= {name: labels[key] for key, name in kept.items()}
-        held_out = LabelledTexts("Re-DocRED", revised[:HELD_OUT])
-        return cls(revised[HELD_OUT:], articles, marked, written, others, held_out, described)
+        cased = dict.fromkeys(one.text for file in _TAGGED if "fewnerd" in file for one in files[file])
+        parsed = _statements(parse(text for text in cased if 6 <= len(text.split()) <= 40), lists, draw)
+        return cls(
+            revised[HELD_OUT:],
+            articles,
+            [in_english(document, kept) for document in marked],
+            _checked(knowledgenet, parse),
+            parsed,
+            written,
+            [_sample(tagged[file], unmarked, draw) for file, unmarked in _TAGGED.items()],
+            list(_fiction(entities / "litbank" / "coref-conll.tar.gz")),
+            LabelledTexts("Re-DocRED", revised[:HELD_OUT]),
+            described,
+            lists,
+        )
 
     @property
     def schema(self) -> Schema:
         """The relations that only FewRel has may join any types. A finer type may do what `other` does."""
-        types = {label.name: label for label in (*TYPES.values(), *FINER_TYPES)}
-        typed = Schema.of([*self.revised, *self.articles, *self.written], types, self.labels)
+        typed, kinds = Schema.of([*self.revised, *self.articles, *self.written], LABELS, self.labels), read_kinds()
         more = sorted({t.relation for document in self.pairs for t in document.triples} - typed.relations.keys())
-        like = {name: [name, *_FINER] if name == "other" else [name] for name in typed.types}
+        like = {name: [kind.type] for name, kind in kinds.items()} | {name: [name] for name in LABELS}
+        like["other"] += FINER
         seen = {(head, name, tail) for one, name, other in typed.seen for head in like[one] for tail in like[other]}
-        seen |= {(head, name, tail) for name in more for head in types for tail in types}
+        seen |= {(head, name, tail) for name in more for head in LABELS for tail in LABELS}
         relations = {name: self.labels[name] for name in sorted([*typed.relations, *more])}
-        return replace(
-            typed, types=types, relations=relations, seen=frozenset(seen), nested=False, reflexive=frozenset()
-        )
-
-    def examples(self, reader: Reader, passes: int, seed: int) -> list[Example]:
-        """Give them in the order of training. Re-DocRED's come `passes` times. The best labels come mostly late."""
-        draw = random.Random(seed)
-
-        def read(documents: Iterable[Document], coverage: Coverage) -> list[Example]:
-            return [example for document in documents for example in examples_of(document, reader, coverage)]
-
-        revised = read(self.revised, Coverage(_FINER, "other"))
-        articles = read(self.articles, Coverage(_FINER, "other", _DOCRED_COVERAGE))
-        genders, articles = genders_in([*revised, *articles]), articles + articles[: len(articles) // 2]
-        revised, articles = (
-            [Article(one, genders).with_anaphors(draw) for one in part] for part in (revised * passes, articles)
-        )
-        joined = len(articles) // 12
-        articles[: 2 * joined] = map(after_another, articles[:joined], articles[joined : 2 * joined])
-        others = [one for source in [(self.pairs, _ENTITIES_ONLY), *self.others] for one in read(*source)]
-        written = read(self.written, _OF_WRITTEN)
-        timed = [(draw.random() ** 0.6, one) for one in revised] + [(0.88 * draw.random(), one) for one in articles]
-        timed += [(draw.random() ** 0.35, one) for one in written]
-        # Without these, every lone sentence would be FewRel's, and would be expected to have one of its relations.
-        for part, size in zip((revised[: len(self.revised)], written), _ALONE, strict=True):
-            sentences = [one for example in part for one in _sentences(example)]
-            timed += [(1 - 0.1 * draw.random(), one) for one in draw.sample(sentences, min(size, len(sentences)))]
-        return [one for _, one in sorted(timed + [(draw.random(), one) for one in others], key=lambda item: item[0])]
-
-
-def _sentences(example: Example) -> Iterator[Example]:
-    """Yield each sentence that has two entities, alone, with the facts between them."""
-    for passage in example.passages:
-        if len(entities := {mark.entity for mark in passage.mentions if not mark.traced}) > 1:
-            facts = [fact for fact in example.facts if fact[0] in entities and fact[2] in entities]
-            yield Example([passage], example.coverage, (), facts, facts)
+        typed = replace(typed, types=LABELS, relations=relations, seen=frozenset(seen))
+        return replace(typed, reflexive=frozenset(), nested=False, worded=True)
 
 
 def in_english(document: Document, relations: Mapping[str, str]) -> Document:
@@ -168,39 +148,55 @@ def in_english(document: Document, relations: Mapping[str, str]) -> Document:
     )
 
 
-def _tagged(folder: Path, lists: dict[str, list[str]], draw: random.Random) -> Iterator[Source]:
-    """Each file tags only some types. Their names of companies, places and products are added to the `lists`."""
-    products = list[Document]()
-    files = {"fewnerd/big_test.txt.gz": {"drug": 0.3}, "fewnerd/dev.txt.gz": {"disease": 0.3}}
-    files |= {"fewnerd/test.txt.gz": {"disease": 0.3}, "multiconer2/en-train90.conll.gz": {"drug": 0.5, "disease": 0.5}}
-    slots = {
-        "organization_company": "company",
-        "location_GPE": "place",
-        "product_software": "product",
-        "product_other": "product",
-    }
-    for file, unmarked in files.items():
-        sentences = list(tagged_sentences(folder / file))
-        for words, kind in ((one.words(mention), mention.type) for one in sentences for mention in one.mentions):
-            if kind in slots and re.fullmatch(r"[A-Z][\w ]{3,30}", words):
-                lists.setdefault(slots[kind], []).append(words)
-        typed = [one._replace(mentions=tuple(_finer(one))) for one in sentences]
-        medical = [one for one in typed if any(mention.type in ("drug", "disease") for mention in one.mentions)]
-        yield 2 * medical, _ENTITIES_ONLY._replace(unmarked=_UNTYPED | {"method": 0.7} | unmarked)
-        products += typed
-    for kind, size in (("product", _PRODUCTS), ("other", _WORKS)):
-        chosen = draw.sample([one for one in products if any(m.type == kind for m in one.mentions)], size)
-        yield chosen, _ENTITIES_ONLY._replace(unmarked=_UNTYPED | _FINER | {"product": 0.8})
-    lists |= {slot: sorted(set(lists[slot])) for slot in slots.values()}
+def _with_kinds(sentence: Document, kinds: Mapping[str, Kind]) -> Document:
+    """Keep the mentions whose tags belong to a kind."""
+
+    def kind_of(mention: Mention) -> str | None:
+        if mention.type == "other_medical":
+            return "drug" if _DRUG.search(sentence.words(mention)) else None
+        return next((name for name, kind in kinds.items() if mention.type in kind.tags), None)
+
+    return sentence._replace(mentions=tuple(m._replace(type=kind) for m in sentence.mentions if (kind := kind_of(m))))
 
 
-def _finer(sentence: Document) -> Iterator[Mention]:
-    for mention in sentence.mentions:
-        tag = mention.type or ""
-        if tag in _TAGS or (tag == "other_medical" and _DRUG.search(sentence.words(mention))):
-            yield mention._replace(type=_TAGS.get(tag, "drug"))
-        elif tag.startswith(("product_", "art_", "event_")):
-            yield mention._replace(type="product" if tag.startswith("product_") else "other")
+def _lists(kinds: Mapping[str, Kind], sentences: Iterable[Document]) -> dict[str, list[str]]:
+    """Give each kind its names. The written ones are repeated, to make a third of those that are drawn."""
+    lists, found = read_lists(), defaultdict[str | None, dict[str, None]](dict)
+    for sentence in sentences:
+        for mention in sentence.mentions:
+            if re.fullmatch(r"\w[\w ]{3,36}", words := sentence.words(mention)):
+                found[mention.type][words] = None
+    for name, kind in kinds.items():
+        own = [*lists.get(name, ()), *kind.examples]
+        lists[name] = [*own * max(1, len(found[name]) // max(1, 2 * len(own))), *found[name]]
+    return lists
+
+
+def _sample(sentences: Sequence[Document], unmarked: Mapping[str, float], draw: random.Random) -> Source:
+    """Take some sentences of each kind, and all that have a drug or a disease."""
+    taken, chosen = Counter[str | None](), []
+    for sentence in draw.sample(sentences, len(sentences)):
+        if any(m.type in ("drug", "disease") or taken[m.type] < _OF_A_KIND for m in sentence.mentions):
+            taken.update(mention.type for mention in sentence.mentions)
+            chosen.append(sentence)
+    return chosen, ENTITIES_ONLY._replace(unmarked=UNMARKED | dict(unmarked))
+
+
+def _statements(sentences: Iterable[Any], lists: Mapping[str, Sequence[str]], draw: random.Random) -> list[Statement]:
+    names = [f"{draw.choice(lists[first])} {draw.choice(lists['surname'])}" for first in ("man", "woman") * 500]
+    names += [name for kind in ("company", "company", "product", "work") for name in draw.choices(lists[kind], k=500)]
+    return [statement for sentence in sentences for statement in statements(sentence, names, draw)]
+
+
+def _checked(file: Path, parse: Parser) -> dict[str, list[Document]]:
+    """The file marks only the ends of its facts, so the parser's names are added, to make the unrelated pairs."""
+    passages, checked = list(knowledgenet_passages(file)), defaultdict(list)
+    for (passage, relations), parsed in zip(passages, parse(passage.text for passage, _ in passages), strict=True):
+        names = (Mention(span.start_char, span.end_char) for span in names_in(parsed))
+        free = [name for name in names if not any(m.start < name.end and name.start < m.end for m in passage.mentions)]
+        for relation in relations if len(passage.text.split()) <= 60 else ():
+            checked[relation].append(passage._replace(mentions=tuple(sorted((*passage.mentions, *free)))))
+    return dict(checked)
 
 
 def _fiction(archive: Path) -> Iterator[Source]:
@@ -216,28 +212,6 @@ def _fiction(archive: Path) -> Iterator[Source]:
         )
         return document._replace(mentions=tuple(kept))
 
-    linked = _ENTITIES_ONLY._replace(links=True, anaphors=True)
+    linked = ENTITIES_ONLY._replace(links=True, anaphors=True)
     yield [with_mentions(document, True) for document in documents], linked
     yield [with_mentions(document, False) for document in documents[:_FULLY_LINKED]], linked
-
-
-class PretrainingTask(ExtractionTask):
-    """A label is known only by a random part of its words, so that the network learns to read new ones."""
-
-    pretraining: ClassVar = True
-
-    def build(self, config: Config, learned: Weights | None = None) -> Network:
-        network = super().build(config)
-        for labels in (network.types, network.relations):
-            labels.offsets.requires_grad_(False)
-        if learned:
-            network.restore(learned)
-        return network
-
-    def labels(self, network: Network, rng: EpisodeRng) -> Labels:
-        first = rng.split(1)[0]
-        masks = (
-            first.dropout(name, torch.ones_like(labels.labels["weights"], device=self.on), _LABEL_DROPOUT)
-            for name, labels in (("types", network.types), ("relations", network.relations))
-        )
-        return network.labels(*masks)

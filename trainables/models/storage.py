@@ -15,7 +15,7 @@ from trainables.support.errors import InputError, OutsideMethodError
 from trainables.support.files import UNFINISHED, current
 
 ModelKind = Literal["classifier", "extractor"]  # the manifest is named after it, as `classifier.json`
-FORMATS: dict[ModelKind, int] = {"extractor": 2, "classifier": 4}
+FORMATS: dict[ModelKind, int] = {"extractor": 3, "classifier": 4}
 _KEYS = {"classifier": {"trained_on", "calibration", "taught"}, "extractor": {"schema", "threshold"}}
 FIRST_WITH_HEAD = 3  # the head of a taught model in an earlier format is fitted when it is first used
 _EDITABLE = "config.json"

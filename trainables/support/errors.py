@@ -12,6 +12,7 @@ _INSTALL = {
     "transformers": "pip install transformers",
     "tokenizers": "pip install transformers",
     "spacy": 'pip install ".[spacy]" in the checkout',
+    "lemminflect": 'pip install ".[dev]" in the checkout',
     "en_core_web_sm": "python -m spacy download en_core_web_sm",
 }
 _QUOTING = ContextVar("quoting", default=True)

@@ -1,4 +1,4 @@
-"""Readers of the public corpora that only the starter uses: DocRED, Few-NERD, MultiCoNER II and LitBank."""
+"""Readers of the starter's public corpora: DocRED, KnowledgeNet, Few-NERD, MultiCoNER II and LitBank."""
 
 import gzip
 import json
@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from trainables.data.documents import Document, Mention
+from trainables.data.documents import Document, Mention, Triple
 from trainables.data.entities import entity_of
 from trainables.formats.readers.annotated.texts import as_document
 from trainables.formats.readers.annotated.tokenised import read_docred
@@ -25,6 +25,14 @@ def docred_documents(file: Path) -> Iterator[Document]:
     for row in json.loads(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()):
         with suppress(InputError):
             yield as_document(read_docred(row), row["title"], Evidence(), [])
+
+
+def knowledgenet_passages(file: Path) -> Iterator[tuple[Document, list[str]]]:
+    """Each sentence has its document's number as its source, and comes with the relations that it was checked for."""
+    for row in map(json.loads, file.read_text(encoding="utf-8").splitlines()):
+        triples = tuple(Triple(Mention(*one["head"]), one["relation"], Mention(*one["tail"])) for one in row["facts"])
+        mentions = tuple(sorted({end for triple in triples for end in (triple.head, triple.tail)}))
+        yield Document(row["text"], str(row["document"]), mentions, triples, ((0, len(row["text"])),)), row["checked"]
 
 
 def tagged_sentences(file: Path) -> Iterator[Document]:

@@ -9,7 +9,7 @@ from trainables.data.tokens import clean_name
 from trainables.formats.readers.columns import USUAL
 from trainables.formats.readers.named_rows import NamedColumns
 from trainables.formats.readers.source import MAX_NAME
-from trainables.formats.readers.values import as_relation, as_text, as_type, cell
+from trainables.formats.readers.values import as_relation, as_text, as_type
 from trainables.support.errors import InputError, count
 
 log = logging.getLogger(__name__)
@@ -43,9 +43,7 @@ _COLUMNS = _FactColumns()
 
 def read_facts(path: Path, skip_bad_rows: bool = False) -> dict[KnownFact, int]:
     """Return each distinct fact with the number of its first row."""
-    (name, rows), facts, bad = _COLUMNS.read(path), dict[KnownFact, int](), list[str]()
-    if not any(_COLUMNS.is_header(fields) for _, fields in rows):
-        raise InputError(f"{name}: {_COLUMNS.no_sentence(rows[0][1])}.")
+    (name, rows), facts, bad = _COLUMNS.cells(path), dict[KnownFact, int](), list[str]()
     for number, fields in rows:
         try:
             facts.setdefault(_parse(fields), number)
@@ -59,12 +57,9 @@ def read_facts(path: Path, skip_bad_rows: bool = False) -> dict[KnownFact, int]:
 
 
 def _parse(row: Mapping[str, Any]) -> KnownFact:
-    layout = _COLUMNS.layout(row)
-    head, tail = (clean_name(as_text(cell(row, layout, role), role, MAX_NAME)) for role in ("head", "tail"))
-    relation = as_relation(cell(row, layout, "relation")) or ""
+    head, tail = (clean_name(as_text(row[role], role, MAX_NAME)) for role in ("head", "tail"))
+    relation = as_relation(row["relation"]) or ""
     if blank := [role for role, value in zip(_COLUMNS.needed, (head, relation, tail), strict=True) if not value]:
         raise InputError(f"it has no {blank[0]}")
-    source = as_text(cell(row, layout, "source"), "source").strip()
-    return KnownFact(
-        head, relation, tail, source, *(as_type(cell(row, layout, f"{end}_type")) for end in ("head", "tail"))
-    )
+    source = as_text(row["source"], "source").strip()
+    return KnownFact(head, relation, tail, source, *(as_type(row[f"{end}_type"]) for end in ("head", "tail")))

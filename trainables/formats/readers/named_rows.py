@@ -9,6 +9,7 @@ from trainables.formats.readers.columns import ColumnError, Columns, Layout, pla
 from trainables.formats.readers.detection import read_rows
 from trainables.formats.readers.problems import Problem
 from trainables.formats.readers.source import open_source
+from trainables.formats.readers.values import cell
 from trainables.support.errors import InputError, quote, some
 
 
@@ -50,6 +51,14 @@ class NamedColumns(Columns):
             raise InputError(f"{source.name} holds no {self.contents}.")
         return source.name, rows
 
+    def cells(self, path: Path) -> tuple[str, list[tuple[int, dict[str, Any]]]]:
+        """As `read`, with each row's cells under their roles. The table must have the `needed` columns."""
+        name, rows = self.read(path.expanduser())
+        if not any(self.is_header(fields) for _, fields in rows):
+            raise InputError(f"{name}: {self.no_sentence(rows[0][1])}.")
+        layouts = ((number, row, self.layout(row)) for number, row in rows)
+        return name, [(n, {role: cell(row, layout, role) for role in self.names}) for n, row, layout in layouts]
+
 
 def _listed(roles: Sequence[str]) -> str:
-    return f"{', '.join(roles[:-1])} and {roles[-1]}"
+    return " and ".join(filter(None, (", ".join(roles[:-1]), roles[-1])))

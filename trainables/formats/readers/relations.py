@@ -24,6 +24,7 @@ class RelationSpec(NamedTuple):
     label: Label
     types: tuple[TypePair, ...] = ()
     symmetric: bool = False  # it holds both ways, as `married_to` does
+    example: str = ""  # a wording, such as "{head} bought {tail}"
 
 
 class _RelationColumns(NamedColumns):
@@ -34,6 +35,7 @@ class _RelationColumns(NamedColumns):
         "head_type": (*USUAL["head_type"], "headtypes"),
         "tail_type": (*USUAL["tail_type"], "tailtypes"),
         "symmetric": ("symmetric", "symmetrical", "issymmetric"),
+        "example": ("example", "examplesentence", "wording", "template"),
     }
 
 
@@ -58,6 +60,24 @@ def parse_relation_specs(given: Mapping[str, str | None] | Iterable[Mapping[str,
     return _specs(enumerate(_as_rows(given) if isinstance(given, Mapping) else given, start=1), "In relation")
 
 
+def split_types(specs: Mapping[str, RelationSpec]) -> tuple[dict[str, RelationSpec], dict[str, Label]]:
+    """Return a table's relations, and the entity types that they name. A row with a type's name describes that type."""
+    named = sorted({kind for spec in specs.values() for pair in spec.types for kind in pair if kind})
+    if not (relations := {name: spec for name, spec in specs.items() if name not in named}):
+        raise InputError("Every row describes an entity type. Describe a relation too.")
+    return relations, {kind: specs[kind].label if kind in specs else Label(kind) for kind in named}
+
+
+def relation_rows(specs: Mapping[str, RelationSpec]) -> list[dict[str, Any]]:
+    """Give rows that `parse_relation_specs` reads as these."""
+    return [
+        {"relation": name, "description": label.description, "head_type": head, "tail_type": tail}
+        | {"example": example, "symmetric": "yes" * symmetric}
+        for name, (label, types, symmetric, example) in specs.items()
+        for head, tail in types or [(None, None)]
+    ]
+
+
 def _as_rows(descriptions: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [{"relation": name, "description": description} for name, description in descriptions.items()]
 
@@ -66,18 +86,21 @@ def _specs(rows: Iterable[tuple[int, Any]], place: str) -> dict[str, RelationSpe
     descriptions: dict[str, str] = {}
     types: dict[str, dict[TypePair, None]] = {}
     symmetric: set[str] = set()
+    examples: dict[str, str] = {}
     for number, row in rows:
         try:
             relation, description, pairs = _parse(row)
             symmetric.update([relation] * _is_symmetric(row))
+            example = " ".join(as_text(cell(row, _COLUMNS.layout(row), "example"), "example").split())
             if description and descriptions.get(relation, "") not in ("", description):
                 raise InputError(f"{quote(relation)} has another description already; give it one")
         except InputError as error:
             raise InputError(f"{place} {number}: {error}.") from None
         descriptions[relation] = description or descriptions.get(relation, "")
+        examples[relation] = examples.get(relation) or example
         types.setdefault(relation, {}).update(dict.fromkeys(pairs))
     return {
-        name: RelationSpec(Label(name, text), tuple(types[name]), name in symmetric)
+        name: RelationSpec(Label(name, text), tuple(types[name]), name in symmetric, examples[name])
         for name, text in descriptions.items()
     }
 

@@ -1,76 +1,83 @@
 """Makes an extractor look for relations that are only named and described."""
 
 import logging
-import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
+from torch.nn.functional import normalize
 
 from trainables.data.corpus import Label
-from trainables.formats.readers.relations import RelationSpec
+from trainables.formats.readers.relations import RelationSpec, split_types
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.network import Network
-from trainables.support.errors import InputError, quote
+from trainables.models.extractor.schema import Schema
+from trainables.models.extractor.type_matching import TypeMatches, match_types
+from trainables.models.extractor.understanding import explain
 
 log = logging.getLogger(__name__)
 
-THRESHOLD = 0.25
+THRESHOLD = 0.4  # chosen on relations that the starter had never seen
+_UNWORDED_THRESHOLD = 0.25  # of a model that knows a relation only as a mean of word pieces
 _PRIOR, _TEMPERATURE, _CONTRAST = 0.75, 2.0, 0.5  # see `_recentre`
-_SYNONYMS = {  # a user's type is matched to the starter's by these words, and not by their descriptions
-    "location": "place country state region city town village river building gpe facility",
-    "organisation": "organization company employer firm business bank school university agency party team band",
-    "person": "people human man woman author employee founder artist",
-    "drug": "medicine medication chemical compound substance vaccine",
-    "disease": "illness disorder symptom condition syndrome",
-    "number": "quantity amount price percentage money sum",
-}
-_KINDS_OF_OTHER = ("product", "drug", "disease", "method")  # the starter's, which a user's `other` takes in
-_STOP_WORDS = frozenset({"the", "and", "such", "other", "name"})
 
 
-def described(model: Extractor, specs: Mapping[str, RelationSpec]) -> Extractor:
-    """A spec that bears the name of an entity type describes that type. A relation that it knows stays as it is."""
-    schema = (trained := model.torch_network).schema
-    named = sorted({kind for spec in specs.values() for pair in spec.types for kind in pair if kind})
-    relations = {name: spec for name, spec in specs.items() if name not in named}
-    if not relations:
-        raise InputError("Every row describes an entity type. Describe a relation too.")
-    nearest = {kind: _match(kind, specs, schema.types) for kind in named}
-    if renamed := [f"{kind} is taken as {matched}" for kind, matched in nearest.items() if kind != matched]:
-        log.info("Entity types: %s", ", ".join(renamed))
-    # One of the model's types takes the user's name for it, unless several of the user's come to the same.
-    uses = Counter(nearest.values())
-    for matched in (matched for matched, count in uses.items() if count > 1):
-        alike = " and ".join(kind for kind in named if nearest[kind] == matched)
-        log.warning("The model cannot tell %s apart, and shows each as %s.", alike, matched)
-    names = {name: name for name in schema.types}
-    names |= {matched: kind for kind, matched in nearest.items() if uses[matched] == 1 and kind not in names}
-    allowed: dict[str | None, list[str]] = {kind: [names[matched]] for kind, matched in nearest.items()}
-    allowed[None] = [*names.values()]
-    for kind in (kind for kind, matched in nearest.items() if matched == "other"):
-        allowed[kind] += [name for name in _KINDS_OF_OTHER if name in names and name not in uses]
-    seen = frozenset(
+def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool = False) -> Extractor:
+    """A relation that the model has learnt from a user's examples stays as it is. The starter reads every row."""
+    schema, (relations, wanted) = (trained := model.torch_network).schema, split_types(specs)
+    matches = match_types(wanted, schema.types, may_add=schema.worded)
+    is_starter = schema.worded and model.origin.get("space") == "starter"
+    new = {
+        name: spec
+        for name, spec in relations.items()
+        if name not in schema.relations or (is_starter and (spec.label.description or spec.example))
+    }
+    earlier = replace(schema, types={matches.names[name]: label for name, label in schema.types.items()})
+    later = replace(
+        earlier,
+        types={**earlier.types, **matches.new},
+        relations={name: spec.label if name in new else schema.relations[name] for name, spec in relations.items()},
+        symmetric=frozenset(
+            name for name, spec in relations.items() if spec.symmetric or (name in schema.symmetric and name not in new)
+        ),
+        # Unless it reads wordings, the fact scorer knows only what implies the relations that it was trained on.
+        across=schema.across and (schema.worded or not new),
+    )
+    network = Network.over(model.pretrained, later, trained.weights, earlier)
+    network.schema = replace(later, seen=_seen(relations, matches, _parents(network, matches), later))
+    if schema.worded:
+        network.describe(new)
+        explain(network, {} if quiet else new)
+    elif new:
+        _recentre(network, trained, [number for number, name in enumerate(relations) if name in new])
+    threshold = (THRESHOLD if schema.worded else _UNWORDED_THRESHOLD) if new else model.threshold
+    reason = f"which suits described relations; the model's own is {model.threshold:g}" if new else "the model's own"
+    log.log(logging.DEBUG if quiet else logging.INFO, "The default threshold is %g, %s.", threshold, reason)
+    return replace(model, network=network, threshold=threshold, unseen=0.0)
+
+
+@torch.no_grad()
+def _parents(network: Network, matches: TypeMatches) -> dict[str, str]:
+    """Give the model's own type that each new one is nearest to. A court is an organisation too."""
+    vectors, own = normalize(network.labels().types), [*matches.names.values()]
+    nearest = (vectors[len(own) :] @ vectors[: len(own)].T).argmax(dim=1).tolist()
+    return {kind: own[number] for kind, number in zip(matches.new, nearest, strict=True)}
+
+
+def _seen(
+    relations: Mapping[str, RelationSpec], matches: TypeMatches, parents: Mapping[str, str], schema: Schema
+) -> frozenset[tuple[str, str, str]]:
+    allowed: dict[str | None, list[str]] = {None: [*schema.types]}
+    for kind, own in matches.allowed.items():
+        is_broad = schema.types.get(kind, Label(kind)).name[:3].casefold() == kind[:3].casefold()  # Org, not company
+        allowed[kind] = own + [new for new, parent in parents.items() if parent == kind and is_broad]
+    return frozenset(
         (head, name, tail)
         for name, spec in relations.items()
         for heads, tails in spec.types or [(None, None)]
         for head in allowed[heads]
         for tail in allowed[tails]
     )
-    earlier = replace(schema, types={names[name]: label for name, label in schema.types.items()})
-    labels = {name: schema.relations.get(name, spec.label) for name, spec in relations.items()}
-    new = [number for number, name in enumerate(labels) if name not in schema.relations]
-    symmetric = frozenset(name for name, spec in relations.items() if spec.symmetric or name in schema.symmetric)
-    # The fact scorer has learnt what implies the relations that it was trained on, which says nothing of new ones.
-    later = replace(earlier, relations=labels, seen=seen, symmetric=symmetric, across=schema.across and not new)
-    network = Network.over(model.pretrained, later, trained.weights, earlier)
-    if new:
-        _recentre(network, trained, new)
-    threshold = THRESHOLD if new else model.threshold
-    reason = f"which suits described relations; the model's own is {model.threshold:g}" if new else "the model's own"
-    log.info("The default threshold is %g, %s.", threshold, reason)
-    return replace(model, network=network, threshold=threshold, unseen=0.0)
 
 
 @torch.no_grad()
@@ -86,24 +93,3 @@ def _recentre(network: Network, trained: Network, new: list[int]) -> None:
     rivals = (types @ types.T > 0).float()
     lead = vectors - rivals @ vectors / rivals.sum(dim=1, keepdim=True)
     network.relations.offsets[new] = ((vectors - _PRIOR * usual) / _TEMPERATURE + _CONTRAST * lead - vectors)[new]
-
-
-def _match(kind: str, specs: Mapping[str, RelationSpec], types: Mapping[str, Label]) -> str:
-    """Return the model's type of that name, or else the first whose name or description has one of the kind's words."""
-    if same := [name for name in types if name.casefold() == kind.casefold()]:
-        return same[0]
-    texts = [(name, name) for name in types] + [
-        (name, _SYNONYMS.get(name, label.description)) for name, label in types.items()
-    ]
-    for word in _content_words(kind) + _content_words(specs[kind].label.description if kind in specs else ""):
-        for name, text in texts:
-            if any(known.startswith(word) for known in _content_words(text)):  # `Org` is short for `organisation`
-                return name
-    raise InputError(
-        f"The model finds no entities like {quote(kind)}. Its types are: {', '.join(types)}. "
-        "Use one of those, leave the type blank, or add a row that describes the type with one of those words."
-    )
-
-
-def _content_words(text: str) -> list[str]:
-    return [word for word in re.findall(r"[^\W_]{3,}", text.casefold()) if word not in _STOP_WORDS]

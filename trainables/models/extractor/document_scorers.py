@@ -9,7 +9,7 @@ from torch.nn.functional import embedding, gelu, normalize, relu
 
 from trainables.models.extractor.entity_pairs import FACT_FEATURES
 from trainables.models.extractor.linking import LINK_FEATURES
-from trainables.models.extractor.scorers import WIDTH, normed
+from trainables.models.extractor.scorers import WIDTH, both_ways, normed
 
 _MENTION_WIDTH, _LINK_WIDTH, _FACT_WIDTH = 4 * WIDTH, 64, 128
 _HOPS = 2
@@ -77,8 +77,9 @@ class Hop(nn.Module):
 class FactScorer(nn.Module):
     """A fact's logit is that of its best triple in one sentence, plus what the rest of the text suggests."""
 
-    def __init__(self) -> None:
+    def __init__(self, worded: bool) -> None:
         super().__init__()
+        self.worded = worded
         self.of_mention, self.of_type = nn.Linear(_MENTION_WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.roles, self.features = nn.Linear(WIDTH, 4 * _FACT_WIDTH), FeatureVectors(FACT_FEATURES, _FACT_WIDTH)
         self.of_pair, self.of_relation = nn.Linear(WIDTH, _FACT_WIDTH), nn.Linear(WIDTH, _FACT_WIDTH)
@@ -112,12 +113,16 @@ class FactScorer(nn.Module):
         head, tail, left, right = self.roles(normed(pooled + self.of_type(types))).chunk(4, dim=1)
         stated = best(stated)
         pairs = head[:, None] + tail + left[:, None] * right + self.features(features)
-        pairs = pairs + best(relu(self.of_pair(vectors))) + 2 * stated @ self.of_relation(normed(relations))
+        pairs = pairs + best(relu(self.of_pair(vectors)))
+        # A table may hold a relation in several wordings, which must not count several times.
+        weights = stated / stated.sum(dim=2, keepdim=True).clamp(min=1) if self.worded else stated
+        pairs = pairs + 2 * weights @ self.of_relation(normed(relations))
         strongest = stated.amax(dim=2, keepdim=True)
         related = _logit(torch.maximum(strongest, strongest.transpose(0, 1)), 0.03)
         for hop in self.hops:
             pairs = hop(pairs, related)
         suggested, bias, gain = self.out(normed(pairs)).split([WIDTH, 1, 1], dim=2)
+        suggested = both_ways(suggested) if self.worded else suggested
         return (1 + gain / 8) * _logit(stated, _UNSTATED) + suggested @ relations.T + bias
 
 

@@ -1,6 +1,6 @@
 """The extractor's network: a transformer reads the text once, and small scorers find mentions, entities and facts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
-from torch.nn.functional import embedding, layer_norm, pad
+from torch.nn.functional import embedding, layer_norm, normalize, pad
 
 from trainables.data.tensors import Features
 from trainables.encoders.precision import fast_arithmetic
 from trainables.encoders.transformer import by_length, means, real
 from trainables.features.backbones import Backbone
+from trainables.formats.readers.relations import RelationSpec
 from trainables.methods.base import Trainable, Weights
 from trainables.methods.embedder import find_device
 from trainables.models.extractor.document_scorers import FactScorer, LinkScorer
@@ -22,6 +23,7 @@ from trainables.models.extractor.passages import CASES, Pack, Reader
 from trainables.models.extractor.reading import Reading, Step
 from trainables.models.extractor.schema import Schema
 from trainables.models.extractor.scorers import MAX_SPAN_WORDS, WIDTH, PairScorer, SpanScorer, normed
+from trainables.models.extractor.wordings import wordings
 from trainables.support.initialisation import SkipRandomInit, with_weights
 
 _OFFSETS = ("types.offsets", "relations.offsets")
@@ -43,12 +45,25 @@ class LabelVectors(nn.Module):
         self.labels, self.project = labels, nn.Linear(width, WIDTH)
         self.offsets = nn.Parameter(torch.zeros(len(labels), WIDTH))
 
-    def forward(self, table: nn.Module, kept: Tensor | None = None) -> Tensor:
-        """`table` embeds pieces. `kept` is a mask of each label's pieces."""
-        labels = self.labels.to(self.offsets.device)
-        weights = labels["weights"] if kept is None else labels["weights"] * kept
-        texts = (weights[:, None] @ table(labels["pieces"]))[:, 0]
-        return self.project(layer_norm(texts, texts.shape[1:])) / WIDTH**0.5 + self.offsets
+    def forward(self, table: nn.Module) -> Tensor:
+        """`table` embeds pieces."""
+        return self.read(table, self.labels) + self.offsets
+
+    def read(self, table: nn.Module, labels: Features) -> Tensor:
+        labels = labels.to(self.offsets.device)
+        texts = (labels["weights"][:, None] @ table(labels["pieces"]))[:, 0]
+        return self.project(layer_norm(texts, texts.shape[1:])) / WIDTH**0.5
+
+
+class StoredVectors(nn.Module):
+    """Vectors that start as `Network.read_relations` gives them, and that examples may then change."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.offsets = nn.Parameter(torch.zeros(size, WIDTH))
+
+    def forward(self, table: nn.Module) -> Tensor:
+        return self.offsets.clone()
 
 
 class Network(Trainable):
@@ -61,11 +76,15 @@ class Network(Trainable):
         table = self.backbone.get_input_embeddings().requires_grad_(False)
         self.cases = nn.Parameter(torch.zeros(CASES, table.embedding_dim))
         self.project = nn.Linear(self.width, (SpanScorer.INPUTS + PairScorer.INPUTS) * WIDTH)
-        self.spans, self.pairs = SpanScorer(), PairScorer()
+        self.spans, self.pairs = SpanScorer(), PairScorer(schema.worded)
         self.types = LabelVectors(self.reader.labels([*schema.all_types.values()]), table.embedding_dim)
-        self.relations = LabelVectors(self.reader.labels([*schema.relations.values()]), table.embedding_dim)
+        self.relations = (
+            StoredVectors(len(schema.relations))
+            if schema.worded
+            else LabelVectors(self.reader.labels([*schema.relations.values()]), table.embedding_dim)
+        )
         if schema.linked:
-            self.links, self.facts = LinkScorer(), FactScorer()
+            self.links, self.facts = LinkScorer(), FactScorer(schema.worded)
 
     @classmethod
     def over(cls, backbone: Backbone, schema: Schema, weights: Weights, earlier: Schema, seed: int = 0) -> "Network":
@@ -105,10 +124,31 @@ class Network(Trainable):
         """The encoder's own dropout stays off, since it would differ from worker to worker."""
         return super().train(False)
 
-    def labels(self, kept_types: Tensor | None = None, kept_relations: Tensor | None = None) -> Labels:
+    def labels(self) -> Labels:
         table = self.backbone.get_input_embeddings()
-        types, size = self.types(table, kept_types), len(self.schema.types)
-        return Labels(types[:size], self.relations(table, kept_relations), types[size:])
+        types, size = self.types(table), len(self.schema.types)
+        return Labels(types[:size], self.relations(table), types[size:])
+
+    def read_relations(self, specs: Sequence[RelationSpec]) -> Tensor:
+        """(R, W) unit vectors: the mean of what each relation's wordings say of X and Y."""
+        each, meaning = [wordings(spec) for spec in specs], self.pairs.meaning
+        assert meaning
+        passages = [passage for own in each for passage in own]
+        states = self.states(self.reader.features([passage.words for passage in passages]).to(self.cases.device))
+        blank, vectors = states.new_zeros(2, WIDTH), []
+        for passage, words in zip(
+            passages, self.for_scorers(states)[1].split([len(p.words) for p in passages]), strict=True
+        ):
+            places = torch.tensor([mark[:2] for mark in passage.mentions], device=words.device)
+            vectors.append(meaning(self.pairs(words, places, blank, blank, blank)[2])[0, 1])
+        return normalize(torch.stack([own.sum(dim=0) for own in torch.stack(vectors).split([*map(len, each)])]))
+
+    @torch.no_grad()
+    def describe(self, specs: Mapping[str, RelationSpec]) -> None:
+        """Give those of its relations the vectors of their wordings. Each is read alone, so none affects another."""
+        for row, name in zip(self.relations.offsets, self.schema.relations, strict=True):
+            if name in specs:
+                row.copy_(self.read_relations([specs[name]])[0])
 
     def states(self, packs: Features) -> Tensor:
         """(N, H) the mean state of each word's pieces, pack after pack."""

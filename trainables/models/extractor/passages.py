@@ -138,7 +138,7 @@ class Reader:
         pieces, weights = (np.zeros((len(labels), _MAX_LABEL_LENGTH), kind) for kind in (np.int64, np.float32))
         for row, label in enumerate(labels):
             at = 0
-            for words in (name_words(label.name), _WORD.findall(label.description)):
+            for words in (name_words(label.name), words_of(label.description)):
                 label_pieces = [piece for word in words if word.isalnum() for piece in self.pieces(word)][
                     : _MAX_LABEL_LENGTH - at
                 ]
@@ -151,6 +151,10 @@ class Reader:
 @lru_cache(maxsize=100_000)
 def _pieces(reader: Reader, word: str) -> list[int]:
     return reader.featurizer.split([word[:100]])[0][:_MAX_WORD_LENGTH]
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text)
 
 
 def _words(text: str, sentence: Span, mentions: Sequence[Mention]) -> list[tuple[Span, str]]:

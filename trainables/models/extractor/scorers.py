@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, gelu, layer_norm, logsigmoid, pad
+from torch.nn.functional import embedding, gelu, layer_norm, logsigmoid, normalize, pad
 
 WIDTH = 256  # of the vectors of spans, pairs and labels
 MAX_SPAN_WORDS = 16  # words of an entity that can be found
@@ -52,8 +52,9 @@ class PairScorer(nn.Module):
 
     INPUTS = 3
 
-    def __init__(self) -> None:
+    def __init__(self, worded: bool) -> None:
         super().__init__()
+        self.meaning = Meaning() if worded else None
         self.of_span, self.roles = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 4 * WIDTH)
         self.distances = nn.Parameter(0.1 * torch.randn(_BUCKETS, WIDTH))
         # An embedding of the number of other entities that lie between the two.
@@ -96,7 +97,40 @@ class PairScorer(nn.Module):
         reverse, same_head, same_tail = self.others(normed(pairs)).chunk(3, dim=2)
         pairs = pairs + reverse.transpose(0, 1) + same_head.amax(dim=1, keepdim=True) + same_tail.amax(dim=0)
         pairs = normed(pairs + self.deeper(normed(pairs)))
-        return self.is_related(pairs)[..., 0], pairs @ relations.T, pairs
+        related = self.is_related(pairs)[..., 0]
+        if self.meaning is None:
+            return related, pairs @ relations.T, pairs
+        return torch.maximum(related, related.T), self.meaning.logits(pairs, relations), pairs
+
+
+class Meaning(nn.Module):
+    """What a text says of a pair, as a unit vector. A relation's vector is that of X and Y in its wordings."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = nn.Linear(WIDTH, WIDTH)
+        self.log_scale, self.bias = nn.Parameter(torch.tensor(14.0).log()), nn.Parameter(torch.tensor(-0.5))
+
+    def forward(self, pairs: Tensor) -> Tensor:
+        return normalize(both_ways(self.project(pairs)), dim=2)
+
+    def logits(self, pairs: Tensor, relations: Tensor) -> Tensor:
+        return (self(pairs) @ relations.T + self.bias) * self.log_scale.exp()
+
+
+def both_ways(pairs: Tensor) -> Tensor:
+    """(M, M, W) vectors whose first half is the same for (h, t) and (t, h), and whose second half changes its sign.
+
+    So a wording with X and Y swapped gives exactly the same scores, to the swapped pairs.
+    """
+    same, opposite = pairs.chunk(2, dim=2)
+    return torch.cat([same + same.transpose(0, 1), opposite - opposite.transpose(0, 1)], dim=2)
+
+
+def turned(relations: Tensor) -> Tensor:
+    """Give the (…, W) vectors of the relations that hold from their tails to their heads."""
+    same, opposite = relations.chunk(2, dim=-1)
+    return torch.cat([same, -opposite], dim=-1)
 
 
 def _bucket(distances: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -25,11 +25,13 @@ class Coverage(NamedTuple):
     """How much of what is true a source marks. By default, all of it."""
 
     unmarked: Mapping[str, float] = MappingProxyType({})  # the share of each type's mentions that it lacks
-    vague: str | None = None  # a type that it also uses for the `unmarked` ones
+    vague: Mapping[str, Collection[str]] = MappingProxyType({})  # the finer types for which it also uses a type
     relations: float = 1.0  # the share of the true triples and facts that it has
     facts: bool = True  # it has facts across sentences too
     links: bool = True  # its entities were annotated, and not guessed from their names
     anaphors: bool = False  # an anaphor that it gives no entity refers to none
+    others: bool = False  # a pair that it leaves unmarked may have a relation that is not in the schema
+    spans: bool = True  # its mentions' edges and types are good enough to learn from
 
     @classmethod
     def of(cls, document: Document, types: Iterable[str], share: float) -> "Coverage":

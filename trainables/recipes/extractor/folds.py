@@ -133,7 +133,7 @@ class ExtractorFolds(CrossValidation):
         likeness = Likeness.of((compared[one.text] for one in documents if one.text in compared), start.schema)
         background = {name: start.schema.types[name] for name in likeness.unwanted} | {**start.schema.background}
         background = {name: label for name, label in background.items() if name not in schema.types}
-        schema = replace(schema, background=background)
+        schema = replace(schema, background=background, worded=start.schema.worded)
         if start.schema.relations and not settings.passes:  # untrained, it can do only what it could
             schema = replace(schema, linked=start.schema.linked, context=start.schema.context)
             schema = replace(schema, across=schema.across and start.schema.across)

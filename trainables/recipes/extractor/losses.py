@@ -19,17 +19,20 @@ from trainables.models.extractor.entity_pairs import entity_pair_features, membe
 from trainables.models.extractor.linking import NOTHING, link_features, resolve
 from trainables.models.extractor.mentions import MentionTable
 from trainables.models.extractor.network import Labels, Network, at_places
+from trainables.models.extractor.schema import Schema
 from trainables.models.extractor.scorers import MAX_SPAN_WORDS
 from trainables.recipes.extractor.examples import Example, Numbered
 
 LOSSES = ("entity_loss", "link_loss", "relation_loss", "fact_loss")
 _CONFIDENT = 0.8  # from this probability on, the network's own link for an unmarked anaphor is taken as true
+_ALMOST = 1 - 1e-5  # keeps a logarithm finite
 _RIVAL = 0.01  # a pair is taken to state a fact if it has this share of the likeliest pair's probability
 
 
 @dataclass(frozen=True, eq=False)
 class ExampleLoss:
     network: Network
+    schema: Schema
     labels: Labels
     example: Example
     pretraining: bool  # the network starts from nothing, so its own answers are no guide
@@ -39,6 +42,7 @@ class ExampleLoss:
         table, zero = MentionTable(self.example.passages), words.new_zeros(())
         spans, logs = self.network.spans(for_spans, self.labels.types, self.labels.background)
         entity_loss, types = self._spans(table, logs)
+        entity_loss = entity_loss * self.example.coverage.spans
         if len(table) < 2 or table.traced.all():
             return torch.stack([entity_loss, zero, zero, zero])
         link_loss, entities = self._links(table, words, spans, types)
@@ -49,7 +53,7 @@ class ExampleLoss:
         named = members * self._tensor(~table.traced)
         types = named @ types[kept] / named.sum(dim=1, keepdim=True)
         relation_loss, stated, vectors = self._pairs(table, words, spans, types[entities], kept, entities)
-        if not (self.example.coverage.facts and self.network.schema.across and len(types) > 1):
+        if not (self.example.coverage.facts and self.schema.across and len(types) > 1):
             return torch.stack([entity_loss, link_loss, relation_loss, zero])
         features = entity_pair_features(table, entities, types.argmax(dim=1).cpu().numpy())
         cells = self._tensor(entities[table.pairs[0]] * len(types) + entities[table.pairs[1]])
@@ -64,13 +68,12 @@ class ExampleLoss:
 
     def _spans(self, table: MentionTable, logs: Tensor) -> tuple[Tensor, Tensor]:
         """Also return the (M, T) types of the mentions. Where a mark leaves a choice, the network makes it."""
-        coverage, names = self.example.coverage, list(self.network.schema.types)
+        coverage, names = self.example.coverage, list(self.schema.types)
         unmarked = np.array([1.0, *(coverage.unmarked.get(name, 0.0) for name in names)], np.float32)
         allowed = np.ones((len(table), len(unmarked)), np.float32)
         for row, mark in zip(allowed, table.marks, strict=True):
             if not mark.traced and (kind := mark.type or UNTYPED) in names:
-                row[:] = (unmarked > 0) * (kind == coverage.vague)
-                row[[0, 1 + names.index(kind)]] = 0, 1
+                row[:] = [False, *(name == kind or name in coverage.vague.get(kind, ()) for name in names)]
         (starts, ends), ends_of_passages = table.places.T, np.repeat(table.edges[1:], np.diff(table.edges))
         others = np.arange(len(logs))[:, None] + np.arange(MAX_SPAN_WORDS) < ends_of_passages[:, None]
         is_span = ~table.traced & (ends - starts <= MAX_SPAN_WORDS)
@@ -119,8 +122,11 @@ class ExampleLoss:
             torch.zeros_like(logits, dtype=torch.bool),
             {(*ends,): n for n, ends in enumerate(kept[table.pairs].T.tolist())},
         )
+        is_related = torch.zeros_like(related, dtype=torch.bool)
         for head, relation, tail in example.triples:
-            true[pairs[head, tail], self._relations[relation]] = True
+            is_related[pairs[head, tail]] = True
+            if relation in self._relations:
+                true[pairs[head, tail], self._relations[relation]] = True
         cells = self._tensor(entities[heads] * (entities.max() + 1) + entities[tails])
         holds, unplaced = (
             self._table(facts, table, entities).flatten(0, 1) for facts in (example.facts, example.unplaced)
@@ -131,24 +137,33 @@ class ExampleLoss:
         )
         true |= unplaced[cells] & (chances >= best[cells] * (1.0 if self.pretraining else _RIVAL)) & (chances > 0)
 
-        is_related, may_hold = true.any(dim=1), holds[cells] & ~true & example.coverage.facts
+        is_related, may_hold = is_related | true.any(dim=1), holds[cells] & ~true & example.coverage.facts
+        is_open = may_hold.any(dim=1)
+        if self.schema.worded:  # such a network asks whether a pair is related either way
+            reverse = [pairs[tail, head] for head, tail in pairs]
+            is_related, is_open = is_related | is_related[reverse], is_open | is_open[reverse]
         # Where only sentences are annotated, nothing is known of the pairs with an anaphor.
         known = (heads != tails) & (example.coverage.facts | ~(table.traced[heads] | table.traced[tails]))
-        known = self._tensor(known) & (is_related | ~may_hold.any(dim=1))
-        loss = marked_loss(related[known], is_related[known], example.coverage.relations)
+        known = self._tensor(known) & (is_related | ~is_open)
+        if example.coverage.others:
+            unmarked = -torch.log1p(-min(example.coverage.relations, _ALMOST) * stated[known & ~is_related])
+            loss = unmarked.sum() - logsigmoid(related[known & is_related]).sum()
+        else:
+            loss = marked_loss(related[known], is_related[known], example.coverage.relations)
         which = is_related[:, None] & ~may_hold
         return loss + marked_loss(logits[which], true[which], 1.0), stated, vectors
 
     @cached_property
     def _relations(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.network.schema.relations)}
+        return {name: number for number, name in enumerate(self.schema.relations)}
 
     def _table(self, facts: Sequence[Numbered], table: MentionTable, entities: np.ndarray) -> Tensor:
         """(E, E, R) whether each is among the facts."""
         numbers = {mark.entity: number for mark, number in zip(table.marks, entities.tolist(), strict=True)}
         true = np.zeros((entities.max() + 1, entities.max() + 1, len(self._relations)), bool)
         for head, relation, tail in facts:
-            true[numbers[head], numbers[tail], self._relations[relation]] = True
+            if relation in self._relations:
+                true[numbers[head], numbers[tail], self._relations[relation]] = True
         return self._tensor(true)
 
 

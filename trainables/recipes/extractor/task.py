@@ -18,6 +18,7 @@ from trainables.data.tensors import Features
 from trainables.encoders.adapters import add_adapters, merge_adapters
 from trainables.encoders.precision import fast_arithmetic
 from trainables.features.backbones import Backbone
+from trainables.formats.readers.relations import RelationSpec
 from trainables.methods.base import Weights
 from trainables.methods.embedder import CPU
 from trainables.models.extractor.extractor import Extractor
@@ -72,6 +73,8 @@ class ExtractionTask(Task):
     def build(self, config: Config, learned: Weights | None = None) -> Network:
         start, seed = self.start, config.training.seed
         network = Network.over(start.backbone, self.schema, start.weights, start.schema, seed)
+        if self.schema.worded and not self.pretraining:
+            network.describe(self._new_relations)
         if self.likeness.types or self.likeness.relations:
             self._borrow(network)
         assert config.extractor
@@ -80,6 +83,12 @@ class ExtractionTask(Task):
         if learned:
             network.restore(learned)
         return network
+
+    @property
+    def _new_relations(self) -> dict[str, RelationSpec]:
+        types = {relation: (head, tail) for head, relation, tail in sorted(self.schema.seen)}
+        new = {name: label for name, label in self.schema.relations.items() if name not in self.start.schema.relations}
+        return {name: RelationSpec(label, (types[name],)) for name, label in new.items()}
 
     @torch.no_grad()
     def _borrow(self, network: Network) -> None:
@@ -105,13 +114,26 @@ class ExtractionTask(Task):
     def _names(self) -> Names:
         return names_in(self.examples)
 
-    def labels(self, network: Network, rng: EpisodeRng) -> Labels:
-        return network.labels()
-
     def loss(self, network: Network, config: Config, rng: EpisodeRng) -> dict[str, Tensor]:
+        assert config.extractor
+        examples = [
+            self._example(network.reader, number, config.extractor.replaced, rng.seed)
+            for number in rng.episodes.tolist()
+        ]
+        return self.loss_of(examples, self.schema, network.labels(), network, config, rng)
+
+    def loss_of(
+        self,
+        examples: Sequence[Example],
+        schema: Schema,
+        labels: Labels,
+        network: Network,
+        config: Config,
+        rng: EpisodeRng,
+    ) -> dict[str, Tensor]:
+        """`rng` has an episode for each example, and `labels` has the vectors of the schema."""
         settings, reader, rngs = config.extractor, network.reader, rng.split(1)
         assert settings
-        examples = [self._example(reader, number, settings.replaced, rng.seed) for number in rng.episodes.tolist()]
         packs = [reader.packs(example.passages, self.schema.context) for example in examples]
         features = reader.features([pack for own in packs for pack in own]).to(self.on)
         ones = torch.ones_like(features["word"][0]).float()
@@ -122,14 +144,14 @@ class ExtractionTask(Task):
         )
         shown = (torch.stack(list(draws)) > 0) | (features["word"] < 0)
         masked = Features({**features.arrays, "pieces": features["pieces"].where(shown, reader.featurizer.mask)})
-        sizes, labels = [sum(map(len, own)) for own in packs], self.labels(network, rng)
+        sizes = [sum(map(len, own)) for own in packs]
         each = zip(rngs, network.states(masked).split(sizes), strict=True)
         with fast_arithmetic(self.on, "auto"):
             inputs = network.for_scorers(
                 torch.cat([one.dropout("states", states, settings.dropout) for one, states in each])
             )
         losses = [
-            ExampleLoss(network, labels, example, self.pretraining)(*words)
+            ExampleLoss(network, schema, labels, example, self.pretraining)(*words)
             for example, *words in zip(examples, *(part.float().split(sizes) for part in inputs), strict=True)
         ]
         means = torch.stack(losses).mean(dim=0)

@@ -12,7 +12,7 @@ from platform.cli.output import show_result
 from platform.cli.run import new_app, run
 from trainables.support.errors import InputError
 
-app = new_app("Download, check and convert data.")
+app = new_app("Download, check and convert data, and suggest relations.")
 
 File = Annotated[Path, Argument(help="A table of pairs, or annotated texts: a file, or a folder of them.")]
 
@@ -45,6 +45,43 @@ def examples(
         file.parent.mkdir(parents=True, exist_ok=True)
         write_file(file, content)
     show_result(as_json, {"files": [*map(str, targets)]}, [f"Wrote {file}" for file in targets])
+
+
+@app.command()
+def relations(
+    inputs: Annotated[list[Path], Argument(help="Documents, tables of texts, or folders of them.")],
+    out: Annotated[Path | None, Option(help="The table to write. Default: CSV on standard output.")] = None,
+    size: Annotated[int, Option(min=1, help="The most relations to offer.")] = 12,
+    columns: options.TextColumn = None,
+    skip_bad_rows: options.SkipBadFiles = False,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Offer the relations that a sample of your documents seems to hold, as a table to edit and give to --relations."""
+    from platform.reports.destinations import Output, check_destinations
+    from relatune.starters.catalogue import COLUMNS, offered_relations
+    from trainables.formats.documents.inputs import Inputs, check_readable, list_files
+    from trainables.formats.readers.columns import Columns
+    from trainables.support.errors import count
+
+    output, files = (
+        Output.of(out, None if out else "csv", overwrite, advice=""),
+        list_files(inputs, [out] if out else [], False),
+    )
+    check_destinations([out], files, overwrite)
+    check_readable(documents := Inputs(files, Columns.parse(columns), skip_bad_rows, False))
+    rows = offered_relations((text.document for text in documents), size, seed or 0)
+    if out or not as_json:
+        with output.opened(files) as target:
+            output.write_table(target, rows, COLUMNS)
+    if out or as_json:
+        names = ", ".join(row["relation"] for row in rows)
+        show_result(
+            as_json,
+            {"relations": rows, "out": out and str(out)},
+            [f"Wrote {count(len(rows), 'relation')} to {out}: {names}"],
+        )
 
 
 @app.command()

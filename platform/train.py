@@ -50,6 +50,10 @@ def train(
     all_pairs: options.AllPairs = None,
     facts: options.Facts = None,
     relations: options.RelationTable = None,
+    teacher: options.TeacherName = None,
+    teacher_model: options.TeacherModel = None,
+    budget: options.Budget = None,
+    labels: options.LabelsFile = None,
 ) -> None:
     """Train one model with a space's defaults, and save it.
 
@@ -58,6 +62,7 @@ def train(
     from platform.search.preparing import gpus_by_default, parse_changes, recipe_of
     from platform.workflows.loading import load_start
     from platform.workflows.saving import command_hash, model_folder
+    from platform.workflows.teacher import Teaching
     from platform.workflows.train import Runner, train_defaults
     from search_spaces import find_space
     from trainables.recipes.recipe import DataOptions, Setup
@@ -70,21 +75,31 @@ def train(
     )
     runner = Runner(workers, gpus_by_default(gpus_per_worker), threads, home.expanduser().resolve(), storage)
     settings, found = read_settings(config) if config else {}, replace(find_space(space), ranges={})
-    chosen = "train", settings, given, vectors, none_label, all_pairs, columns, skip_bad_rows
+    chosen: tuple[object, ...] = "train", settings, given, vectors, none_label, all_pairs, columns, skip_bad_rows
+    chosen += (teacher,) if teacher else ()
     same, kind = (
         command_hash(chosen, [space, start, data, split, val, *filter(None, (facts, relations))]),
         recipe_of(found),
     )
     sources.check_suit(kind.kind, found.name)
+    (teaching := Teaching(teacher, teacher_model, budget, labels)).check(kind.kind, relations, facts)
     given = (Config().set(settings).in_effect() if settings else {}) | given
     starts, load = [options.anchored(start)] if start else [], partial(load_start, home=home)
     with model_folder(out, overwrite, same, start if kind.continues_start else None) as folder, runner.offloading():
+        taught = (
+            teaching.labelled(sources, start, home, seed, f"{out.expanduser().absolute()}-labels.csv")
+            if teacher
+            else {}
+        )
+        sources = replace(sources, data=taught["labels"], columns=None) if teacher else sources
         on_gpu, replaces_start = runner.gpus_per_worker > 0, folder.continued and not overwrite
         setup = Setup(sources, given, workers, on_gpu, starts, load, replaces_start)
         outcome = train_defaults(kind.prepare(found, setup), runner)
         folder.save(outcome.model)
     result, lines = outcome.about_run()
-    show_result(as_json, result | {"out": str(out)}, [*lines, f"Saved in {out}"])
+    show_result(
+        as_json, result | {"out": str(out)} | ({"teacher": taught} if teacher else {}), [*lines, f"Saved in {out}"]
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import sys
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Exit, Option
@@ -65,6 +66,10 @@ def tune(
     all_pairs: options.AllPairs = None,
     facts: options.Facts = None,
     relations: options.RelationTable = None,
+    teacher: options.TeacherName = None,
+    teacher_model: options.TeacherModel = None,
+    budget: options.Budget = None,
+    labels: options.LabelsFile = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="With --resume, run the failed trials again.")] = False,
 ) -> None:
     """Search a space with Ray Tune and Optuna, and register the winner in MLflow."""
@@ -77,10 +82,22 @@ def tune(
         raise Exit(submit_and_follow(server, "tune", sys.argv[1:], home))
 
     from platform.search.definition import Request, prepare
-    from platform.search.preparing import parse_changes
+    from platform.search.preparing import parse_changes, recipe_of
     from platform.workflows.loading import load_start
+    from platform.workflows.teacher import Teaching
+    from search_spaces import find_space
+    from trainables.recipes.recipe import DataOptions
 
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed})
+    if teacher or teacher_model or budget or labels:
+        if resume:
+            raise InputError("A search resumes with the labels that it had, so --resume takes no --teacher.")
+        (teaching := Teaching(teacher, teacher_model, budget, labels)).check(
+            recipe_of(find_space(space or "")).kind, relations, facts
+        )
+        documents = DataOptions(data or "sample", columns=columns, skip_bad_rows=skip_bad_rows, relations=relations)
+        default = home / "labels" / f"{Path(documents.data).resolve().stem}.csv"
+        data, columns = teaching.labelled(documents, starts[0] if starts else None, home, seed, default)["labels"], None
     sources = (data, vectors, split, columns, skip_bad_rows or None)
     placement = storage, workers, gpus_per_worker, concurrent
     request = Request(space, *sources, given, trials, model_name, promote, *placement)

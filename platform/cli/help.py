@@ -7,7 +7,7 @@ from typing import Any
 from typer.core import TyperCommand, TyperGroup
 
 COMMANDS = {
-    "From documents to facts": "extract train score data",
+    "From documents to facts": "extract graph train score data",
     "Search and registry": "tune registry doctor",
     "Marked pairs": "teach predict",
     "Handing a model on": "export serve",
@@ -15,25 +15,27 @@ COMMANDS = {
 }
 OPTIONS = {  # by the names of the commands' parameters; all others come first
     "Reading": "given_entities entities types columns none_label all_pairs skip_bad_rows",
+    "A teacher": "teacher teacher_model budget labels",
     "Episodes and word vectors": "split way shot queries batch vectors",
     "Search": "trials time name resume retry_failed model_name promote",
     "Machines": "workers threads device gpus_per_worker concurrent storage",
     "General": "method_file seed home overwrite as_json help",
 }
 _EPISODES = "split way shot queries batch steps"
+_OF_EXTRACTOR = "facts relations teacher teacher_model budget labels"
 _SPACES = {  # the options that a space does without, and what --data and --from are to it
     "extractor": (
         f"{_EPISODES} vectors all_pairs",
-        "Annotated texts, or with --facts any documents",
+        "Annotated texts, or with --facts or --teacher any documents",
         "The extractor or hub encoder to start from",
     ),
     "finetune": (
-        f"{_EPISODES} vectors facts relations",
+        f"{_EPISODES} vectors {_OF_EXTRACTOR}",
         "Labelled pairs or annotated texts",
         "The model or hub encoder to start from",
     ),
     "distill": (
-        f"{_EPISODES} all_pairs facts relations",
+        f"{_EPISODES} all_pairs {_OF_EXTRACTOR}",
         "Pairs, which need no labels",
         "The taught model to learn from",
     ),

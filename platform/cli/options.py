@@ -7,6 +7,8 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from trainables.support.errors import InputError
+
 DEFAULT_HOME = Path("relatune-runs")
 
 
@@ -110,6 +112,29 @@ RelationTable = Annotated[
         "--relations", metavar="FILE", help="For extractor: a table that describes relations, or makes them symmetric."
     ),
 ]
+TeacherName = Annotated[
+    str | None,
+    Option(
+        metavar="T",
+        help="For extractor: what labels a sample of --data. A model, an entailment model on the hub, "
+        "or the URL of an OpenAI-compatible server, whose key is read from OPENAI_API_KEY.",
+    ),
+]
+TeacherModel = Annotated[
+    str | None, Option(metavar="NAME", help="Which of that server's models. Default: its only one.")
+]
+Budget = Annotated[
+    int | None, Option(min=1, help="The most calls to the teacher. Default: 300, or 2,000 to an entailment model.")
+]
+LabelsFile = Annotated[
+    Path | None, Option(metavar="FILE", help="The CSV file for the teacher's labels. Default: a name that it prints.")
+]
+SpacyPipeline = Annotated[str | None, Option(metavar="spacy:NAME", help="Use the entities of a spaCy pipeline.")]
+SpacyTypes = Annotated[
+    str | None, Option(help="With --entities, the labels to keep and their names, such as PERSON=person,ORG.")
+]
+TextColumn = Annotated[str | None, Option(help="A table's column of text, such as text=Body.")]
+SkipBadFiles = Annotated[bool, Option("--skip-bad-rows", help="Go on past bad rows and unreadable files.")]
 Device = Annotated[str, Option(help="Where the model runs: cpu, or a GPU such as cuda.")]
 GivenEntities = Annotated[bool, Option("--given-entities", help="Use the entities that are marked in the input.")]
 Home = Annotated[Path, Option(envvar="RELATUNE_HOME", help="Holds the MLflow store, the journals and checkpoints.")]
@@ -119,6 +144,18 @@ Overwrite = Annotated[
 ]
 CountsAsJson = Annotated[bool, Option("--json", help="With --out, print the counts as one JSON object.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output, and nothing else.")]
+
+
+def spacy_entities(entities: str | None, types: str | None, given_entities: bool) -> tuple[str | None, dict[str, str]]:
+    """Return the pipeline that `--entities` names, and the names that `--types` gives to its labels."""
+    if entities and (given_entities or not entities.startswith("spacy:")):
+        raise InputError("Give --entities spacy:NAME, such as spacy:en_core_web_sm, or else --given-entities.")
+    if types and not entities:
+        raise InputError("--types renames the labels of --entities spacy:NAME.")
+    named = (part.partition("=") for part in (types or "").split(",") if part.strip())
+    return entities and entities.removeprefix("spacy:"), {
+        old.strip(): new.strip() or old.strip() for old, _, new in named
+    }
 
 
 def home_of(given: str | Path | None) -> Path:

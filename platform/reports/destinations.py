@@ -12,10 +12,10 @@ from typing import Any, TextIO
 
 from platform.cli.output import printable
 from trainables.formats.outputs import check_outputs, real_path, writing_output
-from trainables.formats.writers import BINARY_FORMATS, TABLE_FORMATS
+from trainables.formats.writers import BINARY_FORMATS, BYTE_ORDER_MARK, TABLE_FORMATS, Rows, write_table
 from trainables.support.errors import InputError
 
-_ENDINGS = {".ndjson": "jsonl", ".htm": "html"}  # besides the formats' own names
+_ENDINGS = {".ndjson": "jsonl", ".htm": "html", ".cql": "cypher"}  # besides the formats' own names
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,12 @@ class Output:
         if self.path and self.format in BINARY_FORMATS:
             return new_file(self.path, self.overwrite)
         return destination(self.path, inputs, self.overwrite)
+
+    def write_table(self, target: Any, rows: Rows, columns: Sequence[str]) -> None:
+        """`target` is what `opened` gave."""
+        if self.path and self.format in ("csv", "tsv"):
+            target.write(BYTE_ORDER_MARK)
+        write_table(target, self.format, rows, columns)
 
 
 def check_destinations(outs: Sequence[Path | None], inputs: Sequence[Path | None], overwrite: bool) -> None:

@@ -31,7 +31,7 @@ _ID_COLUMNS = ("id", "source", "name", "title", "file", "document")
 def read_with_table(documents: Path, table: Path, columns: Columns, skip_bad_rows: bool) -> LabelledTexts:
     """Log how many of the facts were found. The texts' `table` has that too, with each fact that was not."""
     facts, size = read_facts(table := table.expanduser(), skip_bad_rows), 0
-    marker, marked = _Marker(facts), dict[str, Document]()
+    marker, marked = Marker(facts), dict[str, Document]()
     for text in Inputs(list_files([documents], [table], False), columns, skip_bad_rows, False):
         if (size := size + len(text.text)) > MAX_CHARACTERS:
             raise InputError(f"The documents have over {MAX_CHARACTERS:,} characters, the limit with --facts.")
@@ -58,7 +58,7 @@ def _line(row: int, head: str, relation: str, tail: str, reason: str, **_: Any) 
     return f"  Not found, row {row}: {quote(head)} {quote(relation)} {quote(tail)}: {reason}"
 
 
-class _Marker:
+class Marker:
     """Remembers how far the search for each fact came."""
 
     def __init__(self, facts: Iterable[KnownFact]) -> None:

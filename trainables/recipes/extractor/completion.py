@@ -18,8 +18,8 @@ _USUAL = 0.25  # a type fits one end of a relation if this share of the entities
 
 
 def completed(texts: LabelledTexts, start: Extractor) -> LabelledTexts:
-    """Keep the documents that have a fact, give each entity a type, and add the model's mentions of those types."""
-    documents = [document for document in texts.documents if document.listed]
+    """Type each entity, and add the model's mentions of those types. A partly marked document needs a fact."""
+    documents = [document for document in texts.documents if document.listed or not document.partial]
     blank = [document._replace(mentions=(), entities=()) for document in documents]
     found = found_by(start, blank, floor=1.0) if start.types else blank
     guessed = defaultdict[str, Counter[str | None]](Counter)  # the model's types for each name of the table

@@ -13,18 +13,21 @@ from trainables.evaluation.fact_tables import read_with_table
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.evaluation.scores import Scores
 from trainables.formats.readers import read_relations
+from trainables.formats.readers.relations import split_types
 from trainables.methods.base import Weights
 from trainables.models.classifier.held_out import validation_name
+from trainables.models.extractor.described import described
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
 from trainables.recipes.extractor.completion import completed
 from trainables.recipes.extractor.folds import MANY, ExtractorFolds
 from trainables.recipes.extractor.selection import select
 from trainables.recipes.extractor.task import Start, size_of
+from trainables.recipes.extractor.teachers.labels import holds_labels, read_labels
 from trainables.recipes.recipe import Contents, DataOptions, Setup, Train
 from trainables.recipes.space import Space
 from trainables.recipes.supervised import SupervisedRecipe, ValidatedOutcome
-from trainables.support.errors import count, some
+from trainables.support.errors import InputError, count, some
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.config import Config
 
@@ -43,9 +46,16 @@ _FOR_FEW = {
 @dataclass(frozen=True, eq=False)
 class ExtractorOutcome(ValidatedOutcome):
     table: Mapping[str, Any] | None = None
+    is_taught: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        return super().as_json() | ({"table": self.table} if self.table else {})
+        agreement = {"agreement": self.val.summary.f1} if self.is_taught else {}
+        return super().as_json() | ({"table": self.table} if self.table else {}) | agreement
+
+    def lines(self) -> list[str]:
+        first, *rest = super().lines()
+        agreement = f"Agreement with the teacher, as F1: {self.val.summary} ({self.measured_on})"
+        return [agreement if self.is_taught else first, *rest]
 
     @property
     def held_out(self) -> tuple[RelationScores, str]:
@@ -75,12 +85,17 @@ class ExtractorRecipe(SupervisedRecipe):
     task: ExtractorFolds
     starts: Mapping[str, Extractor]
     table: Mapping[str, Any] | None = None  # what was found of `--facts`
+    is_taught: bool = False  # it is validated on a teacher's labels
 
     @classmethod
     def read(cls, space: Space, options: DataOptions, load_starts: Callable[[], dict[str, Any]]) -> Self:
         reading, (data_file, *val_files) = (*options.reading, options.none_label), options.files
         specs = read_relations(Path(options.relations).expanduser()) if options.relations else {}
-        if options.facts:
+        if is_taught := not options.facts and holds_labels(data_file):
+            if not specs:
+                raise InputError(f"{data_file.name} holds a teacher's labels. Name their table with --relations FILE.")
+            given = read_labels(data_file, split_types(specs)[0])
+        elif options.facts:
             given = read_with_table(data_file, Path(options.facts), *options.reading)
         else:
             given = LabelledTexts.read(data_file, *reading)
@@ -93,8 +108,12 @@ class ExtractorRecipe(SupervisedRecipe):
                 log.warning(
                     "%s holds no texts, so it keeps only the types and relations that the new texts have.", name
                 )
+        if is_taught:
+            starts = {name: described(start, specs, quiet=True) for name, start in starts.items()}
+            if untaught := [name for name in split_types(specs)[0] if name not in given.relations]:
+                log.warning("The teacher found no %s, so the new model will not look for that.", some(untaught))
         first = next(iter(starts.values()))
-        everything = [first.texts, completed(given, first) if options.facts else given, *read[1:]]
+        everything = [first.texts, completed(given, first) if options.facts or is_taught else given, *read[1:]]
         newest = {document.text: document for texts in everything for document in texts.documents}
         labels = {name: label for texts in everything for name, label in texts.labels.items()}
         labels |= {name: spec.label for name, spec in specs.items()}
@@ -109,7 +128,9 @@ class ExtractorRecipe(SupervisedRecipe):
             {document.text for texts in read[1:] for document in texts.documents},
         )
         test = test and test.with_symmetric(symmetric)
-        return cls(space, data.compared_with(starts), starts, test, data_file.stem, given.table)
+        return cls(
+            space, data.compared_with(starts), starts, test, data_file.stem, given.table, is_taught and not val_files
+        )
 
     def fitted(self, setup: Setup) -> Self:
         """With long texts, a step still has about as many sentences as by default."""
@@ -123,7 +144,8 @@ class ExtractorRecipe(SupervisedRecipe):
 
     @cached_property
     def objective(self) -> str:
-        return f"{validation_name(len(self.task.folds))} on {self.task.description}"
+        measured = f"{validation_name(len(self.task.folds))} on {self.task.description}"
+        return f"{measured}, as the teacher labelled them" if self.is_taught else measured
 
     def _hashed(self) -> tuple[str, bytes, Iterable[Weights]]:
         task = self.task
@@ -157,7 +179,9 @@ class ExtractorRecipe(SupervisedRecipe):
             model = self._model(config, after.scores, train(*self.task.run(config)), halfway=after.best > len(starts))
         else:
             model = self._model(starts[after.best][0], after.scores, None)
-        return ExtractorOutcome(model, after.scores, self.objective, before.scores, is_trained, self.table)
+        return ExtractorOutcome(
+            model, after.scores, self.objective, before.scores, is_trained, self.table, self.is_taught
+        )
 
     def _model(self, config: Config, validated: Scores, learned: Weights | None, halfway: bool = False) -> Extractor:
         run, task = self.task.run(config)

@@ -1,0 +1,1 @@
+"""Slow, strong models that label a sample of a user's documents, for the extractor to learn from."""

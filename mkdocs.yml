@@ -33,6 +33,8 @@ nav:
   - tutorial.md
   - Documents:
       - how-to/extract.md
+      - how-to/relations.md
+      - how-to/graph.md
       - concepts/facts.md
       - how-to/score.md
       - how-to/choose-a-model.md
@@ -64,6 +66,7 @@ nav:
       - reference/settings.md
       - reference/formats.md
       - reference/documents.md
+      - reference/graph.md
       - reference/http.md
       - reference/storage.md
   - benchmarks.md

@@ -12,7 +12,21 @@ from platform.cli.output import console, printable, show_result
 from platform.cli.run import run
 from trainables.support.errors import InputError
 
-Format = Literal["jsonl", "csv", "tsv", "parquet", "xlsx", "html", "doccano", "labelstudio"]
+Format = Literal[
+    "jsonl",
+    "csv",
+    "tsv",
+    "parquet",
+    "xlsx",
+    "html",
+    "doccano",
+    "labelstudio",
+    "graphml",
+    "gexf",
+    "ttl",
+    "cypher",
+    "neo4j",
+]
 
 
 def extract(
@@ -26,10 +40,8 @@ def extract(
     format: Annotated[Format | None, Option(help="Default: what the name of --out ends in, else jsonl.")] = None,
     threshold: options.Threshold = None,
     given_entities: options.GivenEntities = False,
-    entities: Annotated[str | None, Option(metavar="spacy:NAME", help="Use the entities of a spaCy pipeline.")] = None,
-    types: Annotated[
-        str | None, Option(help="With --entities, the labels to keep and their names, such as PERSON=person,ORG.")
-    ] = None,
+    entities: options.SpacyPipeline = None,
+    types: options.SpacyTypes = None,
     merge: Annotated[
         bool, Option("--merge", help="Give each fact between two entities once, with its count and best evidence.")
     ] = False,
@@ -43,8 +55,8 @@ def extract(
     gpus_per_worker: options.GpusPerWorker = None,
     device: options.Device = "cpu",
     method_file: options.MethodFile = None,
-    columns: Annotated[str | None, Option(help="A table's column of text, such as text=Body.")] = None,
-    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Go on past bad rows and unreadable files.")] = False,
+    columns: options.TextColumn = None,
+    skip_bad_rows: options.SkipBadFiles = False,
     seed: options.UnusedSeed = None,
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.CountsAsJson = False,
@@ -53,11 +65,9 @@ def extract(
     """Find the facts in documents, each with the sentences that state it."""
     if not inputs and sys.stdin.isatty():
         raise InputError("Name files or folders of documents, or pipe a text in.")
-    if entities and (given_entities or not entities.startswith("spacy:")):
-        raise InputError("Give --entities spacy:NAME, such as spacy:en_core_web_sm, or else --given-entities.")
-    if types and not entities:
-        raise InputError("--types renames the labels of --entities spacy:NAME.")
+    spacy, renamed = options.spacy_entities(entities, types, given_entities)
     from platform.reports.destinations import Output, check_destinations, is_stream
+    from platform.reports.graph_files import GRAPH_FORMATS, files_of
     from platform.workflows.bulk import Workers
     from platform.workflows.extract import Totals, extractions, text_paths, write_extractions
     from platform.workflows.loading import load_model
@@ -70,7 +80,7 @@ def extract(
     from trainables.formats.writers import TABLE_FORMATS
     from trainables.launch.work import Extracting
 
-    output, listed = Output.of(out, format, overwrite, (*TABLE_FORMATS, "html")), None
+    output, listed = Output.of(out, format, overwrite, (*TABLE_FORMATS, "html", *GRAPH_FORMATS[:-1])), None
     if list_entities:
         listed = Output.of(
             list_entities, None, overwrite, advice="--list-entities needs a table, such as entities.csv."
@@ -79,11 +89,9 @@ def extract(
         raise InputError(f"--merge gives a table, which {output.format} is not.")
     has_config = out and output.format == "labelstudio" and not is_stream(out)
     label_config = Path(f"{out}.xml").expanduser() if has_config else None
-    outs = [path for path in (out, list_entities, label_config) if path]
+    outs = [path for path in (*files_of(output), list_entities, label_config) if path]
     save_text = save_text and save_text.expanduser()
-    named = (part.partition("=") for part in (types or "").split(",") if part.strip())
-    renamed = {label.strip(): name.strip() or label.strip() for label, _, name in named}
-    work = Extracting(threshold, given_entities, entities and entities.removeprefix("spacy:"), renamed)
+    work = Extracting(threshold, given_entities, spacy, renamed)
     shared = Workers(workers, gpus_per_worker, method_file, out)
 
     with local_copies(inputs or [STANDARD_INPUT]) as copies:
@@ -99,9 +107,11 @@ def extract(
         totals = Totals(documents := read())
         with shared.running(loaded, work, lambda: section_batches(text.document for text in read())) as find:
             found = extractions(totals, find, save_text, overwrite)
-            write_extractions(found, output, merge, listed, documents)
+            write_extractions(found, output, merge, listed, documents, loaded, Path(model).name)
 
     console.print(printable(f"Found {totals}" + (f", and wrote {out}" if out else "")))
+    if model == "starter" and not relations:
+        console.print("These are the starter's own relations. `relatune data relations` suggests a table to edit.")
     if label_config:
         interface = label_studio_config(sorted({*loaded.types, *totals.types}), loaded.relations)
         write_output(label_config, interface, "results", overwrite)

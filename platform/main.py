@@ -7,6 +7,7 @@ from platform.doctor import doctor
 from platform.evaluate import evaluate
 from platform.export import export
 from platform.extract import extract
+from platform.graph import app as graph
 from platform.predict import predict
 from platform.registry import app as registry
 from platform.reproduce import reproduce
@@ -22,6 +23,7 @@ def main() -> None:
     for command in (tune, train, evaluate, teach, score, predict, extract, export, serve, reproduce, doctor):
         app.command(cls=Command)(command)
     app.add_typer(registry, name="registry")
+    app.add_typer(graph, name="graph")
     app.add_typer(data, name="data")
     run(app)
 

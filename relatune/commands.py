@@ -62,14 +62,15 @@ def tune(space: str | None = None, **options: Any) -> dict[str, Any]:
 
 
 def _run(command: str, *arguments: Any, kept_in: Path | None = None, **options: Any) -> Any:
-    """`extract` and `predict` with no `out` give their rows. `serve` gives nothing."""
-    gives_rows = command in ("extract", "predict") and not options.get("out")
+    """`extract`, `predict` and `graph export` with no `out` give their rows. `serve` gives nothing."""
+    gives_rows = command in ("extract", "predict") or (command, *arguments[:1]) == ("graph", "export")
+    gives_rows = gives_rows and not options.get("out")
     if gives_rows and options.get("format", "jsonl") != "jsonl":
         raise InputError("With `format`, name the file to write with `out`.")
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as result:
         word = partial(_word, kept_in or Path(scratch))
         given = [word("input", one) for some in arguments for one in (some if isinstance(some, list) else [some])]
-        at = int(command in ("data", "registry"))  # options follow the subcommand
+        at = int(command in ("data", "graph", "registry"))  # options follow the subcommand
         flags = _flags(options | {"json": command != "serve"}, word)
         process = subprocess.Popen(
             [sys.executable, "-m", f"platform.{command}", *given[:at], *flags, "--", *given[at:]],
@@ -138,4 +139,4 @@ def _word(folder: Path, name: str, value: Any) -> str:
 
 data, doctor, evaluate, export = (partial(_run, name) for name in ("data", "doctor", "evaluate", "export"))
 extract, predict, registry, score = (partial(_run, name) for name in ("extract", "predict", "registry", "score"))
-reproduce, serve, teach = (partial(_run, name) for name in ("reproduce", "serve", "teach"))
+graph, reproduce, serve, teach = (partial(_run, name) for name in ("graph", "reproduce", "serve", "teach"))

@@ -12,10 +12,10 @@ from markupsafe import Markup
 
 from trainables.data.corpus import Span
 from trainables.data.documents import Document, Mention, Triple
-from trainables.data.sections import evidence_spans
+from trainables.data.sections import GAP, evidence_spans
 from trainables.data.sentences import each_sentence, sentence_spans
 from trainables.evaluation.judging import Judged
-from trainables.formats.triple_rows import GAP, entities_of_mentions
+from trainables.formats.triple_rows import entities_of_mentions
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_][_/:.])(?=[^\W_])|(?<=[a-z])(?=[A-Z])")
 CONTEXT = 250  # characters shown on either side of a triple

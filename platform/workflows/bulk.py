@@ -55,7 +55,7 @@ class Workers:
             return
         with scratch_folder() as scratch:
             folder, saved = hidden_beside(out, "parts") if out else scratch / "parts", scratch / "model"
-            hash_model = partial(folder_hash, saved) if self.number else partial(_hash_of, model)
+            hash_model = partial(folder_hash, saved) if self.number else partial(hash_of, model)
             parts = Parts(folder, hash_model, work, here, work.min_seconds)
             try:
                 if self.number:
@@ -87,7 +87,7 @@ class Workers:
                 progress.update()
 
 
-def _hash_of(model: Model) -> str:
+def hash_of(model: Model) -> str:
     """Hash the model as it would be saved, which covers what `--relations` or `--support` has made of it."""
     with scratch_folder() as scratch:
         model.save(scratch / "model")

@@ -8,10 +8,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from platform.reports.destinations import Output
+from platform.reports.graph_files import GRAPH_FORMATS, write_graph
 from platform.reports.pages import for_page, template
+from platform.workflows.graph import type_names
 from trainables.data.batches import Annotator
 from trainables.data.documents import UNTYPED, Document, Mention, Triple
 from trainables.data.sections import evidence_spans
@@ -21,15 +23,18 @@ from trainables.formats.documents.inputs import CONVERTERS, Inputs, InputText
 from trainables.formats.outputs import write_output
 from trainables.formats.triple_rows import (
     ENTITY_COLUMNS,
-    Row,
     entity_rows,
     merged,
     table_rows,
     triple_columns,
     triple_rows,
 )
-from trainables.formats.writers import BYTE_ORDER_MARK, TABLE_FORMATS, write_table
+from trainables.formats.writers import TABLE_FORMATS
+from trainables.graph.exports.network import Network
+from trainables.graph.store import Reading, Store
+from trainables.models.base import Model
 from trainables.support.errors import InputError, count
+from trainables.support.files import scratch_folder
 from trainables.support.progress import Progress
 
 
@@ -90,11 +95,17 @@ def text_path(folder: Path, file: Path) -> Path:
 
 
 def write_extractions(
-    found: Iterable[InputText], out: Output, merge: bool, entities: Output | None, inputs: Inputs
+    found: Iterable[InputText],
+    out: Output,
+    merge: bool,
+    entities: Output | None,
+    inputs: Inputs,
+    model: Model,
+    name: str,
 ) -> None:
     """Nothing replaces a file unless every document was read."""
     with ExitStack() as stack:
-        target = stack.enter_context(out.opened(inputs.files))
+        target = None if out.format in GRAPH_FORMATS else stack.enter_context(out.opened(inputs.files))
         if entities:
             listed = stack.enter_context(entities.opened(inputs.files))
             waiting = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
@@ -102,18 +113,25 @@ def write_extractions(
         if out.format in TABLE_FORMATS:
             columns = ("source", *triple_columns(merge))
             rows = table_rows(found, triple_rows, columns)
-            _write_table(out, target, merged(rows) if merge else rows, columns)
+            out.write_table(target, merged(rows) if merge else rows, columns)
+        elif target is None:
+            _write_as_graph(found, out, model, name)
         else:
             _write_documents(target, out.format, (text.document for text in found))
         if entities:
             waiting.seek(0)
-            _write_table(entities, listed, map(json.loads, waiting), ("source", *ENTITY_COLUMNS))
+            entities.write_table(listed, map(json.loads, waiting), ("source", *ENTITY_COLUMNS))
 
 
-def _write_table(out: Output, target: Any, rows: Iterable[Row], columns: Sequence[str]) -> None:
-    if out.path and out.format in ("csv", "tsv"):
-        target.write(BYTE_ORDER_MARK)
-    write_table(target, out.format, rows, columns)
+def _write_as_graph(found: Iterable[InputText], out: Output, model: Model, name: str) -> None:
+    """Entities are matched as `graph add` matches them, in a store that is then deleted."""
+    with scratch_folder() as scratch, Store(scratch / "graph.db", create=True) as store:
+        with store.writing():
+            store.use(Reading("", name))
+            for document, text, *_ in found:
+                number = store.write_text(text, Document(text), document, "", type_names(model))
+                store.name_text(document.source.encode(errors="backslashreplace").decode(), number, "")
+        write_graph(store, Network(store.database), out)
 
 
 def _keeping_entities(found: Iterable[InputText], file: TextIO) -> Iterator[InputText]:

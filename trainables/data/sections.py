@@ -11,6 +11,7 @@ from trainables.data.entities import grouped
 from trainables.data.sentences import sentence_number, sentence_spans
 
 SECTION, OVERLAP = 6000, 1000  # characters
+GAP = " […] "  # stands for the sentences between two of a triple's evidence
 
 
 def sections(document: Document, size: int = SECTION, overlap: int = OVERLAP) -> Iterator[Document]:
@@ -110,6 +111,13 @@ def evidence_spans(sentences: Sequence[Span], triple: Triple) -> list[Span]:
     """Return the one or two sentences that hold a triple's ends, in the order of the text."""
     places = {sentence_number(sentences, end) for end in (triple.head, triple.tail)}
     return [sentences[max(0, place)] for place in sorted(places)]
+
+
+def evidence_text(text: str, sentences: Sequence[Span], triple: Triple) -> str:
+    (start, end), *later = evidence_spans(sentences, triple)
+    if later and text[end : later[0][0]].strip():
+        return text[start:end] + GAP + text[slice(*later[0])]
+    return text[start : later[0][1] if later else end]
 
 
 def nearest_pair(heads: Sequence[Mention], tails: Sequence[Mention]) -> tuple[Mention, Mention]:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from trainables.data.corpus import Span
-from trainables.data.documents import Document, Mention, Triple
+from trainables.data.documents import Document, Mention
 from trainables.data.entities import entity_ids, with_entities
-from trainables.data.sections import evidence_spans
+from trainables.data.sections import evidence_text
 from trainables.data.sentences import each_sentence, sentence_spans
 from trainables.formats.documents.inputs import InputText
 from trainables.formats.frames import beside
@@ -25,7 +24,6 @@ TRIPLE_COLUMNS = (
     "tail_id",
 )
 ENTITY_COLUMNS = ("entity", "type", "start", "end", "sentence", "entity_name", "entity_id")
-GAP = " […] "  # stands for the sentences between two of a triple's evidence
 
 
 def triple_columns(merge: bool) -> tuple[str, ...]:
@@ -39,14 +37,9 @@ def triple_rows(document: Document) -> Iterator[Row]:
         head, relation, tail, score = triple
         cells = *_cells(document, head), relation, *_cells(document, tail), round(score, 4)
         names, ids = zip(entities[head], entities[tail], strict=True)
-        yield dict(zip(TRIPLE_COLUMNS, (*cells, _evidence(document, spans, triple), *names, *ids), strict=True))
-
-
-def _evidence(document: Document, sentences: Sequence[Span], triple: Triple) -> str:
-    (start, end), *later = evidence_spans(sentences, triple)
-    if later and document.text[end : later[0][0]].strip():
-        return document.text[start:end] + GAP + document.text[slice(*later[0])]
-    return document.text[start : later[0][1] if later else end]
+        yield dict(
+            zip(TRIPLE_COLUMNS, (*cells, evidence_text(document.text, spans, triple), *names, *ids), strict=True)
+        )
 
 
 def entity_rows(document: Document) -> Iterator[Row]:

@@ -16,10 +16,11 @@ from trainables.support.errors import InputError
 
 log = logging.getLogger(__name__)
 
-# The first columns of `extract`'s tables of triples and of entities.
+# The first columns of `extract`'s tables of triples and of entities, and of a graph's tables of edges and evidence.
 RESULT_COLUMNS = (
     "source head head_type head_start head_end relation tail tail_type tail_start tail_end score sentence".split(),  # noqa: SIM905
     "source entity type start end sentence".split(),  # noqa: SIM905
+    "id head relation tail decision".split(),  # noqa: SIM905
 )
 
 

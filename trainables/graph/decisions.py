@@ -1,0 +1,174 @@
+"""What people said of facts and entities, and what that comes to in the graph as it now is."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from trainables.graph.database import Database
+from trainables.graph.keys import digest, fact_id, name_key
+
+Action = Literal["accept", "reject", "correct", "add", "merge", "separate", "split", "rename", "retype"]
+Status = Literal["accepted", "rejected"]
+
+
+class End(NamedTuple):
+    """An entity as a person saw it. If its id goes, it is found again by its name in one of its `sources`."""
+
+    id: str
+    name: str
+    type: str | None = None
+    sources: Sequence[str] = ()
+
+
+class Claim(NamedTuple):
+    head: End
+    relation: str
+    tail: End
+
+
+class Decision(NamedTuple):
+    action: Action
+    facts: Sequence[Claim] = ()  # a correction has the wrong one, and then the right one
+    entities: Sequence[End] = ()  # a merge has the one that goes, and then the one that stays
+    name: str | None = None  # the new name or type, or the name that a split takes away
+    source: str | None = None  # the document whose mentions a split takes away
+
+    def to_json(self) -> str:
+        facts = [{"head": h._asdict(), "relation": relation, "tail": t._asdict()} for h, relation, t in self.facts]
+        content = {"facts": facts, "entities": [end._asdict() for end in self.entities]}
+        return json.dumps({k: v for k, v in (content | {"name": self.name, "source": self.source}).items() if v})
+
+    @classmethod
+    def from_json(cls, action: Action, text: str) -> "Decision":
+        saved: Mapping[str, Any] = json.loads(text)
+        facts = [Claim(End(**one["head"]), one["relation"], End(**one["tail"])) for one in saved.get("facts", ())]
+        return cls(
+            action, facts, [End(**end) for end in saved.get("entities", ())], saved.get("name"), saved.get("source")
+        )
+
+    def statuses(self) -> Iterator[tuple[Claim, Status]]:
+        for place, claim in enumerate(self.facts):
+            yield claim, "rejected" if self.action == "reject" or (self.action, place) == ("correct", 0) else "accepted"
+
+
+class Verdict(NamedTuple):
+    head: str
+    relation: str
+    tail: str
+    status: Status
+    decision: int
+
+
+@dataclass
+class Effects:
+    """The decisions that have not been undone, applied in their order. A later one outranks an earlier one."""
+
+    database: Database
+    symmetric: frozenset[str]
+    moved: dict[int, str] = field(default_factory=dict)  # the members that were split off, and their entities
+    merged: dict[str, str] = field(default_factory=dict)  # the entity that each went into
+    names: dict[str, str] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)
+    apart: set[frozenset[str]] = field(default_factory=set)  # pairs that are not to be suggested
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by fact
+    kept: dict[str, End] = field(default_factory=dict)  # the ends of accepted facts, which need no mention
+    history: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # each fact's decisions
+    splits: set[tuple[str, str | None, str | None]] = field(default_factory=set)  # an entity, a name and a source
+    _made: set[str] = field(default_factory=set)  # the ids that splits gave
+    _found: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        rows = self.database.execute("select id, action, content from decisions where undone is null order by id")
+        decisions = {number: Decision.from_json(action, content) for number, action, content in rows}
+        for number, decision in decisions.items():
+            if decision.action in ("merge", "separate", "split"):
+                getattr(self, f"_{decision.action}")(number, decision)
+        for number, decision in decisions.items():
+            if decision.action in ("rename", "retype") and decision.name:
+                (self.names if decision.action == "rename" else self.types)[self.entity(decision.entities[0])] = (
+                    decision.name
+                )
+            if decision.action == "separate":
+                self.apart.add(frozenset(map(self.entity, decision.entities)))
+            if decision.action == "split":
+                self.apart.add(frozenset((self.entity(decision.entities[0]), self.root(digest("e", "split", number)))))
+            for (head, relation, tail), status in decision.statuses():
+                one, other = self.entity(head), self.entity(tail)
+                if one != other:
+                    key = fact_id(one, relation, other, relation in self.symmetric)
+                    self.verdicts[key] = Verdict(one, relation, other, status, number)
+                    self.history[key].append(number)
+                    self.kept |= {one: head, other: tail} if status == "accepted" else {}
+
+    def root(self, entity: str) -> str:
+        while entity in self.merged:
+            entity = self.merged[entity]
+        return entity
+
+    def entity(self, end: End) -> str:
+        if end.id in self._made:
+            return self.root(end.id)
+        if (end.id, end.name) not in self._found:
+            self._found[end.id, end.name] = self._matched(end)
+        return self.root(self._found[end.id, end.name])
+
+    def _matched(self, end: End) -> str:
+        database = self.database
+        if database.one("select 1 from members where matched = ?1 union all select 1 from known where id = ?1", end.id):
+            return end.id
+        where = f"text in (select text from documents where source in ({', '.join('?' * len(end.sources))}))"
+        named = "id in (select member from mentions where key = ?)"
+        searches: list[tuple[str, Sequence[str]]] = [
+            (f"(own = ? or base = ?) and {where}", (end.id, end.id, *end.sources)),
+            ("own = ?", (end.id,)),
+            (f"{named} and {where if end.sources or end.type else 'true'}", (name_key(end.name), *end.sources)),
+        ]
+        found = (
+            database.column(f"select distinct matched from members where {test} limit 2", *values)
+            for test, values in searches
+        )
+        return next((entities[0] for entities in found if len(entities) == 1), end.id)
+
+    def members(self, entity: str) -> list[int]:
+        ids = [entity, *(other for other in self.merged if self.root(other) == entity)]
+        own = (one for id in ids for one in self.database.column("select id from members where matched = ?", id))
+        return [one for one in own if one not in self.moved] + [one for one, id in self.moved.items() if id in ids]
+
+    def _merge(self, number: int, decision: Decision) -> None:
+        """An id of the user's own list is never the one that goes."""
+        gone, kept = sorted(
+            map(self.entity, decision.entities),
+            key=lambda id: bool(self.database.one("select 1 from known where id = ?", id)),
+        )
+        if gone != kept:
+            self.merged[gone] = kept
+
+    def _separate(self, number: int, decision: Decision) -> None:
+        """Undo a match that later documents have made."""
+        if len(entities := set(map(self.entity, decision.entities))) == 1:
+            for end in (end for end in decision.entities if end.id not in entities):
+                self.merged.pop(end.id, None)
+                self._made.add(end.id)
+                self.moved |= dict.fromkeys(
+                    self.database.column("select id from members where own = ?", end.id), end.id
+                )
+
+    def _split(self, number: int, decision: Decision) -> None:
+        self._made.add(new := digest("e", "split", number))
+        self.splits.add((self.entity(decision.entities[0]), decision.name, decision.source))
+        self.moved |= dict.fromkeys(
+            self.split_off(self.entity(decision.entities[0]), decision.name, decision.source), new
+        )
+
+    def split_off(self, entity: str, name: str | None, source: str | None) -> list[int]:
+        """Give the entity's members that have that best name, or that are in that document, or both."""
+        text = self.database.one("select text from documents where source = ?", source)
+        rows = (
+            self.database.execute("select id, name, text from members where id = ?", [one]).fetchone()
+            for one in self.members(entity)
+        )
+        return [
+            id for id, own, at in rows if (not name or name_key(own) == name_key(name)) and (not source or at == text)
+        ]

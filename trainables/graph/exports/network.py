@@ -1,0 +1,61 @@
+"""The nodes and edges that every export holds."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from trainables.graph import queries
+from trainables.graph.database import Database
+from trainables.graph.queries import Row
+from trainables.support.errors import check_threshold
+
+
+class Network:
+    """A date or an amount is a node of its own for each fact, so that it joins no unrelated ones."""
+
+    NODE_COLUMNS: ClassVar = ["id", "name", "type", "other_names", "documents", "facts", "is_value"]
+    EDGE_COLUMNS: ClassVar = [
+        *("id", "head", "relation", "tail", "score", "witnesses", "status", "sentence", "source", "model"),
+        *("head_type", "tail_type", "head_id", "tail_id"),
+    ]
+
+    def __init__(self, database: Database, threshold: float | None = None, accepted: bool = False) -> None:
+        self.database, self.test = database, queries.wanted(threshold and check_threshold(threshold), accepted)
+
+    def sizes(self) -> dict[str, int]:
+        named = queries.IN_A_FACT.format(test=self.test)
+        return {
+            "entities": self.database.one(f"select count(*) from entities where {named}"),
+            "facts": self.database.one(f"select count(*) from facts where {self.test}"),
+        }
+
+    def entities(self) -> Iterator[Row]:
+        return (
+            row | {"other_names": " | ".join(row["other_names"]), "is_value": False}
+            for row in queries.entities(self.database, self.test)
+        )
+
+    def nodes(self) -> Iterator[Row]:
+        yield from self.entities()
+        for fact in queries.facts(self.database, f"(head.is_value or tail.is_value) and {self.test}"):
+            for end in (end for end in ("head", "tail") if fact[f"{end}_is_value"]):
+                cells = _node_id(fact, end), fact[end], fact[f"{end}_type"], "", fact["witnesses"], 1, True
+                yield dict(zip(self.NODE_COLUMNS, cells, strict=True))
+
+    def facts(self) -> Iterator[Row]:
+        return queries.facts(self.database, self.test)
+
+    def edges(self) -> Iterator[Row]:
+        """Each has its best evidence."""
+        for fact in self.facts():
+            best = next(iter(queries.evidence(self.database, fact["id"], 1)), {})
+            row = best | fact | {f"{end}_id": _node_id(fact, end) for end in ("head", "tail")}
+            yield {name: row.get(name) for name in self.EDGE_COLUMNS}
+
+    def evidence(self) -> Iterator[Row]:
+        for fact in self.facts():
+            ends = {name: fact[name] for name in ("id", "head", "relation", "tail")}
+            yield from (ends | row for row in queries.evidence(self.database, fact["id"]))
+
+
+def _node_id(fact: Row, end: str) -> str:
+    return f"{fact['id']}-{end}" if fact[f"{end}_is_value"] else fact[f"{end}_id"]

@@ -124,7 +124,7 @@ TeacherModel = Annotated[
     str | None, Option(metavar="NAME", help="Which of that server's models. Default: its only one.")
 ]
 Budget = Annotated[
-    int | None, Option(min=1, help="The most calls to the teacher. Default: 300, or 2,000 to an entailment model.")
+    int | None, Option(min=1, help="The most calls to the teacher. Default: 300, or 1,000 to an entailment model.")
 ]
 LabelsFile = Annotated[
     Path | None, Option(metavar="FILE", help="The CSV file for the teacher's labels. Default: a name that it prints.")

@@ -2,9 +2,16 @@
 
 import csv
 import json
+import os
 import re
+import shutil
+import socket
+import subprocess
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.request import urlopen
 
 import pytest
 import torch
@@ -211,3 +218,46 @@ def test_a_passage_with_no_fact_is_a_negative_and_a_lost_name_is_told(tmp_path, 
     texts = read_labels(file, parse_relation_specs({"born_in": ""}))
     assert holds_labels(file) and [(len(one.facts), one.partial) for one in texts.documents] == [(0, False), (1, False)]
     assert "Eve born_in Oslo" in caplog.text
+
+
+@pytest.fixture
+def llama_server():
+    if not (shutil.which("llama-server") and os.environ.get("TEACHER_GGUF")):
+        pytest.skip("needs llama.cpp's llama-server, and the path of a small instruction model in TEACHER_GGUF")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = (
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--api-key",
+        KEY,
+        "--offline",
+        "-t",
+        "1",
+        "-c",
+        "4096",
+        "-np",
+        "1",
+    )
+    with subprocess.Popen(
+        ["llama-server", "-m", os.environ["TEACHER_GGUF"], *options], stderr=subprocess.DEVNULL
+    ) as run:
+        try:
+            while run.poll() is None:
+                with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
+                    break
+                time.sleep(0.5)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            run.terminate()
+
+
+@pytest.mark.slow
+def test_a_real_server_obeys_the_schema(train, llama_server):
+    """So small a model proves the protocol, and not the labels."""
+    done = train(llama_server, "--budget", 6)
+    assert "Making 6 calls" in done.stderr and "malformed" not in done.stderr, done.stderr
+    rows = [row for row in labels() if row["relation"]]
+    assert rows and all(row["head"] in row["passage"] and row["relation"] in TABLE for row in rows)

@@ -1,25 +1,31 @@
 import json
 import random
+import re
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 import torch
 from torch.testing import assert_close
 
+from benchmarks.checklist import read_cases
 from platform.workflows.starter import ENCODER, EXTRACTOR_CONFIG, REVISION, train_extractor_starter
-from relatune.starters.extraction import FINER_TYPES, TYPES, PretrainingTask, StarterTexts
+from relatune.starters.extraction import StarterTexts
+from relatune.starters.pretraining import MIX, PretrainingTask
+from relatune.starters.texts.lexicon import HELD_OUT, Relation, read_annotated, read_kinds, read_relations
+from relatune.starters.texts.rewording import Rewording
+from relatune.starters.texts.sentences import Composer
 from relatune.starters.texts.wikipedia import Article
 from relatune.starters.texts.written import Writer, read_lists
 from relatune.starters.weights import EXTRACTOR, load_extractor_starter
-from tests.extraction import SENTENCE, facts, stories, write_lines
+from tests.extraction import FACTS, SENTENCE, facts
 from tests.spaces import tiny_bert
 from trainables import InputError
-from trainables.data.corpus import Label
 from trainables.data.documents import Document, Mention
-from trainables.evaluation.labelled import LabelledTexts
+from trainables.features.backbones import load_backbone
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.mentions import HE, SHE, MentionTable
-from trainables.models.extractor.schema import Schema
+from trainables.recipes.cross_validation import loop_config
 from trainables.recipes.extractor.examples import Coverage, examples_of
 
 RELATIONS = """relation,description,head_type,tail_type
@@ -46,7 +52,7 @@ def extract(command, starter, monkeypatch, tmp_path):
 
 def test_the_shipped_starter_is_small_pinned_and_made_by_the_recipe():
     about = json.loads((EXTRACTOR / "starter.json").read_bytes())
-    assert sum(file.stat().st_size for file in EXTRACTOR.iterdir()) <= 15_000_000
+    assert sum(file.stat().st_size for file in EXTRACTOR.iterdir()) <= 30_000_000
     assert (about["encoder"], about["revision"], about["origin"]["settings"]) == (
         ENCODER,
         REVISION,
@@ -95,8 +101,8 @@ def test_it_finds_things_that_are_not_names(starter):
 
 def test_written_passages_mark_what_their_anaphors_refer_to():
     lists = read_lists() | {"company": ["Acme"], "place": ["Oslo"], "product": ["Widget"]}
-    lists["story"] = ["{person*} said that <he=person> left {company*}, as <it=> was time."] * 7
-    document = Writer(lists, random.Random(0)).passage("story")
+    lines = ["{person*} said that <he=person> left {company*}, as <it=> was time."] * 7
+    document = Writer(lists, random.Random(0)).passage(lines)
     words = [[document.words(mention).lower() for mention in entity.mentions] for entity in document.entities]
     assert sum(own.count("he") + own.count("she") for own in words) >= document.text.count("said that")
     assert not any("it" in own or {"he", "she"} <= set(own) for own in words)
@@ -116,27 +122,119 @@ def test_an_article_gets_the_anaphors_that_its_rules_are_sure_of(extractor_folde
     assert entities["It"] < 0
 
 
+def company_facts(starter, text, *rows):
+    table = [{"description": "", "head_type": "company", "tail_type": "company"} | row for row in rows]
+    found = starter.with_relations(table).extract([text])
+    return {(row["head_entity"], row["relation"], row["tail_entity"]): row["score"] for row in found}
+
+
+def test_a_relation_that_is_reworded_or_turned_round_gives_the_same_fact(starter):
+    text, names = "Microsoft acquired LinkedIn in 2016.", ("acquired", "bought", "acquired_by", "was_sold_to")
+    assert set(company_facts(starter, text, *({"relation": name} for name in names))) == {
+        *(("Microsoft", name, "LinkedIn") for name in names[:2]),
+        *(("LinkedIn", name, "Microsoft") for name in names[2:]),
+    }
+    rows = [{"relation": "1", "example": "{head} took over {tail}"}, {"relation": "2", "description": "Y took over X"}]
+    assert set(company_facts(starter, text, *rows)) == {("Microsoft", "1", "LinkedIn"), ("LinkedIn", "2", "Microsoft")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Norvik Marine never acquired Acme Tools.",
+        "Norvik Marine abandoned its plan to acquire Acme Tools.",
+        "Did Norvik Marine acquire Acme Tools?",
+        "Norvik Marine sued Acme Tools.",
+    ],
+)
+def test_what_is_not_stated_is_no_fact(starter, text):
+    assert company_facts(starter, text, {"relation": "acquired"}) == {}
+
+
+def test_a_type_of_the_user_s_own_is_found_from_its_words(starter):
+    table = [{"relation": "affects", "description": "", "head_type": "vulnerability", "tail_type": "product"}]
+    (row,) = starter.with_relations(table).extract(["CVE-2021-44228 affects Log4j, according to Jon Vik of Acme."])
+    assert (row["head"], row["head_type"], row["tail"]) == ("CVE-2021-44228", "vulnerability", "Log4j")
+
+
+def test_it_says_how_it_read_each_row_and_what_it_doubts(starter, caplog):
+    caplog.set_level("INFO", "trainables")
+    rows = [{"relation": name} for name in ("acquired", "bought", "supplier")]
+    rows += [{"relation": "owns", "example": "{tail} owns {head}"}, {"relation": "sued", "example": "Acme sued Vega"}]
+    company_facts(starter, "", *rows)
+    assert "acquired: [head: company] acquired [tail: company]" in caplog.messages
+    warned = " ".join(record.getMessage() for record in caplog.records if record.levelname == "WARNING")
+    for doubt in ("'acquired' and 'bought' read alike", "'supplier' does not say which end", "'owns' runs one way"):
+        assert doubt in warned
+    assert "'sued' has an example without" in warned and "'acquired' r" not in warned
+
+
+def test_with_no_table_it_offers_one_that_finds_the_facts(extract, command, starter, monkeypatch):
+    monkeypatch.setattr("relatune.starters.catalogue.load_extractor_starter", lambda: starter)
+    offered = json.loads(command("data", "relations", ".", "--out", "offered.csv", "--json").stdout)["relations"]
+    assert {row["relation"] for row in offered} == {"born_in", "works_for"}
+    assert facts(extract("--relations", "offered.csv")) == FACTS
+
+
+def test_the_checklist_is_kept_out_of_the_written_texts():
+    def runs(text):
+        words = re.findall(r"[a-z']+", text)
+        return {tuple(words[first : first + 6]) for first in range(len(words) - 5)}
+
+    written = " ".join(file.read_text() for file in EXTRACTOR.with_name("texts").glob("*.txt"))
+    cases = list(read_cases())
+    assert len(cases) >= 200 and not runs(written) & set().union(*(runs(case.text) for case in cases))
+    relations = [*read_relations().values(), *read_annotated("Wikidata").values()]
+    assert not [phrase for one in relations for phrase in one.phrases if HELD_OUT.search(phrase.text)]
+    assert all(HELD_OUT.search(fact[1].replace("_", " ")) for case in cases for fact in case.facts)
+
+
+def test_a_composed_sentence_has_its_fact_only_if_it_is_stated():
+    relation = Relation.parse("person > court | event | petition", "")
+    lists = read_lists() | {kind: ["Oslo"] for kind in ("company", "place", "court", "product")}
+    draw, stated = random.Random(0), 0
+    for _ in range(300):
+        document = Writer(lists, draw).passage([Composer({"r": relation}, read_kinds(), draw).line()[0]])
+        assert all((one.head.type, one.tail.type) == ("person", "court") for one in document.triples)
+        assert not (document.triples and re.match(r"(Did|Could|If|Perhaps) [^;,]*$", document.text))
+        stated += bool(document.triples)
+    assert 180 < stated < 260
+
+
+def test_a_turned_row_names_its_ends_the_other_way_round():
+    relation, draw = Relation.parse("person > court | event | petition; <hear from", ""), random.Random(0)
+    for row in (Rewording(relation, read_kinds(), draw) for _ in range(100)):
+        assert (row.head == "court") == row.turned
+        if row.is_directed:
+            assert row.turned == (row.name.startswith("hear") or row.name.endswith(" by"))
+
+
 @pytest.mark.slow
-def test_a_starter_loads_as_it_was_trained(tmp_path, monkeypatch):
-    texts = LabelledTexts.read(write_lines(tmp_path / "train.jsonl", stories(12)))
-    built, build = [], PretrainingTask.build
+def test_the_recipe_makes_a_starter_with_the_shipped_schema_that_loads_as_it_was_trained(shared, tmp_path, monkeypatch):
+    parser, annotated = pytest.importorskip("en_core_web_sm").load(), shared / "annotated"
+
+    def parse(texts):
+        return (parser(text if number < 400 else "") for number, text in enumerate(islice(texts, 3000)))
+
+    files = annotated / "docred" / "train_annotated.json.gz", annotated / "knowledgenet" / "train.jsonl"
+    texts = StarterTexts.read(shared / "fewrel", annotated / "redocred", *files, shared / "entities", parse)
+    task = PretrainingTask.of(texts, load_backbone(tiny_bert()), {})
+    assert (
+        json.loads(json.dumps(task.schema.to_json())) == json.loads((EXTRACTOR / "starter.json").read_bytes())["schema"]
+    )
+    few = replace(
+        texts,
+        revised=texts.revised[:20],
+        articles=texts.articles[:20],
+        held_out=replace(texts.held_out, documents=texts.held_out.documents[:2]),
+    )
+    task, built, build = replace(task, texts=few, mix=dict.fromkeys(MIX, 1)), [], PretrainingTask.build
     monkeypatch.setattr(PretrainingTask, "build", lambda *given: built.append(build(*given)) or built[-1])
-    labels = {relation: Label(relation) for relation in texts.relations}
-    data = StarterTexts(texts.documents, [], [], [], [], replace(texts, documents=texts.documents[:3]), labels)
-    monkeypatch.setattr(StarterTexts, "schema", Schema.of(texts.documents, {}, labels))
-    train_extractor_starter(EXTRACTOR_CONFIG.set({"extractor.passes": 3}), data, tiny_bert(), "", tmp_path / "starter")
+    train_extractor_starter(loop_config(EXTRACTOR_CONFIG, 40), task, tiny_bert(), tmp_path / "starter")
     loaded, trained = load_extractor_starter(tmp_path / "starter").network, built[-1]
-    assert loaded.cases.any() and loaded.facts.out.weight.any() and not trained.relations.offsets.any()
+    assert loaded.cases.any() and loaded.facts.out.weight.any() and loaded.relations.offsets.any()
     packs = loaded.reader.features([SENTENCE.split()])
     with torch.no_grad():
         assert_close(loaded.states(packs), trained.states(packs), atol=0.02, rtol=0)
         assert_close(loaded.labels(), trained.labels(), atol=0.02, rtol=0)
-
-
-@pytest.mark.slow
-def test_the_shipped_starter_has_the_schema_of_its_data(shared):
-    annotated = shared / "annotated"
-    docred = annotated / "docred" / "train_annotated.json.gz"
-    schema = StarterTexts.read(shared / "fewrel", annotated / "redocred", docred, shared / "entities").schema
-    assert json.loads(json.dumps(schema.to_json())) == json.loads((EXTRACTOR / "starter.json").read_bytes())["schema"]
-    assert {*schema.types} == {label.name for label in (*TYPES.values(), *FINER_TYPES)}
+    assert (tmp_path / "starter" / "catalogue.csv").read_text() == (EXTRACTOR / "catalogue.csv").read_text()

@@ -76,31 +76,38 @@ class Effects:
     kept: dict[str, End] = field(default_factory=dict)  # the ends of accepted facts, which need no mention
     history: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # each fact's decisions
     splits: set[tuple[str, str | None, str | None]] = field(default_factory=set)  # an entity, a name and a source
-    _made: set[str] = field(default_factory=set)  # the ids that splits gave
+    _made: set[str] = field(default_factory=set)  # the ids that only `moved` gives
     _found: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        """Which entities are one is settled first, since all else is said of those."""
         rows = self.database.execute("select id, action, content from decisions where undone is null order by id")
         decisions = {number: Decision.from_json(action, content) for number, action, content in rows}
+        for end in (end for decision in decisions.values() for end in decision.entities):
+            self._keep_unmatched(end)
         for number, decision in decisions.items():
-            if decision.action in ("merge", "separate", "split"):
-                getattr(self, f"_{decision.action}")(number, decision)
+            if decision.action == "merge":
+                self._merge(*map(self.entity, decision.entities))
+            elif decision.action == "split":
+                self._split(digest("e", "split", number), decision)
         for number, decision in decisions.items():
-            if decision.action in ("rename", "retype") and decision.name:
-                (self.names if decision.action == "rename" else self.types)[self.entity(decision.entities[0])] = (
-                    decision.name
-                )
-            if decision.action == "separate":
-                self.apart.add(frozenset(map(self.entity, decision.entities)))
-            if decision.action == "split":
-                self.apart.add(frozenset((self.entity(decision.entities[0]), self.root(digest("e", "split", number)))))
-            for (head, relation, tail), status in decision.statuses():
-                one, other = self.entity(head), self.entity(tail)
-                if one != other:
-                    key = fact_id(one, relation, other, relation in self.symmetric)
-                    self.verdicts[key] = Verdict(one, relation, other, status, number)
-                    self.history[key].append(number)
-                    self.kept |= {one: head, other: tail} if status == "accepted" else {}
+            entities = [*map(self.entity, decision.entities)]
+            if decision.action in ("rename", "retype"):
+                labels = self.names if decision.action == "rename" else self.types
+                labels[entities[0]] = str(decision.name)
+            elif decision.action == "separate":
+                self.apart.add(frozenset(entities))
+            elif decision.action == "split":
+                self.apart.add(frozenset((*entities, self.root(digest("e", "split", number)))))
+            for claim, status in decision.statuses():
+                self._judge(claim, status, number)
+
+    def _judge(self, claim: Claim, status: Status, number: int) -> None:
+        if (head := self.entity(claim.head)) != (tail := self.entity(claim.tail)):
+            key = fact_id(head, claim.relation, tail, claim.relation in self.symmetric)
+            self.verdicts[key] = Verdict(head, claim.relation, tail, status, number)
+            self.history[key].append(number)
+            self.kept |= {head: claim.head, tail: claim.tail} if status == "accepted" else {}
 
     def root(self, entity: str) -> str:
         while entity in self.merged:
@@ -136,31 +143,26 @@ class Effects:
         own = (one for id in ids for one in self.database.column("select id from members where matched = ?", id))
         return [one for one in own if one not in self.moved] + [one for one, id in self.moved.items() if id in ids]
 
-    def _merge(self, number: int, decision: Decision) -> None:
-        """An id of the user's own list is never the one that goes."""
-        gone, kept = sorted(
-            map(self.entity, decision.entities),
-            key=lambda id: bool(self.database.one("select 1 from known where id = ?", id)),
-        )
+    def _keep_unmatched(self, end: End) -> None:
+        """Once a person has said what a short name is, later documents do not join it to another entity."""
+        query = """
+            select id from members
+            where own = ? and short is not null and matched != own and matched not in (select id from known)
+        """
+        if members := self.database.column(query, end.id):
+            self._made.add(end.id)
+            self.moved |= dict.fromkeys(members, end.id)
+
+    def _merge(self, gone: str, kept: str) -> None:
+        """An id of the user's own list goes only into another."""
+        is_listed = [self.database.one("select 1 from known where id = ?", id) for id in (gone, kept)]
         if gone != kept:
-            self.merged[gone] = kept
+            self.merged |= {kept: gone} if is_listed[0] and not is_listed[1] else {gone: kept}
 
-    def _separate(self, number: int, decision: Decision) -> None:
-        """Undo a match that later documents have made."""
-        if len(entities := set(map(self.entity, decision.entities))) == 1:
-            for end in (end for end in decision.entities if end.id not in entities):
-                self.merged.pop(end.id, None)
-                self._made.add(end.id)
-                self.moved |= dict.fromkeys(
-                    self.database.column("select id from members where own = ?", end.id), end.id
-                )
-
-    def _split(self, number: int, decision: Decision) -> None:
-        self._made.add(new := digest("e", "split", number))
-        self.splits.add((self.entity(decision.entities[0]), decision.name, decision.source))
-        self.moved |= dict.fromkeys(
-            self.split_off(self.entity(decision.entities[0]), decision.name, decision.source), new
-        )
+    def _split(self, new: str, decision: Decision) -> None:
+        self._made.add(new)
+        self.splits.add(split := (self.entity(decision.entities[0]), decision.name, decision.source))
+        self.moved |= dict.fromkeys(self.split_off(*split), new)
 
     def split_off(self, entity: str, name: str | None, source: str | None) -> list[int]:
         """Give the entity's members that have that best name, or that are in that document, or both."""

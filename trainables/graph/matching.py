@@ -55,24 +55,21 @@ class Matcher:
         """Give the one entity of the user's list that has its best name, or else one of its others."""
         if not self.has_known:
             return None
-        query = "select id from known_names join known using (id) where key = ? and coalesce(family, ?2) in (?2, ?3)"
-        families = (member["family"], "other") if member["family"] != "other" else (None, None)
-        others = self.database.column(
-            "select distinct words from mentions where member = ? and key is not null", member["id"]
-        )
-        full = [name for name in others if " " in name or is_abbreviation(name)]
-        bare = [member["name"].rsplit(None, len(member["form"].split()))[0]] if member["form"] else []
-        for names in ([member["name"]], full, [] if self._has_rival_form(member) else bare):
-            keys = map(name_key, names)
-            if families[0]:
-                found = {one for key in keys for one in self.database.column(query, key, *families)}
-            else:
-                found = {
-                    one for key in keys for one in self.database.column("select id from known_names where key = ?", key)
-                }
-            if found:
+        query = "select distinct words from mentions where member = ? and key is not null"
+        others = [name for name in self.database.column(query, member["id"]) if _is_distinctive(name)]
+        has_one_form = member["form"] and not self._has_rival_form(member)
+        bare = [member["name"].rsplit(None, len(member["form"].split()))[0]] if has_one_form else []
+        for names in ([member["name"]], others, bare):
+            if found := {id for name in names for id in self._listed(name, member["family"])}:
                 return found.pop() if len(found) == 1 else None
         return None
+
+    def _listed(self, name: str, family: str) -> list[str]:
+        """The model's type decides between namesakes, and must suit a name of one word."""
+        query = "select id, family from known_names join known using (id) where key = ?"
+        rows = self.database.execute(query, [name_key(name)]).fetchall()
+        suited = [id for id, listed in rows if listed in (None, "other", family) or family == "other"]
+        return suited or [id for id, _ in rows if _is_distinctive(name)]
 
     def _match_block(self, block: str) -> None:
         query = "select members.*, role from blocks join members on members.id = member where block = ? and role {}"
@@ -92,10 +89,12 @@ class Matcher:
         """An abbreviation needs a document that defines it. Any other short name needs a shared related entity."""
         if not candidates or len(candidates) > _MAX_CANDIDATES:
             return member["own"]
-        if same := [key for key, own in candidates.items() if own[0]["base"] == member["base"]]:  # Acme, Acme Inc.
+        if same := [
+            key for key, own in candidates.items() if any(one["base"] == member["base"] for one in own)
+        ]:  # Acme, Acme Inc.
             return same[0] if len(same) == 1 else member["own"]
         related = {base: family for base, family in self.database.execute(_NEIGHBOURS, [member["id"]])}
-        candidates = {key: own for key, own in candidates.items() if own[0]["base"] not in related}
+        candidates = {key: own for key, own in candidates.items() if all(one["base"] not in related for one in own)}
         defined = [key for key, own in candidates.items() if any(one["role"] == Role.ALIAS for one in own)]
         if len(defined) == 1 and (len(member["short"]) > 2 or member["family"] == "location"):
             return defined[0]
@@ -110,6 +109,10 @@ class Matcher:
 
     def _context(self, members: Sequence[Row]) -> set[str]:
         return {base for member in members for base in self.database.column(_NEIGHBOURS, member["id"])}
+
+
+def _is_distinctive(name: str) -> bool:
+    return " " in name or is_abbreviation(name)
 
 
 def _fits(family: str, is_abbreviation: bool, other: Row) -> bool:

@@ -95,6 +95,13 @@ def test_entities_that_were_told_apart_are_not_joined_by_later_evidence(graph):
     assert ("WHO", "owns", "Acme") in facts(graph)
 
 
+def test_a_short_name_that_a_person_merged_does_not_drag_in_a_later_match(graph):
+    put(graph, "a", "[Moe|person] owns [Acme|company]. [Jon Moe|person] owns [Vega|company]")
+    graph.merge("Moe", "Jon Moe")
+    put(graph, "b", "[Anna Moe|person] works_for [Acme|company]")
+    assert facts(graph) == {("Jon Moe", "owns", "Acme"), ("Jon Moe", "owns", "Vega"), ("Anna Moe", "works_for", "Acme")}
+
+
 @pytest.mark.parametrize(
     ("decide", "message"),
     [

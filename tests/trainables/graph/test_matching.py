@@ -95,10 +95,12 @@ def test_a_doubtful_pair_is_suggested_until_a_person_has_answered(graph):
 
 
 def test_a_list_of_entities_outranks_the_matching(graph):
-    texts = ["[Big Blue|company]", "[IBM Corp.|company]", "[Jordan|person]", "[Jordan|location]"]
+    texts = ["[Big Blue|person]", "[IBM Corp.|company]", "[Jordan|person]", "[Jordan|location]"]
     before = first_entities(graph, texts)
     with graph.writing():
-        graph.set_known([KnownEntity("Q37156", "IBM", None, ["Big Blue"]), KnownEntity("Q810", "Jordan", "country")])
+        graph.set_known(
+            [KnownEntity("Q37156", "IBM", "company", ["Big Blue"]), KnownEntity("Q810", "Jordan", "country")]
+        )
     assert first_entities(graph, texts) == ["Q37156", "Q37156", before[2], "Q810"]
     assert graph.entity("Big Blue")["name"] == "IBM"
     with graph.writing():

@@ -17,8 +17,7 @@ from trainables.models.extractor.understanding import explain
 
 log = logging.getLogger(__name__)
 
-THRESHOLD = 0.4  # chosen on relations that the starter had never seen
-_UNWORDED_THRESHOLD = 0.25  # of a model that knows a relation only as a mean of word pieces
+THRESHOLD = 0.25  # chosen on relations that the starter had never seen
 _PRIOR, _TEMPERATURE, _CONTRAST = 0.75, 2.0, 0.5  # see `_recentre`
 
 
@@ -41,6 +40,7 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool =
             name for name, spec in relations.items() if spec.symmetric or (name in schema.symmetric and name not in new)
         ),
         # Unless it reads wordings, the fact scorer knows only what implies the relations that it was trained on.
+        described=schema.described or (schema.worded and bool(new)),
         across=schema.across and (schema.worded or not new),
     )
     network = Network.over(model.pretrained, later, trained.weights, earlier)
@@ -50,7 +50,7 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool =
         explain(network, {} if quiet else new)
     elif new:
         _recentre(network, trained, [number for number, name in enumerate(relations) if name in new])
-    threshold = (THRESHOLD if schema.worded else _UNWORDED_THRESHOLD) if new else model.threshold
+    threshold = THRESHOLD if new else model.threshold
     reason = f"which suits described relations; the model's own is {model.threshold:g}" if new else "the model's own"
     log.log(logging.DEBUG if quiet else logging.INFO, "The default threshold is %g, %s.", threshold, reason)
     return replace(model, network=network, threshold=threshold, unseen=0.0)

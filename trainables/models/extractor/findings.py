@@ -131,10 +131,11 @@ class Findings:
         stated, vectors, fits = [], [], []
         for rows, words in table.groups():
             inputs = self.reading.words[words], self.reading.spans[words], table.places[rows] - words.start, types[rows]
-            chances, *more = (one.reshape(-1, one.shape[2]) for one in self.network.score("relate", *inputs))
-            stated.append(chances)
-            vectors += more
-            fits.append(_type_fit(types[rows], plausibility).reshape(chances.shape))
+            chances, *more = self.network.score("relate", *inputs)
+            fit = _type_fit(types[rows], plausibility)
+            stated.append(chances.reshape(-1, chances.shape[2]))
+            vectors += (one.reshape(-1, one.shape[2]) for one in more)
+            fits.append((fit * self._lead(chances * fit)).reshape(stated[-1].shape))
         (heads, tails), nothing = table.pairs, np.zeros((0, len(schema.relations)), np.float32)
         (starts, ends), is_one = table.places.T, self.entities[heads] == self.entities[tails]
         middles = (np.minimum(starts[heads], starts[tails]) + np.maximum(ends[heads], ends[tails]) - 1) // 2
@@ -159,7 +160,18 @@ class Findings:
         (logits,) = self.network.score("reason", *self.reading[1:], table.places, self.types, *inputs)
         sure = (members * self.sure).max(axis=1)
         both = sure[:, None] * sure * ~np.eye(size, dtype=bool)
-        return both[..., None] * _type_fit(self.types, plausibility) / (1 + np.exp(-logits.clip(min=-60)))
+        scores = both[..., None] * _type_fit(self.types, plausibility) / (1 + np.exp(-logits.clip(min=-60)))
+        return scores * self._lead(scores)
+
+    def _lead(self, scores: np.ndarray) -> np.ndarray | float:
+        """Give each of (N, N, R) scores as a share of its pair's best, either way round, if relations are described.
+
+        A sentence that states one of those gives some score to any that is worded like it.
+        """
+        if not self.network.schema.described:
+            return 1.0
+        best = scores.max(axis=2, keepdims=True)
+        return scores / np.maximum(best, best.transpose(1, 0, 2)).clip(min=1e-9)
 
     def _evidence(self, facts: np.ndarray, scores: np.ndarray, floor: float) -> Iterator[Scored]:
         """A fact's score goes to its best triple. With none in one sentence, it goes to the nearest two names."""

@@ -16,7 +16,7 @@ from trainables.support.errors import InputError
 
 MAX_TYPES, MAX_RELATIONS = 200, 500
 _LABELS = ("types", "relations", "background")
-_ABILITIES = ("linked", "context", "across", "worded")
+_ABILITIES = ("linked", "context", "across", "worded", "described")
 _REFLEXIVE = 0.1  # the share of a relation's examples within one entity that is more than chance
 
 
@@ -33,6 +33,7 @@ class Schema:
     across: bool = False  # it has also learnt to score facts, whose ends may share no sentence
     background: Mapping[str, Label] = field(default_factory=dict)  # types that it tells from `types`, and leaves out
     worded: bool = False  # it has learnt to read a relation from its wordings
+    described: bool = False  # some of its relations were only read so, and were never taught to tell each other apart
 
     def __post_init__(self) -> None:
         if len(self.types) > MAX_TYPES or len(self.relations) > MAX_RELATIONS:

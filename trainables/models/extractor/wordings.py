@@ -41,14 +41,17 @@ def wordings(spec: RelationSpec) -> list[Passage]:
     """Each has the head and then the tail as its mentions.
 
     The name stands between the two, and the description follows. A description that names both ends is a wording of
-    its own, as the example is.
+    its own, as the example is. So is any description between unlike types, since those give its direction.
     """
     name, description = " ".join(name_words(spec.label.name)), spec.label.description
     texts = [text for text in (with_ends(description), with_ends(spec.example)) if text]
     explained = f" : {description}" if description and not with_ends(description) else ""
     if name or explained or not texts:
         texts.append(f"{HEAD} {name} {TAIL}{explained}")
-    return [_passage(text, *(spec.types[0] if spec.types else (None, None))) for text in texts]
+    head, tail = spec.types[0] if spec.types else (None, None)
+    if name and explained and head and tail and head != tail:
+        texts.append(f"{HEAD} relation {TAIL}{explained}")
+    return [_passage(text, head, tail) for text in texts]
 
 
 def _passage(text: str, head_type: str | None, tail_type: str | None) -> Passage:

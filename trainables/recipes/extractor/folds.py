@@ -136,7 +136,7 @@ class ExtractorFolds(CrossValidation):
         schema = replace(schema, background=background, worded=start.schema.worded)
         if start.schema.relations and not settings.passes:  # untrained, it can do only what it could
             schema = replace(schema, linked=start.schema.linked, context=start.schema.context)
-            schema = replace(schema, across=schema.across and start.schema.across)
+            schema = replace(schema, across=schema.across and start.schema.across, described=start.schema.described)
         examples = [
             example
             for document in documents

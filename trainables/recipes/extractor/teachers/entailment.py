@@ -15,14 +15,12 @@ from trainables.support.errors import InputError, require
 
 _MAX_CALLS = 24  # for one passage: its likeliest facts
 _BATCH_SIZE, _MAX_LENGTH = 8, 256
-_STUDENT = 0.5  # the weight of the student's log-odds, beside the teacher's
-_BIAS = 0.0
 
 
 class EntailmentTeacher(Teacher):
     """A call is one hypothesis. The model runs on this machine."""
 
-    default_budget = 2000
+    default_budget = 1000
 
     def __init__(self, name: str, relations: Relations) -> None:
         library = require("transformers", "An entailment teacher")
@@ -51,10 +49,11 @@ class EntailmentTeacher(Teacher):
         return min(_MAX_CALLS, len(passage.facts))
 
     def answer(self, passage: Document) -> Answer:
+        """The student's log-odds are added, since alone the teacher often takes a mere association for a fact."""
         names, found = [entity.name for entity in passage.entities], []
         for fact, odds in self.judged(passage):
             student = math.log(fact.score / max(1e-4, 1 - fact.score))
-            if odds + _STUDENT * student + _BIAS > 0:
+            if odds + student > 0:
                 found.append((names[fact.head], fact.relation, names[fact.tail]))
         return Answer(found)
 

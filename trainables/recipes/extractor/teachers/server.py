@@ -16,6 +16,7 @@ from trainables.support.errors import InputError, RunError, quote, some
 
 KEY = "OPENAI_API_KEY"
 _MAX_TOKENS, _RETRIES, _TIMEOUT = 1500, 6, 600.0  # the client waits as long as a server's Retry-After asks
+_MAX_FACTS = 24  # of a passage; a small model may repeat one without end
 _INSTRUCTIONS = """You label text for a relation extractor. List every fact that the passage states, of these relations:
 
 {relations}
@@ -119,4 +120,4 @@ def _schema(relations: list[str]) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
 
     fact = strict(head={"type": "string"}, relation={"type": "string", "enum": relations}, tail={"type": "string"})
-    return strict(facts={"type": "array", "items": fact})
+    return strict(facts={"type": "array", "items": fact, "maxItems": _MAX_FACTS})

@@ -22,6 +22,7 @@ from relatune.starters.weights import load_extractor_starter
 from trainables.data.documents import Document, Mention, Triple
 from trainables.data.entities import entity_of
 from trainables.graph.store import Store
+from trainables.recipes.extractor.likeness import overlapping
 
 Identified = tuple[Document, list[str]]  # with the true id of each of its entities
 
@@ -50,11 +51,9 @@ def fewrel(file: Path, size: int) -> Iterator[Identified]:
         mentions = tuple(Mention(document.tokens[own[0]][0], document.tokens[own[-1]][1]) for own in places)
         documents.append(document._replace(mentions=mentions))
     model = load_extractor_starter()
-    for (relation, row), document, found in zip(
-        rows, documents, model.annotate(documents, threshold=1, given_entities=True), strict=True
-    ):
-        types = {m[:2]: m.type for m in found.mentions}
-        head, tail = (mention._replace(type=types.get(mention[:2])) for mention in document.mentions)
+    for (relation, row), document, found in zip(rows, documents, model.annotate(documents, threshold=1), strict=True):
+        types = ([one.type for one in overlapping(found.mentions, mention)] or [None] for mention in document.mentions)
+        head, tail = (mention._replace(type=own[-1]) for mention, own in zip(document.mentions, types, strict=True))
         entities = tuple(entity_of(document, [end]) for end in (head, tail))
         yield (
             document._replace(mentions=(), triples=(Triple(head, relation, tail),), entities=entities),
@@ -74,13 +73,14 @@ def pairwise_scores(texts: Sequence[int], true: Sequence[str], found: Sequence[H
 
 
 def matched(documents: Sequence[Identified]) -> list[tuple[int, str, str, str]]:
-    """Give each entity's text, true id, name, and id in the graph."""
+    """Give each entity's text, true id, name, and id in the graph. A value joins nothing."""
     distinct = {document.text.strip(): (document, ids) for document, ids in documents}.values()
     with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "graph.db"), create=True) as store:
         with store.writing():
             for document, _ in distinct:
                 store.write_text(document.text, Document(document.text), document, "", {})
-        rows = store.database.execute("select text, name, entity from members order by id").fetchall()
+        query = "select text, name, iif(family = 'value', id, entity) from members order by id"
+        rows = store.database.execute(query).fetchall()
     true = (one for _, ids in distinct for one in ids)
     return [(text, own, name, entity) for (text, name, entity), own in zip(rows, true, strict=True)]
 

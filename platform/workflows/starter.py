@@ -15,6 +15,7 @@ from platform.search.preparing import parse_changes
 from relatune.starters.catalogue import write_catalogue
 from relatune.starters.corpus import HELD_OUT, SYMMETRIC, StarterCorpus
 from relatune.starters.extraction import StarterTexts
+from relatune.starters.finer_types import fit_finer_types
 from relatune.starters.pretraining import PretrainingTask
 from relatune.starters.task import StarterTask
 from relatune.starters.weights import CLASSIFIER, EXTRACTOR, write_adapter, write_starter
@@ -98,12 +99,15 @@ def train_extractor_starter(
 ) -> None:
     """Validation shows the progress on held-out relations. The last step's weights are kept."""
     learned, backbone = train(config, task, _report, checkpoints, device=_DEVICE).latest, task.start.backbone
-    model, held_out = Extractor(network := task.trained(config, learned), backbone, FLOOR), task.texts.held_out
+    fit_finer_types(network := task.trained(config, learned), task.texts)
+    model, held_out = Extractor(network, backbone, FLOOR), task.texts.held_out
     scores = select(held_out, [model.candidates(held_out.documents, FLOOR, given_entities=False)]).scores
     log.info("Held-out F1 of facts: %s. Of entities: %.1f", scores.summary, scores.details["entities"]["f1"])
     origin = {"relatune": version("relatune"), "space": "starter", "settings": config.in_effect()}
     about = {"encoder": encoder, "revision": backbone.revision, "threshold": scores.threshold, "origin": origin}
-    weights = learned | {"relations.offsets": network.relations.offsets.detach().cpu()}
+    weights = learned | {
+        name: one for name, one in network.weights.items() if name.startswith(("types.", "relations."))
+    }
     write_adapter(out, weights, about | {"schema": task.schema.to_json()})
     write_catalogue(out)
 

@@ -60,7 +60,6 @@ def load_extractor_starter(folder: Path | None = None) -> Extractor:
     backbone = load_backbone(about["encoder"], about["revision"])
     with SkipRandomInit():
         network = Network(backbone, Schema.from_json(about["schema"]))
-    network.types.offsets.requires_grad_(False)  # they are zero, and are not stored
     _fold_in(folder, network, network.backbone)
     return Extractor(network.eval(), backbone, about["threshold"], about["origin"])
 

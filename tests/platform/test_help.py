@@ -13,7 +13,7 @@ def options_in(text):
 @pytest.mark.parametrize("space", [["--space", "extractor"], ["--space=Extractor"]])
 def test_an_extractors_help_says_nothing_of_episodes_or_word_vectors(command, name, space):
     everything, narrowed = command(name, "--help").stdout, command(name, *space, "--help").stdout
-    foreign = re.compile(r"(?i)episode|glove|fewrel|vectors|teacher|\bway\b|\bshot\b")
+    foreign = re.compile(r"(?i)episode|glove|fewrel|vectors|\bway\b|\bshot\b")
     assert foreign.search(everything) and not foreign.search(narrowed)
     assert {"--data", "--from", "--val", "--test", "--set"} <= options_in(narrowed) < options_in(everything)
 

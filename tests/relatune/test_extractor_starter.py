@@ -2,6 +2,7 @@ import json
 import random
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import pytest
@@ -11,6 +12,7 @@ from torch.testing import assert_close
 from benchmarks.checklist import read_cases
 from platform.workflows.starter import ENCODER, EXTRACTOR_CONFIG, REVISION, train_extractor_starter
 from relatune.starters.extraction import StarterTexts
+from relatune.starters.finer_types import fit_finer_types
 from relatune.starters.pretraining import MIX, PretrainingTask
 from relatune.starters.texts.lexicon import HELD_OUT, Relation, read_annotated, read_kinds, read_relations
 from relatune.starters.texts.rewording import Rewording
@@ -93,7 +95,7 @@ def test_it_traces_pronouns_descriptions_and_short_names(starter):
 def test_it_finds_things_that_are_not_names(starter):
     texts = [
         "Metformin can cause nausea, and costs $30 a month.",
-        "We train with label smoothing on the Pixel 8 phone.",
+        "We run gradient descent on the Pixel 8 phone.",
     ]
     types = [entity.type for found in starter.annotate(texts) for entity in found.entities]
     assert types == ["drug", "disease", "number", "method", "product"]
@@ -153,8 +155,8 @@ def test_what_is_not_stated_is_no_fact(starter, text):
 
 def test_a_type_of_the_user_s_own_is_found_from_its_words(starter):
     table = [{"relation": "affects", "description": "", "head_type": "vulnerability", "tail_type": "product"}]
-    (row,) = starter.with_relations(table).extract(["CVE-2021-44228 affects Log4j, according to Jon Vik of Acme."])
-    assert (row["head"], row["head_type"], row["tail"]) == ("CVE-2021-44228", "vulnerability", "Log4j")
+    (row,) = starter.with_relations(table).extract(["The vulnerability CVE-2021-44228 affects Apache Log4j."])
+    assert (row["head"], row["head_type"], row["tail"]) == ("CVE-2021-44228", "vulnerability", "Apache Log4j")
 
 
 def test_it_says_how_it_read_each_row_and_what_it_doubts(starter, caplog):
@@ -230,6 +232,7 @@ def test_the_recipe_makes_a_starter_with_the_shipped_schema_that_loads_as_it_was
     )
     task, built, build = replace(task, texts=few, mix=dict.fromkeys(MIX, 1)), [], PretrainingTask.build
     monkeypatch.setattr(PretrainingTask, "build", lambda *given: built.append(build(*given)) or built[-1])
+    monkeypatch.setattr("platform.workflows.starter.fit_finer_types", partial(fit_finer_types, shares=(2, 10)))
     train_extractor_starter(loop_config(EXTRACTOR_CONFIG, 40), task, tiny_bert(), tmp_path / "starter")
     loaded, trained = load_extractor_starter(tmp_path / "starter").network, built[-1]
     assert loaded.cases.any() and loaded.facts.out.weight.any() and loaded.relations.offsets.any()

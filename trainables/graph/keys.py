@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from trainables.data.anaphors import is_anaphor
+from trainables.data.anaphors import NOUNS, is_anaphor
 from trainables.data.entity_types import usual_type
 from trainables.data.names import parse_name
 
@@ -16,6 +16,10 @@ Family = Literal["person", "organisation", "location", "value", "other"]
 _FAMILIES: dict[str | None, Family] = {"person": "person", "organisation": "organisation", "location": "location"}
 _FAMILIES |= {"time": "value", "number": "value"}
 _FORMS = {"incorporated": "inc", "corporation": "corp", "company": "co", "limited": "ltd"}
+_OFFICES = ("prime minister", "premier", "chief executive", "vice president")
+_NEVER_DEFINED = {"United States": ("us", "usa", "unitedstatesofamerica"), "United Kingdom": ("uk",)}
+_NEVER_DEFINED |= {"European Union": ("eu",), "United Nations": ("un",), "Soviet Union": ("ussr",)}
+_FULL_NAMES = {short: name for name, forms in _NEVER_DEFINED.items() for short in forms}
 _ABBREVIATION = re.compile(r"(?=\S{2,8}$)(?:\S*?[A-Z]){2}\S*")
 _BRITISH = re.compile(r"[ao](?=e[a-z]{2})|(?<=[a-z]{2}o)u(?=r)")  # haemorrhage, oedema, tumour
 _PLURAL = re.compile(r"(?<=[a-z]{3}[^sui])s$")
@@ -77,7 +81,8 @@ def is_abbreviation(name: str) -> bool:
 
 
 def identity(name: str, family: Family, place: str) -> Identity:
-    """`place` is unique to the entity. A pronoun or a lone surname says too little to be joined by its name."""
+    """`place` is unique to the entity. A pronoun, a lone surname or a bare "Governor" is too little to join it by."""
+    name = _FULL_NAMES.get(name_key(name), name) if family in ("location", "organisation") else name
     parsed = parse_name(name)
     if family == "value":
         return Identity(family, None, "", *[digest("e", family, "".join(name.casefold().split()))] * 2)
@@ -85,8 +90,9 @@ def identity(name: str, family: Family, place: str) -> Identity:
     after = parsed.words[parsed.words.index(core[0]) + len(core) :]
     form = " ".join(_FORMS.get(word, word) for word in after)
     is_lone, word = len(core) == 1 and not form, name_key(" ".join(core)) + _marks(name)
-    if is_anaphor(name) or (is_lone and family == "person"):
-        is_short = not is_anaphor(name) and parsed.words[0] != "mrs"
+    is_generic = is_anaphor(name) or (words := " ".join(parsed.words)) in NOUNS or words in _OFFICES
+    if is_generic or (is_lone and family == "person"):
+        is_short = not is_generic and parsed.words[0] != "mrs"
         return Identity(family, word if is_short else None, "", *[digest("e", place, word)] * 2)
     if is_short := is_abbreviation(name):
         word = name_key(name.removesuffix("s"))

@@ -29,6 +29,7 @@ def first_entities(graph, texts):
         ["[Seizures|disease]", "[seizure|disease]"],
         ["[cerebral haemorrhage|disease]", "[Cerebral hemorrhage|disease]"],
         [WHO, "[WHO|other]"],
+        ["[U.S.|location]", "[the United States|organisation]"],
         [ANNA, "[Moe|person] works_for [Norvik Marine|company]"],
     ],
 )
@@ -46,6 +47,7 @@ def test_these_are_one(graph, texts):
         ["[Norvik AS|company]", "[Norvik GmbH|company]", "[Norvik|company]"],
         ["[Jordan|location]", "[Jordan|person]", "[Jordan|company]"],
         ["[Apollo 1 1|other]", "[Apollo 11|other]", "[Apollo 12|other]"],
+        ["[Governor|term]", "[Governor|term]"],
         ["[C|other]", "[C++|other]", "[C#|other]"],
         ["[किला|location]", "[कील|location]"],
         ["[World Health Organization|organisation]", "[WHO|organisation]"],

@@ -22,14 +22,15 @@ _PRIOR, _TEMPERATURE, _CONTRAST = 0.75, 2.0, 0.5  # see `_recentre`
 
 
 def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool = False) -> Extractor:
-    """A relation that the model has learnt from a user's examples stays as it is. The starter reads every row."""
+    """A relation that the model has learnt from a user's examples stays as it is. The starter reads any row that has
+    more than a name."""
     schema, (relations, wanted) = (trained := model.torch_network).schema, split_types(specs)
     matches = match_types(wanted, schema.types, may_add=schema.worded)
     is_starter = schema.worded and model.origin.get("space") == "starter"
     new = {
         name: spec
         for name, spec in relations.items()
-        if name not in schema.relations or (is_starter and (spec.label.description or spec.example))
+        if name not in schema.relations or (is_starter and (spec.label.description or spec.example or spec.types))
     }
     earlier = replace(schema, types={matches.names[name]: label for name, label in schema.types.items()})
     later = replace(
@@ -47,7 +48,7 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool =
     network.schema = replace(later, seen=_seen(relations, matches, _parents(network, matches), later))
     if schema.worded:
         network.describe(new)
-        explain(network, {} if quiet else new)
+        explain(network, {} if quiet else relations if is_starter else new)
     elif new:
         _recentre(network, trained, [number for number, name in enumerate(relations) if name in new])
     threshold = THRESHOLD if new else model.threshold

@@ -20,6 +20,7 @@ from trainables.models.extractor.reading import Reading, Scorer
 
 _LISTED = 0.5  # from this probability on, a mention is listed even if it is in no triple
 _NAMING = 0.97  # a mention may name its entity if it has this share of the likeliest one's probability
+_FAVOUR = 3.0  # added to the log-odds of a table's types, as LinkedIn is a company where companies are asked for
 Scored = tuple[int, int, int, float]  # the rows of a head and a tail, the number of a relation, and the score
 
 
@@ -42,7 +43,8 @@ class Findings:
         table = MentionTable([window.passage for window in windows])
         (starts, ends), logs = table.places.T, reading.logs
         logs = logs[starts, (ends - starts).clip(max=logs.shape[1]) - 1]
-        types = np.exp(logs[:, 1:] - np.logaddexp.reduce(logs[:, 1:], 1, keepdims=True))
+        odds = logs[:, 1:] + _FAVOUR * network.schema.favoured
+        types = np.exp(odds - np.logaddexp.reduce(odds, 1, keepdims=True))
         sure = np.ones(len(table), np.float32) if given else 1 - np.exp(logs[:, 0])
         numbers = {name.casefold(): number for number, name in enumerate(network.schema.types)}
         for row, mark in zip(types, table.marks, strict=True):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -74,6 +75,12 @@ class Schema:
     @property
     def all_types(self) -> dict[str, Label]:
         return {**self.types, **self.background}
+
+    @cached_property
+    def favoured(self) -> np.ndarray:
+        """(T,) 1 for each type that a described relation may join, and 0 for the others."""
+        used = {kind for head, _, tail in self.seen for kind in (head, tail)}
+        return np.array([self.described and name in used for name in self.types], np.float32)
 
     def plausibility(self, unseen: float) -> np.ndarray:
         """(head types, relations, tail types): 1 for what its examples have, and `unseen` for the rest."""

@@ -210,3 +210,10 @@ def test_workers_build_the_same_graph(run, extractor_folder, two_cpus, tmp_path)
         run("add", f"{name}.db", *sorted(tmp_path.glob("*.txt")), "--model", extractor_folder, *more)
         run("export", f"{name}.db", "--out", f"{name}.ttl")
     assert (tmp_path / "one.ttl").read_text() == (tmp_path / "two.ttl").read_text() != ""
+
+
+def test_an_edited_export_among_the_documents_is_no_document(run, graph, extractor_folder, tmp_path):
+    (tmp_path / "a.txt").write_text(SENTENCE)
+    run("export", "g.db", "--out", "edges.csv")
+    write_csv("edges.csv", [row | {"decision": "yes"} for row in read_csv("edges.csv")])
+    assert run("add", "new.db", ".", "--model", extractor_folder)["added"] == 1

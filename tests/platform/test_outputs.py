@@ -144,7 +144,7 @@ def test_a_papers_tables_spare_the_users_files_and_their_edits(tmp_path, in_home
 
 
 @pytest.mark.parametrize("line", ["extract docs", "predict pairs.csv"])
-@pytest.mark.parametrize("name", ["p.graphml", "p.json", "p.csv.gz", "p"])
+@pytest.mark.parametrize("name", ["p.dot", "p.json", "p.csv.gz", "p"])
 def test_an_unknown_ending_needs_a_format(run, line, name):
     refused = run(f"{line} --out {name}")
     assert refused.returncode == 2 and "--format" in refused.stderr and not Path(name).exists()

@@ -178,6 +178,17 @@ def test_with_no_table_it_offers_one_that_finds_the_facts(extract, command, star
     assert facts(extract("--relations", "offered.csv")) == FACTS
 
 
+@pytest.mark.slow
+def test_an_export_with_described_relations_finds_the_same_facts_through_a_pronoun(starter, command, tmp_path):
+    text = "Norvik Marine said it had bought Acme Tools. Its main rival is Damen. The company is based in Bergen."
+    (table := tmp_path / "relations.csv").write_text(
+        "relation,description\nacquired,bought\nbased_in,has its seat in\n"
+    )
+    assert command("export", "--model", "starter", "--relations", table, "--out", "exported").returncode == 0
+    expected = facts(starter.with_relations(table).extract([text]))
+    assert facts(Extractor.load("exported").extract([text])) == expected and len(expected) >= 2
+
+
 def test_the_checklist_is_kept_out_of_the_written_texts():
     def runs(text):
         words = re.findall(r"[a-z']+", text)

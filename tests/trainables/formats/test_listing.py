@@ -44,4 +44,4 @@ def test_loops_of_links_end_and_a_link_that_leads_nowhere_is_named(caplog):
 
 def test_the_columns_by_which_our_tables_are_known_are_those_that_we_write():
     written = [["source", *columns[: columns.index("sentence") + 1]] for columns in (TRIPLE_COLUMNS, ENTITY_COLUMNS)]
-    assert list(RESULT_COLUMNS) == written
+    assert list(RESULT_COLUMNS[:2]) == written

@@ -43,7 +43,7 @@ class Findings:
         table = MentionTable([window.passage for window in windows])
         (starts, ends), logs = table.places.T, reading.logs
         logs = logs[starts, (ends - starts).clip(max=logs.shape[1]) - 1]
-        odds = logs[:, 1:] + _FAVOUR * network.schema.favoured
+        odds = logs[:, 1:].clip(min=-1e4) + _FAVOUR * network.schema.favoured
         types = np.exp(odds - np.logaddexp.reduce(odds, 1, keepdims=True))
         sure = np.ones(len(table), np.float32) if given else 1 - np.exp(logs[:, 0])
         numbers = {name.casefold(): number for number, name in enumerate(network.schema.types)}

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, gelu, layer_norm, logsigmoid, normalize, pad
+from torch.nn.functional import embedding, gelu, layer_norm, normalize, pad, softplus
 
 WIDTH = 256  # of the vectors of spans, pairs and labels
 MAX_SPAN_WORDS = 16  # words of an entity that can be found
@@ -33,13 +33,18 @@ class SpanScorer(nn.Module):
         size = torch.arange(1, MAX_SPAN_WORDS + 1, device=words.device)
         spans = gelu(first[:, None] + _ahead(last) + _ahead(inside).cumsum(dim=1) / size[:, None] + self.lengths)
         # A span's logit is lowered by log P(same entity) for each pair of adjacent words in it.
-        joined = logsigmoid(self.joins(gelu(torch.cat([last[:-1], inside[1:]], dim=1))))
+        joined = _log_sigmoid(self.joins(gelu(torch.cat([last[:-1], inside[1:]], dim=1))))
         odds = self.is_entity(spans) + pad(_ahead(pad(joined, (0, 0, 0, 1)))[:, :-1].cumsum(dim=1), (0, 0, 1, 0))
         past_the_end = torch.arange(words.shape[0], device=words.device)[:, None] + size > words.shape[0]
         odds = odds.masked_fill(past_the_end[..., None], -1e4)
-        typed = logsigmoid(odds) + (spans @ torch.cat([types, background]).T).log_softmax(dim=2)
-        nothing = torch.cat([logsigmoid(-odds), typed[..., len(types) :]], dim=2).logsumexp(dim=2, keepdim=True)
+        typed = _log_sigmoid(odds) + (spans @ torch.cat([types, background]).T).log_softmax(dim=2)
+        nothing = torch.cat([_log_sigmoid(-odds), typed[..., len(types) :]], dim=2).logsumexp(dim=2, keepdim=True)
         return spans, torch.cat([nothing, typed[..., : len(types)]], dim=2)
+
+
+def _log_sigmoid(logits: Tensor) -> Tensor:
+    """torch's own is exported as the logarithm of a sigmoid, which ONNX Runtime rounds to that of 0."""
+    return -softplus(-logits)
 
 
 def _ahead(values: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ class Composer:
         about = [key for key, one in self.relations.items() if topic in (*one.heads, *one.tails)]
         relation = self.relations[key := draw.choice(about or list(self.relations))]
         phrase, chance = draw.choice([*relation.phrases, *relation.phrases[:2]]), draw.random()
-        kinds = [topic if topic in own else draw.choice(own) for own in (relation.heads, relation.tails)]
+        kinds = [topic if topic and topic in own else draw.choice(own) for own in (relation.heads, relation.tails)]
         x, y = kinds[::-1] if phrase.turned else kinds
         is_x_topic = x == topic if (x == topic) != (y == topic) else draw.random() < 0.65 or y in _VALUES
         slots = {
@@ -93,7 +93,7 @@ class Composer:
         if "{predicate}" not in frame or self.draw.random() < 0.4:
             return frame
         near = None if re.match(r"[XY](,| \()", frame) else re.search(r"([XYZW]),? \{predicate", frame)
-        owner = slots[(near or re.search(r"\b([XYZW])\b", frame) or "XX")[1]][0]
+        owner = slots[near[1] if near else re.findall(r"\b[XYZW]\b", frame)[0]][0]
         options = [
             (key, phrase, ends)
             for key, relation in self.relations.items()

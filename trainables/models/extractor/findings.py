@@ -130,7 +130,7 @@ class Findings:
 
     def _triples(self, plausibility: np.ndarray, floor: float) -> Iterator[Scored]:
         table, schema, types = self.table, self.network.schema, self.types[self.entities]
-        stated, vectors, fits = [], [], []
+        stated, vectors, fits = [], list[np.ndarray](), []
         for rows, words in table.groups():
             inputs = self.reading.words[words], self.reading.spans[words], table.places[rows] - words.start, types[rows]
             chances, *more = self.network.score("relate", *inputs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from trainables.evaluation.scores import Scores, relation_scores
 
 _THRESHOLDS = np.linspace(0.05, 0.9, 18).round(2)
 _FOR_TRIPLES, _FOR_FACTS, _PENALTY = 0.2, 0.4, 600.0  # the default thresholds; see `_tune_threshold`
-_HEAD_START = 300.0  # points of F1, divided by the number of true triples or facts
+_HEAD_START = 300.0  # points of F1, divided by the number of true facts
 _PARTS = 3
 
 
@@ -29,8 +30,8 @@ def select(
 ) -> Selection:
     """Each candidate is what one model found in the documents of `test`. The last one wins a tie at an F1 of 0.
 
-    `halfway` has the number after the last. It has a head start, since few examples are soon learnt by heart, and
-    cannot show it either.
+    `halfway` has the number after the last. For facts it has a head start, since few documents are soon learnt by
+    heart, and cannot show it either. On sentences the fully trained weights are usually far better.
 
     The choice that is kept is made on all documents. For the scores, each third of the documents is answered by the
     candidate and at the threshold that the other two thirds choose.
@@ -38,8 +39,9 @@ def select(
     favoured, candidates = len(candidates), [*candidates, *filter(None, [halfway])]
     counts = np.array([[_counts(test, found, part) for found in candidates] for part in range(_PARTS)])
     default = _FOR_FACTS if test.has_facts else _FOR_TRIPLES
-    best, threshold = _choose(total := counts.sum(axis=0), default, favoured)
-    by_part = [_choose(total - part_counts, default, favoured) for part_counts in counts]
+    choose = partial(_choose, default=default, favoured=favoured, head_start=_HEAD_START * test.has_facts)
+    best, threshold = choose(total := counts.sum(axis=0))
+    by_part = [choose(total - part_counts) for part_counts in counts]
     choices = [by_part[number % _PARTS] for number in range(len(test.documents))]
     found = [candidates[candidate][number] for number, (candidate, _) in enumerate(choices)]
     return Selection(best, Scores.of_documents(test, found, threshold, thresholds=[least for _, least in choices]))
@@ -50,12 +52,12 @@ def _counts(test: LabelledTexts, found: Sequence[Document], part: int) -> list[C
     return relation_scores(texts, found[part::_PARTS]).at(_THRESHOLDS.tolist())
 
 
-def _choose(counts: np.ndarray, default: float, favoured: int) -> tuple[int, float]:
+def _choose(counts: np.ndarray, default: float, favoured: int, head_start: float) -> tuple[int, float]:
     """Return the best candidate and its threshold, from (candidates, thresholds, 3) `Counts`."""
     f1s = np.array([[Counts(*row).f1 for row in candidate] for candidate in counts])
     places = [_tune_threshold(f1, counts[0, 0, 2], default) for f1 in f1s]
     tuned = f1s[range(len(f1s)), places]
-    tuned[favoured:] += (tuned[favoured:] > 0) * _HEAD_START / max(1, counts[0, 0, 2])
+    tuned[favoured:] += (tuned[favoured:] > 0) * head_start / max(1, counts[0, 0, 2])
     best = int(tuned.argmax()) if tuned.any() else favoured - 1
     return best, float(_THRESHOLDS[places[best]])
 

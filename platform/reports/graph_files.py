@@ -46,6 +46,11 @@ def write_graph(store: Store, network: Network, out: Output, table: str = "edges
             stack.enter_context(out.opened(inputs)).writelines(f"{line}\n" for line in _LINES[out.format](network))
 
 
+def _suggestions(store: Store) -> Iterator[queries.Row]:
+    """The decisions are replayed only if this table is the one that is read."""
+    yield from queries.all_suggestions(store.database, store.effects())
+
+
 def _table(store: Store, network: Network, name: str) -> tuple[Iterator[queries.Row], list[str]]:
     """Return its rows and its first columns. `graph decide` reads the blank ones back."""
     rows, columns = {
@@ -53,7 +58,7 @@ def _table(store: Store, network: Network, name: str) -> tuple[Iterator[queries.
         "nodes": (network.nodes(), ["id", "name", "type", "decision", "other", *Network.NODE_COLUMNS[3:]]),
         "evidence": (network.evidence(), ["id", "head", "relation", "tail", "decision", "source", "sentence"]),
         "suggestions": (
-            queries.all_suggestions(store.database, store.effects()),
+            _suggestions(store),
             ["name", "other_name", "reason", "decision"],
         ),
         "decisions": (queries.decisions(store.database), ["number", "action", "about", "decision"]),

@@ -15,7 +15,7 @@ from trainables.data.batches import Annotator, in_batches, section_batches
 from trainables.data.documents import Document
 from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, check_readable
 from trainables.graph.keys import digest
-from trainables.graph.store import Store, text_hash
+from trainables.graph.store import OUT_OF_DATE, Store, text_hash
 from trainables.launch.work import Extracting
 from trainables.support.checksums import file_checksum
 from trainables.support.errors import InputError, quote, some
@@ -69,8 +69,7 @@ class Adding:
             self._remember()
         if files:
             self._read(partial(self._texts_of, files))
-        old = "select id from texts where reading < ?1 or reading > ?1 order by id"
-        if numbers := store.database.column(old, self._reading):
+        if numbers := store.database.column(f"{OUT_OF_DATE} order by id", self._reading):
             self._read(lambda: (Text(*given) for number in numbers if (given := store.given(number))))
 
     def _remember(self) -> None:

@@ -10,7 +10,7 @@ from trainables.graph.decisions import Claim
 from trainables.graph.exports.network import Network
 from trainables.graph.judge import Judge, checked_name, this_user
 from trainables.graph.queries import Row
-from trainables.graph.store import Store
+from trainables.graph.store import OUT_OF_DATE, Store
 from trainables.support.errors import InputError, quote
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Graph(Store):
         """Give the counts of `relatune graph show`."""
         database = self.database
         with database.transaction(writes=False):
-            old = "from documents where text in (select id from texts where reading < ?1 or reading > ?1)"
+            old = f"from documents where text in ({OUT_OF_DATE})"
             reading = reading or self.setting("reading", "")
             return {
                 "documents": database.one("select count(*) from documents"),
@@ -49,7 +49,7 @@ class Graph(Store):
 
     def warn_of_export(self, threshold: float | None, reading: str | None) -> None:
         reading = reading or self.setting("reading", "")
-        if self.database.one("select 1 from texts where reading < ?1 or reading > ?1", reading):
+        if self.database.one(OUT_OF_DATE, reading) is not None:
             log.warning("Some documents are out of date. `relatune graph add` reads them again.")
         least = self.database.one("select threshold from readings where id = ?", self.setting("reading")) or 0
         if threshold is not None and threshold < least:

@@ -23,6 +23,9 @@ from trainables.support.errors import InputError
 
 log = logging.getLogger(__name__)
 
+# The texts that a reading has not read. Two ranges use the index, which `!=` would not.
+OUT_OF_DATE = "select id from texts where reading < ?1 or reading > ?1"
+
 
 class Reading(NamedTuple):
     """A model and its options. `id` changes with anything that would change what it finds."""

@@ -40,8 +40,8 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool =
         symmetric=frozenset(
             name for name, spec in relations.items() if spec.symmetric or (name in schema.symmetric and name not in new)
         ),
-        # Unless it reads wordings, the fact scorer knows only what implies the relations that it was trained on.
         described=schema.described or (schema.worded and bool(new)),
+        # Unless it reads wordings, the fact scorer knows only what implies the relations that it was trained on.
         across=schema.across and (schema.worded or not new),
     )
     network = Network.over(model.pretrained, later, trained.weights, earlier)

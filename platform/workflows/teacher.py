@@ -91,8 +91,7 @@ def _report(done: Labelling, out: Path) -> None:
         log.warning("Left out %s whose answers were of no use: %s.", count(done.failures.total(), "passage"), causes)
     for cause, times in done.dropped.items():
         log.warning("Left out %s with %s.", count(times, "fact"), cause)
-    facts = sum(len(passage.facts) for passage in done.passages)
-    found = f"{count(facts, 'fact')} in {count(len(done.passages), 'passage')}"
+    found = f"{count(done.facts, 'fact')} in {count(len(done.passages), 'passage')}"
     log.info("The teacher found %s. You can correct them in %s, and run this again.", found, out)
-    if not facts:
+    if not done.facts:
         raise InputError("The teacher found no fact to learn from. Check the relations, or raise --budget.")

@@ -40,9 +40,12 @@ class Labelling:
     failures: Counter[str] = field(default_factory=Counter)  # passages, by what went wrong
     dropped: Counter[str] = field(default_factory=Counter)  # facts, by why
 
+    @property
+    def facts(self) -> int:
+        return sum(len(passage.facts) for passage in self.passages)
+
     def as_json(self) -> dict[str, object]:
-        facts = sum(len(passage.facts) for passage in self.passages)
-        counts = {"passages": len(self.passages), "facts": facts, "calls": self.calls}
+        counts = {"passages": len(self.passages), "facts": self.facts, "calls": self.calls}
         return counts | {"failures": dict(self.failures), "dropped": dict(self.dropped)}
 
 

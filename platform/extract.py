@@ -85,8 +85,8 @@ def extract(
         listed = Output.of(
             list_entities, None, overwrite, advice="--list-entities needs a table, such as entities.csv."
         )
-    if merge and output.format not in TABLE_FORMATS:
-        raise InputError(f"--merge gives a table, which {output.format} is not.")
+    if merge and output.format not in (*TABLE_FORMATS, "html"):
+        raise InputError(f"--merge gives a table or a page, which {output.format} is not.")
     has_config = out and output.format == "labelstudio" and not is_stream(out)
     label_config = Path(f"{out}.xml").expanduser() if has_config else None
     outs = [path for path in (*files_of(output), list_entities, label_config) if path]

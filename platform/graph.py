@@ -1,5 +1,6 @@
 """`python -m platform.graph`"""
 
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,9 +12,10 @@ from platform.cli.output import console, printable, show_result
 from platform.cli.run import new_app, run
 from trainables.support.errors import InputError, count
 
-app = new_app("Keep a graph of facts: add documents, correct it, and export it.")
+app = new_app("Keep a graph of facts: add documents, correct it, let it learn, and export it.")
 
 GraphFile = Annotated[Path, Argument(metavar="GRAPH", help="The graph's file, such as company.db.")]
+Author = Annotated[str | None, Option(help="Who decides. Default: your user name.")]
 Format = Literal["graphml", "gexf", "ttl", "cypher", "neo4j", "jsonl", "csv", "tsv", "parquet", "xlsx"]
 Table = Literal["edges", "nodes", "evidence", "suggestions", "decisions"]
 
@@ -57,6 +59,7 @@ def add(
     from trainables.formats.remote import local_copies
     from trainables.graph.known import read_entities
     from trainables.graph.queries import counts
+    from trainables.graph.store import files_folder
 
     if not (inputs or graph.expanduser().exists()):
         raise InputError(f"There is no graph at {graph}. Name the documents to make it from.")
@@ -72,6 +75,7 @@ def add(
         ours = [
             graph,
             *(Path(f"{graph}-{end}") for end in ("wal", "shm")),
+            *(files_folder(graph) / "models").glob("*/*"),
             *chosen.table_at(store),
             *filter(None, [known_entities]),
         ]
@@ -158,7 +162,7 @@ def export(
     with Graph(graph) as opened:
         check_destinations(files_of(output), [graph], overwrite)
         opened.warn_of_export(threshold, current_reading(opened))
-        network = Network(opened.database, threshold, accepted)
+        network = Network(opened, threshold, accepted)
         with opened.database.transaction(writes=False):
             write_graph(opened, network, output, table or "edges", [graph])
             sizes = network.sizes() if out else {}
@@ -175,7 +179,7 @@ def decide(
     undo: Annotated[
         list[int] | None, Option(metavar="NUMBER", help="Take back a decision, as `export --table decisions` lists it.")
     ] = None,
-    author: Annotated[str | None, Option(help="Who decided. Default: your user name.")] = None,
+    author: Author = None,
     as_json: options.Json = False,
 ) -> None:
     """Take a person's decisions about facts and entities. They outrank every model."""
@@ -199,6 +203,46 @@ def decide(
         {"decisions": taken, "actions": done, **result},
         [f"Took {count(taken, 'decision')} ({kinds}). {_size(graph, result)}"],
     )
+
+
+@app.command()
+def learn(
+    graph: GraphFile,
+    back: Annotated[bool, Option("--back", help="Go back to the model that the graph had before.")] = False,
+    changes: options.Changes = None,
+    gpus_per_worker: options.GpusPerWorker = None,
+    seed: options.Seed = None,
+    home: options.Home = options.DEFAULT_HOME,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model on a graph's decisions. If it is better, it takes over and reads the documents again."""
+    from platform.search.preparing import gpus_by_default, parse_changes
+    from platform.workflows import graph_learning
+    from platform.workflows.train import Runner
+    from trainables.graph.store import Store
+
+    runner = Runner(1, gpus_by_default(gpus_per_worker), None, home.expanduser().resolve(), None)
+    with Store(graph) as store:
+        if back:
+            result = graph_learning.go_back(store, runner.home)
+        else:
+            result = graph_learning.learn(store, runner, parse_changes(changes, {"training.seed": seed}))
+    undo = [f"`relatune graph learn {shlex.quote(str(graph))} --back` undoes this."] * ("changes" in result)
+    show_result(as_json, result, [result["summary"], *undo])
+
+
+@app.command()
+def ui(
+    graph: GraphFile,
+    port: options.Port = 8000,
+    host: options.Host = "127.0.0.1",
+    author: Author = None,
+    home: options.Home = options.DEFAULT_HOME,
+) -> None:
+    """Explore, correct and audit a graph in a browser, and let it learn. The graph is made if need be."""
+    from platform.workflows.graph_ui import run_ui
+
+    run_ui(graph, host, port, options.token(), home.expanduser().resolve(), author)
 
 
 def _size(graph: Path, counts: dict[str, int]) -> str:

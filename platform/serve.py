@@ -1,6 +1,5 @@
 """`python -m platform.serve`"""
 
-import os
 from typing import Annotated
 
 from typer import Option
@@ -11,8 +10,8 @@ from platform.cli.run import run
 
 def serve(
     model: options.Model,
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
-    host: Annotated[str, Option(help="Any but loopback needs a token in RELATUNE_TOKEN.")] = "127.0.0.1",
+    port: options.Port = 8000,
+    host: options.Host = "127.0.0.1",
     replicas: Annotated[
         int | None, Option(min=1, help="Run this many copies of the model on Ray Serve, with one CPU each.")
     ] = None,
@@ -30,8 +29,7 @@ def serve(
     """Answer over HTTP, with a page for trying it. A model that is named by an alias follows that alias."""
     from platform.workflows.serve import run_server
 
-    token = os.environ.get("RELATUNE_TOKEN", "").strip() or None
-    run_server(model, host, port, token, replicas, home, method_file, with_texts)
+    run_server(model, host, port, options.token(), replicas, home, method_file, with_texts)
 
 
 if __name__ == "__main__":

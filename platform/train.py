@@ -60,12 +60,14 @@ def train(
     To see only what concerns an extractor, run this with `--space extractor --help`.
     """
     from platform.search.preparing import gpus_by_default, parse_changes, recipe_of
+    from platform.workflows.graph_learning import from_graph
     from platform.workflows.loading import load_start
     from platform.workflows.saving import command_hash, model_folder
     from platform.workflows.teacher import Teaching
     from platform.workflows.train import Runner, train_defaults
     from search_spaces import find_space
     from trainables.recipes.recipe import DataOptions, Setup
+    from trainables.support.files import scratch_folder
     from trainables.training.config import Config, read_settings
 
     shape = {"episodes.way": way, "episodes.shot": shot, "episodes.queries": queries, "episodes.batch": batch}
@@ -85,7 +87,12 @@ def train(
     (teaching := Teaching(teacher, teacher_model, budget, labels)).check(kind.kind, relations, facts)
     given = (Config().set(settings).in_effect() if settings else {}) | given
     starts, load = [options.anchored(start)] if start else [], partial(load_start, home=home)
-    with model_folder(out, overwrite, same, start if kind.continues_start else None) as folder, runner.offloading():
+    with (
+        model_folder(out, overwrite, same, start if kind.continues_start else None) as folder,
+        runner.offloading(),
+        scratch_folder() as scratch,
+    ):
+        sources, starts = from_graph(sources, starts, kind.kind, scratch)
         taught = (
             teaching.labelled(sources, start, home, seed, f"{out.expanduser().absolute()}-labels.csv")
             if teacher

@@ -83,9 +83,11 @@ def tune(
 
     from platform.search.definition import Request, prepare
     from platform.search.preparing import parse_changes, recipe_of
+    from platform.workflows.graph_learning import from_graph
     from platform.workflows.loading import load_start
     from platform.workflows.teacher import Teaching
     from search_spaces import find_space
+    from trainables.graph.database import is_graph
     from trainables.recipes.recipe import DataOptions
 
     given = parse_changes(changes, {"training.steps": steps, "training.seed": seed})
@@ -98,11 +100,17 @@ def tune(
         documents = DataOptions(data or "sample", columns=columns, skip_bad_rows=skip_bad_rows, relations=relations)
         default = home / "labels" / f"{Path(documents.data).resolve().stem}.csv"
         data, columns = teaching.labelled(documents, starts[0] if starts else None, home, seed, default)["labels"], None
+    if data and is_graph(Path(data).expanduser()):
+        if resume:
+            raise InputError("A search resumes with the decisions that it had, so --resume takes no graph.")
+        named, kind = DataOptions(data, facts=facts, relations=relations), recipe_of(find_space(space or "")).kind
+        decisions, starts = from_graph(named, starts or (), kind, home / "decisions")
+        data, relations = decisions.data, decisions.relations
     sources = (data, vectors, split, columns, skip_bad_rows or None)
     placement = storage, workers, gpus_per_worker, concurrent
     request = Request(space, *sources, given, trials, model_name, promote, *placement)
-    named = [*map(options.anchored, starts)] if starts else None
-    request = replace(request, starts=named, val=val, test=test, none_label=none_label, all_pairs=all_pairs)
+    anchored = [*map(options.anchored, starts)] if starts else None
+    request = replace(request, starts=anchored, val=val, test=test, none_label=none_label, all_pairs=all_pairs)
     request = replace(request, facts=facts, relations=relations)
     search, recipe = prepare(request, name, resume, home, partial(load_start, home=home))
 

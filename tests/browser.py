@@ -4,23 +4,27 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from contextlib import contextmanager
 from itertools import count
+
+from tests.serving import eventually
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
 FLAGS += "--disable-component-update --disable-sync"
+_NUMBERS = count(1)
 
 
 class Tab:
     def __init__(self, process):
-        self.process, self.numbers, self.session = process, count(1), {}
+        self.process, self.session = process, {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
         self.call("Page.enable")
 
     def call(self, method, **params):
-        message = {"id": next(self.numbers), "method": method, "params": params, **self.session}
+        message = {"id": next(_NUMBERS), "method": method, "params": params, **self.session}
         self.process.stdin.write(json.dumps(message).encode() + b"\0")
         self.process.stdin.flush()
         return self._until("id", message["id"])["result"]
@@ -35,8 +39,11 @@ class Tab:
         assert byte, "Chromium ended"
         return byte
 
+    def resize(self, width, height=700):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
     def open(self, url, width=1000):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=700, deviceScaleFactor=1, mobile=False)
+        self.resize(width)
         self.call("Page.navigate", url=url)
         self._until("method", "Page.loadEventFired")
 
@@ -44,6 +51,39 @@ class Tab:
         done = self.call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
         assert "exceptionDetails" not in done, done
         return done["result"].get("value")
+
+    def text(self, selector="body"):
+        return self.value(f"document.querySelector({json.dumps(selector)})?.innerText ?? ''")
+
+    def shows(self, words, selector="body", seconds=20):
+        """Wait until it does."""
+        deadline = time.monotonic() + seconds
+        while words not in (text := self.text(selector)):
+            assert time.monotonic() < deadline, (words, text[:2000])
+            time.sleep(0.05)
+        return text
+
+    def _on(self, selector, words, script):
+        """Run the script on the first such element whose text starts with the words, once there is one."""
+        each = f"[...(document.querySelector('dialog[open]') ?? document).querySelectorAll({json.dumps(selector)})]"
+        found = f"{each}.find(one => one.textContent.trim().startsWith({json.dumps(words)}))"
+        eventually(lambda: self.value(f"Boolean({found})"), 20)
+        return self.value(f"(found => {script})({found})")
+
+    def click(self, words, selector="button, a, summary"):
+        self._on(selector, words, "found.click()")
+
+    def enter(self, label, text):
+        """Put the text in the field of that label."""
+        change = "['input', 'change'].forEach(name => found.control.dispatchEvent(new Event(name, {bubbles: true})))"
+        self._on("label", label, f"{{found.control.value = {json.dumps(text)}; {change}}}")
+
+    def press(self, key):
+        for kind in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+
+    def fits(self):
+        return self.value("document.documentElement.scrollWidth <= innerWidth")
 
 
 @contextmanager

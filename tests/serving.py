@@ -1,4 +1,4 @@
-"""Starts `relatune serve`, and calls it."""
+"""Starts `relatune serve` or `graph ui`, and calls it."""
 
 import os
 import re
@@ -27,12 +27,12 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, **environment):
-    command = [sys.executable, "-m", "platform.serve", "--port", "0", *map(str, arguments)]
+def serving(*arguments, module="serve", **environment):
+    command = [sys.executable, "-m", f"platform.{module}", *map(str, arguments), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             said = ""
-            while not (found := re.search(r"Serving .* at (http://\S+)", said)):
+            while not (found := re.search(r"(?:Serving .* at|Open) (http://\S+)", said)):
                 line = process.stderr.readline()
                 assert line, said
                 said += line

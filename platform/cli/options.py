@@ -179,3 +179,11 @@ def seconds(text: str) -> float:
     if not match or not float(match[1]):
         raise BadParameter(f"{text!r} is not a length of time such as 90s, 20m or 8h.")
     return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
+Host = Annotated[str, Option(help="Any but loopback needs a token in RELATUNE_TOKEN.")]
+
+
+def token() -> str | None:
+    return os.environ.get("RELATUNE_TOKEN", "").strip() or None

@@ -16,8 +16,15 @@ def summary_lines(graph: Path, summary: Mapping[str, Any]) -> Iterator[str]:
     yield (
         "   ".join(f"{title}: {summary[key]:,}" for key, title in sizes) + f"   Model: {escaped(str(summary['model']))}"
     )
+    if audit := summary["audit"]:
+        undecided = count(audit["undecided"], "undecided fact")
+        yield f"Of the {undecided}, {_share(audit)} are right, by an audit of {audit['audited']:,}."
+    elif summary["facts"]:
+        yield "How many are right has not been audited for this model. `relatune graph ui` can do that."
     if relations := [[name, f"{times:,}"] for name, times in summary["relations"].items()]:
-        yield from ("", *table_lines(["Relation", "Facts"], relations[:_MAX_RELATIONS], 1))
+        audited = {name: _share(own) for name, own in audit["by_relation"].items()} if audit else {}
+        shown = [row + [audited.get(row[0], "")] * bool(audited) for row in relations[:_MAX_RELATIONS]]
+        yield from ("", *table_lines(["Relation", "Facts", *["Right"] * bool(audited)], shown, 1))
         yield from [f"and {len(relations) - _MAX_RELATIONS} more"] * (len(relations) > _MAX_RELATIONS)
         rows = (
             [one["name"], one["type"] or "", f"{one['facts']:,}", f"{one['documents']:,}"] for one in summary["largest"]
@@ -27,6 +34,10 @@ def summary_lines(graph: Path, summary: Mapping[str, Any]) -> Iterator[str]:
         names = some(map(escaped, summary["out_of_date_sources"][:5])) + ", …" * (old > 5)
         yield f"\nOut of date, since the model or the relations have changed: {count(old, 'document')} ({names})."
         yield f"`relatune graph add {shlex.quote(str(graph))}` reads them again."
+
+
+def _share(audited: Mapping[str, Any]) -> str:
+    return "{precision:.0f}% (95% interval {low:.0f} to {high:.0f})".format_map(audited)
 
 
 def entity_lines(entity: Mapping[str, Any]) -> Iterator[str]:

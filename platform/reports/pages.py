@@ -1,8 +1,10 @@
 """HTML pages: their templates, which escape all text, and the marks round entities."""
 
 import re
+from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +12,16 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from trainables import server
 from trainables.data.corpus import Span
 from trainables.data.documents import Document, Mention, Triple
 from trainables.data.sections import GAP, evidence_spans
 from trainables.data.sentences import each_sentence, sentence_spans
 from trainables.evaluation.judging import Judged
-from trainables.formats.triple_rows import entities_of_mentions
+from trainables.formats.triple_rows import Row, entities_of_mentions, merged, triple_rows
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_][_/:.])(?=[^\W_])|(?<=[a-z])(?=[A-Z])")
+_SHARED = Path(server.__file__).with_name("static")  # the components of the served pages
 CONTEXT = 250  # characters shown on either side of a triple
 
 Pieces = list[tuple[str, str]]  # (roles, text); the roles are words such as "head", with spaces between them
@@ -73,7 +77,30 @@ def pieces(text: str, within: Span, marks: Iterable[tuple[str, Span]]) -> Pieces
     ]
 
 
-def for_page(document: Document) -> dict[str, Any]:
+def facts_page(documents: Iterable[Document], merge: bool, skipped: Sequence[str]) -> Iterator[str]:
+    """Yield the page of `extract`, a document at a time. `skipped` may grow until the last one has come."""
+    rows: list[Row] = []
+
+    def listed(document: Document) -> dict[str, Any]:
+        for triple, row in zip(document.triples, triple_rows(document), strict=True):
+            spans = evidence_spans(sentence_spans(document), triple)
+            around = {"start": spans[0][0], "text": document.text[spans[0][0] : spans[-1][1]]}
+            rows.append({"source": document.source, **row, **around})
+        return _for_page(document)
+
+    scripts = _SHARED / "components.js", Path(__file__).with_name("templates") / "documents.js"
+    script = "".join(file.read_text(encoding="utf-8") for file in scripts)
+    return template("documents.html").generate(
+        documents=map(listed, documents),
+        rows=lambda: merged(rows) if merge else rows,
+        skipped=skipped,
+        style=Markup((_SHARED / "style.css").read_text(encoding="utf-8")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _for_page(document: Document) -> dict[str, Any]:
     """Sentences with no triple run on as prose. One that has some, or their later end, stands alone above them."""
     blocks, done, spans = list[dict[str, Any]](), 0, sentence_spans(document)
     ending, roles = defaultdict[Span, list[Triple]](list), defaultdict[Mention, set[str]](set)
@@ -90,5 +117,5 @@ def for_page(document: Document) -> dict[str, Any]:
         blocks[-1]["triples"], done = triples, span[1]
     names = {mention: name for mention, (name, _) in entities_of_mentions(document).items()}
     others = [(one, [*dict.fromkeys(map(document.words, one.mentions))]) for one in document.entities]
-    merged = [(one, rest) for one, words in others if (rest := [name for name in words if name != one.name])]
-    return {"document": document, "blocks": blocks, "names": names, "merged": merged}
+    renamed = [(one, rest) for one, words in others if (rest := [name for name in words if name != one.name])]
+    return {"document": document, "blocks": blocks, "names": names, "merged": renamed}

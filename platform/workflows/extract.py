@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
 from platform.reports.destinations import Output
 from platform.reports.graph_files import GRAPH_FORMATS, write_graph
-from platform.reports.pages import for_page, template
+from platform.reports.pages import facts_page
 from platform.workflows.graph import type_names
 from trainables.data.batches import Annotator
 from trainables.data.documents import UNTYPED, Document, Mention, Triple
@@ -116,8 +115,11 @@ def write_extractions(
             out.write_table(target, merged(rows) if merge else rows, columns)
         elif target is None:
             _write_as_graph(found, out, model, name)
+        elif out.format == "html":
+            target.writelines(facts_page((text.document for text in found), merge, inputs.skipped))
         else:
-            _write_documents(target, out.format, (text.document for text in found))
+            write = write_doccano if out.format == "doccano" else write_label_studio
+            write((task for text in found for task in _tasks(text.document)), target)
         if entities:
             waiting.seek(0)
             entities.write_table(listed, map(json.loads, waiting), ("source", *ENTITY_COLUMNS))
@@ -131,7 +133,7 @@ def _write_as_graph(found: Iterable[InputText], out: Output, model: Model, name:
             for document, text, *_ in found:
                 number = store.write_text(text, Document(text), document, "", type_names(model))
                 store.name_text(document.source.encode(errors="backslashreplace").decode(), number, "")
-        write_graph(store, Network(store.database), out)
+        write_graph(store, Network(store), out)
 
 
 def _keeping_entities(found: Iterable[InputText], file: TextIO) -> Iterator[InputText]:
@@ -139,13 +141,6 @@ def _keeping_entities(found: Iterable[InputText], file: TextIO) -> Iterator[Inpu
         rows = table_rows([one], entity_rows, ("source", *ENTITY_COLUMNS))
         file.writelines(json.dumps(row, default=str) + "\n" for row in rows)
         yield one
-
-
-def _write_documents(stream: TextIO, format: str, documents: Iterable[Document]) -> None:
-    if format == "html":
-        stream.writelines(template("documents.html").generate(documents=map(for_page, documents)))
-        return
-    (write_doccano if format == "doccano" else write_label_studio)(chain.from_iterable(map(_tasks, documents)), stream)
 
 
 def _tasks(document: Document) -> Iterator[Document]:

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 from platform.workflows.bulk import Workers, hash_of
 from platform.workflows.graph_options import ReadingOptions, graph_name
+from platform.workflows.loading import load_model
 from trainables.data.batches import Annotator, in_batches, section_batches
 from trainables.data.documents import Document
 from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, check_readable
+from trainables.formats.readers.columns import Columns
 from trainables.graph.keys import digest
-from trainables.graph.store import OUT_OF_DATE, Store, text_hash
+from trainables.graph.store import OUT_OF_DATE, Store, files_folder, text_hash
 from trainables.launch.work import Extracting
 from trainables.support.checksums import file_checksum
 from trainables.support.errors import InputError, quote, some
@@ -48,6 +50,12 @@ class Adding:
     shared: Workers
     counts: Counter[str] = field(default_factory=Counter)
     seconds: float = 0.0  # spent on writing
+
+    @classmethod
+    def of_stored(cls, store: Store, options: ReadingOptions, home: Path) -> "Adding":
+        """Make the run that reads the graph's own documents with these options."""
+        load = partial(load_model, options.model_at(store), home, relations=options.rows)
+        return cls(store, Inputs([], Columns.parse(None), False, False), options, load, Workers(None, None, None, None))
 
     @cached_property
     def _model(self) -> Any:
@@ -189,7 +197,14 @@ def remove(store: Store, sources: Sequence[str]) -> int:
             raise InputError(
                 f"The graph has no document {some(missing)}. Its own have names such as {known or 'none'}."
             )
-        for source in (removed := {source for own in found.values() for source in own}):
+        removed = {source for own in found.values() for source in own}
+        files = {store.database.one("select file from documents where source = ?", source) for source in removed}
+        for source in removed:
             store.remove_document(source)
+    uploads = files_folder(store.database.path) / "documents"
+    for file in files:
+        is_upload = (path := store.database.path.parent / file).is_relative_to(uploads)
+        if is_upload and not store.database.one("select 1 from documents where file = ?", file):
+            path.unlink(missing_ok=True)
     store.erase_leftovers()
     return len(removed)

@@ -34,23 +34,26 @@ def run_server(
     with_texts: bool = False,
 ) -> None:
     """Serve until interrupted. The port is taken first, so that a busy one is reported before a model is loaded."""
-    if not (token or is_loopback(host)):
-        raise InputError(
-            f"Other machines could reach --host {host}. Set RELATUNE_TOKEN to a secret for callers to send."
-        )
     with_texts = with_texts or not (token or is_named(model))  # then only this machine's users can call it
     with ExitStack() as stack:
-        listener = stack.enter_context(_listener(host, port))
+        listener = stack.enter_context(listening(host, port, token))
         source = stack.enter_context(_source(model, home, method_file and method_file.resolve(), with_texts))
         backend = stack.enter_context(_on_ray(source, replicas) if replicas else _in_this_process(source))
         stack.enter_context(_without_warnings_of_rows())
         app = create_app(backend, replicas or 1, token)
-        address = f"[{host}]" if ":" in host else host
-        log.info("Serving %s at http://%s:%d/ until Ctrl-C.", model, address, listener.getsockname()[1])
+        log.info("Serving %s at %s until Ctrl-C.", model, address_of(host, listener))
         http_server(app).run([listener])
 
 
-def _listener(host: str, port: int) -> socket.socket:
+def address_of(host: str, listener: socket.socket) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+
+
+def listening(host: str, port: int, token: str | None) -> socket.socket:
+    if not (token or is_loopback(host)):
+        raise InputError(
+            f"Other machines could reach --host {host}. Set RELATUNE_TOKEN to a secret for callers to send."
+        )
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

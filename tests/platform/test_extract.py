@@ -13,6 +13,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
+from tests.browser import CHROMIUM, tab
 from tests.extraction import FACTS, SENTENCE, annotated, facts, write_lines, write_pdf
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.features.pieces import PARSER
@@ -144,7 +145,21 @@ def test_the_page_shows_text_as_text(extract, tmp_path):
     (tmp_path / "<i>.txt").write_text(f"<script>alert(1)</script>\n\n{SENTENCE}")
     assert extract("<i>.txt", "--out", "page.html").returncode == 0
     page = (tmp_path / "page.html").read_text()
-    assert "<script" not in page and "<i>" not in page and '<mark class="entity head">Lena Holt</mark>' in page
+    assert "<script>alert" not in page and "<i>" not in page and '<mark class="entity head">Lena Holt</mark>' in page
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
+def test_the_page_searches_merged_facts_and_names_what_was_skipped(extract, tmp_path):
+    (tmp_path / "a.txt").write_text(f"</script><img src=x>\n\n{SENTENCE}")
+    (tmp_path / "b.txt").write_text(SENTENCE)
+    (tmp_path / "c.pdf").write_text("not a PDF")
+    assert extract("a.txt", "b.txt", "c.pdf", "--skip-bad-rows", "--merge", "--out", "page.html").returncode == 0
+    with tab(tmp_path / "profile") as page:
+        page.open((tmp_path / "page.html").as_uri(), width=390)
+        assert "and 1 more" in page.shows("2 facts", "#table") and "c.pdf" in page.text(".error") and page.fits()
+        page.enter("Name", "globex")
+        assert "born_in" not in page.shows("1 fact", "#table").partition("1 fact")[2]
+        assert page.text("#table td p .tail") == "Globex" and not page.value("document.images.length")
 
 
 @pytest.mark.parametrize("tool", ["doccano", "labelstudio"])

@@ -122,19 +122,33 @@ def test_replicas_give_the_same_answers_and_a_killed_one_loses_no_request(classi
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 def test_the_page_shows_answers_as_text_and_fits_a_phone(classifier, extractor, tmp_path):
-    def shown(server, text, token=""):
-        page.open(server.url, width=390)
-        page.value(f"find('textarea').value = {json.dumps(text)}; (find('input') ?? {{}}).value = '{token}'")
-        page.value("find('button').click()")
-        eventually(lambda: page.value("find('#status').textContent") != "Reading…")
-        assert page.value("document.images.length + document.documentElement.scrollWidth") <= 390
-        return page.value("[...find('table').rows].map(row => [...row.cells].map(cell => cell.textContent))")[1:]
+    def shown(text):
+        page.enter("Paste", text)
+        page.value("[1, 2].forEach(() => document.querySelector('button').click())")
+        page.shows("Answered", "#status")
+        assert page.fits() and not page.value("document.images.length")
+        each = "[...document.querySelectorAll('.stated')]"
+        return page.value(f"{each}.map(one => [...one.querySelectorAll('p, li')].map(part => part.textContent))")
 
     with tab(tmp_path) as page:
-        good, bad = shown(classifier, f"{TEXTS[0]}\n\n{MARKUP}")
-        assert good[:2] == [TEXTS[0], classifier.post("predict", TEXTS).json()["answers"][0]["relation"]]
-        assert bad[0] == MARKUP and bad[1] == classifier.post("predict", [MARKUP]).json()["answers"][0]["error"]
-        assert {tuple(row[:3]) for row in shown(extractor, SENTENCE, "open-sesame")} == FACTS
-        assert not shown(extractor, SENTENCE, "wrong") and "token" in page.value("find('#status').textContent")
+        page.open(classifier.url, width=390)
+        page.shows("It knows")
+        good, bad = shown(f"{TEXTS[0]}\n\n{MARKUP}")
+        assert good[1].startswith(classifier.post("predict", TEXTS).json()["answers"][0]["relation"])
+        assert "<e1>" not in good[0] and bad[0] == MARKUP and "Mark this sentence's two entities" in bad[1]
+        page.enter("Paste", "One\nJon Vik met Anna.")
+        for role, start, end in (("tail", 16, 20), ("head", 4, 7), ("head", 4, 21)):
+            page.value(f"document.querySelector('textarea').setSelectionRange({start}, {end})")
+            page.click(f"Mark as {role}")
+        assert page.value("document.querySelector('textarea').value") == "One\n<e1>Jon Vik</e1> met <e2>Anna</e2>."
+        page.open(extractor.url, width=390)
+        for token, said in (("wrong", "That token is wrong"), (" open-sesame ", "It knows")):
+            page.enter("The value", token)
+            page.click("Go on")
+            page.shows(said)
+        ((sentence, *claims),) = shown(SENTENCE)
+        assert sentence == SENTENCE and {claim[:-5] for claim in claims} == {" ".join(fact) for fact in FACTS}
+        assert page.text(".stated p .head") == "Lena Holt"
         page.open(f"{classifier.url}docs")
         assert "POST /predict" in (text := page.value("document.body.innerText")) and "allow_none" in text
+        assert "Authorization: Bearer" in text

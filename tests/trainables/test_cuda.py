@@ -1,4 +1,4 @@
-"""These need only torch, NumPy, PyArrow, safetensors, pytest and hypothesis, and one needs transformers."""
+"""These need none of Ray, Optuna and MLflow, so they run on a bare GPU machine."""
 
 import pytest
 import torch
@@ -7,7 +7,11 @@ from torch.testing import assert_close
 
 from benchmarks.gpu import made_up_data
 from benchmarks.gpu_transformer import made_up_pieces
+from platform.search.preparing import make_recipe
+from relatune.starters.weights import untrained_extractor
 from search_spaces import SPACES
+from tests.extraction import annotated, stories, write_lines
+from tests.spaces import EPISODIC, small_plan, tiny_bert
 from trainables.data.rng import EpisodeRng
 from trainables.data.sample import sample_corpus
 from trainables.data.splits import choose_split
@@ -18,12 +22,15 @@ from trainables.features.words import corpus_words
 from trainables.launch.remote_call import local_device
 from trainables.models.classifier.classifier import Classifier
 from trainables.models.classifier.on_torch import TorchClassifier
+from trainables.recipes.cross_validation import fit
 from trainables.recipes.episodic.outcome import final_scores, with_embedder
+from trainables.recipes.recipe import DataOptions
 from trainables.support.distributed import ProcessGroup
 from trainables.support.offload import offloading
 from trainables.training.config import Config
 from trainables.training.dataset import Dataset
-from trainables.training.loop import train
+from trainables.training.history import UNCAPTURED
+from trainables.training.loop import Worker, train
 from trainables.training.step import Step
 from trainables.training.tasks import EpisodicTask
 
@@ -127,3 +134,42 @@ def test_a_transformers_loss_is_the_cpus_and_close_to_it_in_bf16(space):
         step()
         losses.append(step.take_means(1)["loss"])
     assert losses[1] == pytest.approx(losses[0], rel=1e-2) and losses[2] == pytest.approx(losses[0], rel=0.15)
+
+
+@pytest.mark.parametrize("space", EPISODIC)
+def test_every_space_trains_as_on_a_cpu(space):
+    recipe = small_plan(space, steps=4)
+    cpu, gpu = (
+        train(recipe.space.defaults, recipe.task, lambda history: None, device=on).history[-1].metrics
+        for on in (torch.device("cpu"), CUDA)
+    )
+    assert UNCAPTURED not in gpu and gpu["loss"] == pytest.approx(cpu["loss"], rel=0.05)
+
+
+def concluded_on_a_gpu(space, changes, data, start):
+    recipe = make_recipe(space, changes, DataOptions(str(data)), starts=["start"], load=lambda *_: start)
+    config, worker = recipe.space.defaults, Worker(lambda history: None, CUDA)
+    with offloading(local_device(1)):
+        return recipe.conclude(config, fit(config, recipe.task, worker), lambda *run: fit(*run, worker).latest)
+
+
+@pytest.mark.parametrize("rows", [annotated, stories])
+def test_an_extractor_trains_on_a_gpu_and_finds_the_same_on_a_cpu(rows, tmp_path):
+    changes = {"extractor.passes": 12, "optimizer.lr": 2e-3}
+    data, start = write_lines(tmp_path / "train.jsonl", rows(60)), untrained_extractor(tiny_bert())
+    outcome = concluded_on_a_gpu("extractor", changes, data, start)
+    assert outcome.trained and outcome.val.summary.f1 > 60
+    outcome.model.save(tmp_path / "model")
+    texts = [document.text for document in outcome.model.texts.documents]
+    cpu, gpu = (type(start).load(tmp_path / "model", on).extract(texts) for on in ("cpu", "cuda"))
+    assert cpu and gpu == [row | {"score": pytest.approx(row["score"], abs=2e-3)} for row in cpu]
+
+
+@pytest.mark.parametrize("encoder", ["apn_lw_jrl", "accurate"])
+def test_a_classifier_is_fine_tuned_and_distilled_on_a_gpu(encoder, tmp_path):
+    recipe, data = small_plan(encoder), write_lines(tmp_path / "train.jsonl", annotated(90))
+    start = recipe.conclude(config := recipe.space.defaults, train(config, recipe.task, lambda history: None)).model
+    tuned = concluded_on_a_gpu("finetune", {}, data, start)
+    assert tuned.val.summary.f1 > 60
+    unlabelled = write_lines(tmp_path / "more.jsonl", annotated(400, seed=1))
+    assert concluded_on_a_gpu("distill", {}, unlabelled, tuned.model).agreement > 80

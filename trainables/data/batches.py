@@ -17,7 +17,7 @@ Annotator = Callable[[Sequence[Document]], list[Document]]
 def _numbered(documents: Iterable[Document]) -> Iterator[list[tuple[int, Document, Document]]]:
     waiting = (
         (number, document, section)
-        for number, document in enumerate(one._replace(triples=(), listed=()) for one in documents)
+        for number, document in enumerate(one._replace(triples=(), listed=(), rejected=()) for one in documents)
         for section in sections(document)
     )
     return filled(waiting, lambda item: len(item[2].sentences), SENTENCE_BATCH_SIZE)

@@ -68,7 +68,9 @@ class Document(NamedTuple):
     entities: tuple[Entity, ...] = ()  # empty if its mentions have not been grouped
     listed: tuple[Fact, ...] = ()  # the facts that its file gives between entities, and not between mentions
     symmetric: tuple[str, ...] = ()  # the relations that hold both ways
-    partial: bool = False  # its marks come from a table of facts, so what they lack may still be true
+    partial: bool = False  # what its marks lack may still be true, as when they come from a table of facts
+    reviewed: bool = False  # its mentions are a model's, and its triples are those that a person accepted
+    rejected: tuple[Triple, ...] = ()  # those that the person found false
 
     @classmethod
     def of_tokens(cls, sentences: Sequence[Sequence[str]]) -> "Document":
@@ -113,6 +115,11 @@ class Document(NamedTuple):
                 evidence[keys[0]].append(triple)
         return [*(Fact(*fact) for fact in listed), *(Fact(*fact, tuple(triples)) for fact, triples in evidence.items())]
 
+    @property
+    def false_facts(self) -> list[Fact]:
+        """The facts that its `rejected` triples would state."""
+        return self._replace(triples=self.rejected, listed=()).facts
+
     def words(self, mention: Mention) -> str:
         """Return the mention's name as outputs show it: on one line, and without emoji or invisible characters."""
         return clean_name(self.text[mention.start : mention.end])
@@ -129,10 +136,14 @@ class Document(NamedTuple):
         def moved(mention: Mention) -> Mention:
             return Mention(mention.start - first, mention.end - first, mention.type)
 
+        def all_moved(triples: Sequence[Triple]) -> tuple[Triple, ...]:
+            return tuple(one._replace(head=moved(one.head), tail=moved(one.tail)) for one in triples)
+
         return self._replace(
             text=self.text[first:end],
             mentions=tuple(map(moved, self.mentions)),
-            triples=tuple(one._replace(head=moved(one.head), tail=moved(one.tail)) for one in self.triples),
+            triples=all_moved(self.triples),
+            rejected=all_moved(self.rejected),
             sentences=tuple((start - first, after - first) for start, after in self.sentences),
             tokens=(),
             entities=tuple(one._replace(mentions=tuple(map(moved, one.mentions))) for one in self.entities),
@@ -140,18 +151,20 @@ class Document(NamedTuple):
 
 
 def document_to_json(document: Document) -> dict[str, Any]:
-    """Its parts are lists of their fields. The fields about entities are left out where they are empty."""
-    fields = document._asdict()
-    about_entities = {name: fields[name] for name in ("entities", "listed", "symmetric", "partial") if fields[name]}
-    return {name: fields[name] for name in ("text", "source", "mentions", "triples", "sentences")} | about_entities
+    """Its parts are lists of their fields. Those after `sentences` are left out where they are empty."""
+    always, fields = ("text", "source", "mentions", "triples", "sentences"), document._replace(tokens=())._asdict()
+    return {name: value for name, value in fields.items() if value or name in always}
 
 
 def document_from_json(saved: Mapping[str, Any]) -> Document:
+    def triples(name: str) -> tuple[Triple, ...]:
+        return tuple(Triple(Mention(*h), relation, Mention(*t), score) for h, relation, t, score in saved.get(name, ()))
+
     return Document(
         saved["text"],
         saved["source"],
         tuple(Mention(*mention) for mention in saved["mentions"]),
-        tuple(Triple(Mention(*head), name, Mention(*tail), score) for head, name, tail, score in saved["triples"]),
+        triples("triples"),
         tuple((start, end) for start, end in saved["sentences"]),
         entities=tuple(
             Entity(name, kind, tuple(Mention(*m) for m in marks)) for name, kind, marks in saved.get("entities", ())
@@ -159,4 +172,6 @@ def document_from_json(saved: Mapping[str, Any]) -> Document:
         listed=tuple(Fact(*fact[:3]) for fact in saved.get("listed", ())),
         symmetric=tuple(saved.get("symmetric", ())),
         partial=saved.get("partial", False),
+        reviewed=saved.get("reviewed", False),
+        rejected=triples("rejected"),
     )

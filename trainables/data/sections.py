@@ -56,6 +56,7 @@ class _Marks:
             sentences=tuple(sentences),
             mentions=tuple(mention for mention in mentions if mention in self.listed_mentions),
             triples=tuple(triple for head in mentions for triple in self.triples[head] if triple.tail in mentions),
+            rejected=tuple(one for one in self.document.rejected if one.head in mentions and one.tail in mentions),
             entities=tuple(self.document.entities[n]._replace(mentions=tuple(own)) for n, own in members.items()),
             listed=tuple(Fact(new[fact.head], fact.relation, new[fact.tail]) for fact in facts),
         )

@@ -82,7 +82,8 @@ class _Facts:
     """A fact is right if each of its two names is a name of that true entity, ignoring case and spaces.
 
     A true fact is matched once, so an entity that was not merged costs precision. A table of facts knows only some
-    names of an entity, so there any name of the found entity may match.
+    names of an entity, so there any name of the found entity may match. Where a person decided only some facts, the
+    others are neither right nor wrong.
     """
 
     def __init__(self, true: Document, found: Document) -> None:
@@ -95,24 +96,26 @@ class _Facts:
 
     def judge(self) -> Iterator[Judged]:
         missed, answered = {fact[:3]: fact for fact in self.true.facts}, set[Hashable]()
+        is_open, false = self.true.reviewed and self.true.partial, {fact[:3] for fact in self.true.false_facts}
         for fact in sorted(self.found.facts, key=lambda fact: -fact.score):
             head, tail = self.found.entities[fact.head], self.found.entities[fact.tail]
             both_ways, names = fact.relation in self.true.symmetric, (_plain(head.name), _plain(tail.name))
             if (key := (fact.relation, frozenset(names) if both_ways else names)) not in answered:
                 answered.add(key)
                 ends = list(product(self._candidates(head), self._candidates(tail)))
-                keys = ((h, fact.relation, t) for h, t in ends + [pair[::-1] for pair in ends if both_ways])
+                keys = [(h, fact.relation, t) for h, t in ends + [pair[::-1] for pair in ends if both_ways]]
                 triple = max(fact.evidence, key=lambda triple: triple.score)
                 if matched := next((missed.pop(key) for key in keys if key in missed), None):
                     yield self._true(matched, triple.score)
-                else:
+                elif not is_open or false.intersection(keys):
                     yield Judged(
                         self.true, evidence_spans(self.spans, triple)[-1], triple, False, (head.name, tail.name)
                     )
         yield from (self._true(fact, 0.0) for fact in missed.values())
 
     def _candidates(self, entity: Entity) -> list[int]:
-        names = sorted(_names(self.found, entity)) if self.true.partial else [_plain(entity.name)]
+        is_table = self.true.partial and not self.true.reviewed
+        names = sorted(_names(self.found, entity)) if is_table else [_plain(entity.name)]
         return [number for name in names for number in self.entities.get(name, ())]
 
     def _true(self, fact: Fact, score: float) -> Judged:

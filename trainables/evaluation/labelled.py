@@ -184,6 +184,11 @@ class LabelledTexts:
         return any(document.entities for document in self.documents)
 
     @cached_property
+    def is_reviewed(self) -> bool:
+        """Whether it has a person's decisions on what a model found."""
+        return any(document.reviewed for document in self.documents)
+
+    @cached_property
     def fact_count(self) -> int:
         if not self.pooled:
             return sum(len(with_entities(document).facts) for document in self.documents)

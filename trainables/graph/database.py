@@ -35,6 +35,13 @@ class Database(sqlite3.Connection):
                 yield
 
 
+def is_graph(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(72)[68:] == APPLICATION.to_bytes(4)
+
+
 def connect(path: Path, create: bool) -> Database:
     if path.is_dir() or not (path.exists() or (create and path.parent.is_dir())):
         advice = "Its folder does not exist." if create else "Make one with `relatune graph add`."

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from trainables.data.corpus import Span
 from trainables.graph.database import Database
 from trainables.graph.keys import digest, fact_id, name_key
 
-Action = Literal["accept", "reject", "correct", "add", "merge", "separate", "split", "rename", "retype"]
+Action = Literal["accept", "reject", "correct", "add", "complete", "merge", "separate", "split", "rename", "retype"]
 Status = Literal["accepted", "rejected"]
 
 
@@ -22,10 +23,35 @@ class End(NamedTuple):
     sources: Sequence[str] = ()
 
 
+class Place(NamedTuple):
+    """The words on which a fact was decided, in the text of that hash."""
+
+    text: str
+    head: Span
+    tail: Span
+
+    @classmethod
+    def from_json(cls, saved: Sequence[Any]) -> "Place":
+        return cls(saved[0], (*saved[1],), (*saved[2],))
+
+
+class Passage(NamedTuple):
+    """Whole sentences of the text of that hash."""
+
+    text: str
+    start: int
+    end: int
+
+    def holds(self, place: Place) -> bool:
+        ends = place.head, place.tail
+        return place.text == self.text and all(self.start <= start and end <= self.end for start, end in ends)
+
+
 class Claim(NamedTuple):
     head: End
     relation: str
     tail: End
+    place: Place | None = None
 
 
 class Decision(NamedTuple):
@@ -34,19 +60,25 @@ class Decision(NamedTuple):
     entities: Sequence[End] = ()  # a merge has the one that goes, and then the one that stays
     name: str | None = None  # the new name or type, or the name that a split takes away
     source: str | None = None  # the document whose mentions a split takes away
+    passage: Passage | None = None  # one that is complete: it states the `facts` and no others
+    relations: Sequence[str] = ()  # those that the passage is complete for
 
     def to_json(self) -> str:
-        facts = [{"head": h._asdict(), "relation": relation, "tail": t._asdict()} for h, relation, t in self.facts]
-        content = {"facts": facts, "entities": [end._asdict() for end in self.entities]}
-        return json.dumps({k: v for k, v in (content | {"name": self.name, "source": self.source}).items() if v})
+        facts = [one._asdict() | {"head": one.head._asdict(), "tail": one.tail._asdict()} for one in self.facts]
+        content = self._asdict() | {"facts": facts, "entities": [end._asdict() for end in self.entities]}
+        return json.dumps({key: value for key, value in content.items() if value and key != "action"})
 
     @classmethod
     def from_json(cls, action: Action, text: str) -> "Decision":
         saved: Mapping[str, Any] = json.loads(text)
-        facts = [Claim(End(**one["head"]), one["relation"], End(**one["tail"])) for one in saved.get("facts", ())]
-        return cls(
-            action, facts, [End(**end) for end in saved.get("entities", ())], saved.get("name"), saved.get("source")
-        )
+        facts = [
+            Claim(End(**one["head"]), one["relation"], End(**one["tail"]), place and Place.from_json(place))
+            for one in saved.get("facts", ())
+            for place in [one.get("place")]
+        ]
+        entities, passage = [End(**end) for end in saved.get("entities", ())], saved.get("passage")
+        named = saved.get("name"), saved.get("source")
+        return cls(action, facts, entities, *named, passage and Passage(*passage), saved.get("relations", ()))
 
     def statuses(self) -> Iterator[tuple[Claim, Status]]:
         for place, claim in enumerate(self.facts):
@@ -67,12 +99,14 @@ class Effects:
 
     database: Database
     symmetric: frozenset[str]
+    decisions: dict[int, Decision] = field(default_factory=dict)  # by number
     moved: dict[int, str] = field(default_factory=dict)  # the members that were split off, and their entities
     merged: dict[str, str] = field(default_factory=dict)  # the entity that each went into
     names: dict[str, str] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     apart: set[frozenset[str]] = field(default_factory=set)  # pairs that are not to be suggested
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by fact
+    places: dict[str, Place] = field(default_factory=dict)  # of accepted facts, which need no triple
     kept: dict[str, End] = field(default_factory=dict)  # the ends of accepted facts, which need no mention
     history: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # each fact's decisions
     splits: set[tuple[str, str | None, str | None]] = field(default_factory=set)  # an entity, a name and a source
@@ -82,7 +116,7 @@ class Effects:
     def __post_init__(self) -> None:
         """Which entities are one is settled first, since all else is said of those."""
         rows = self.database.execute("select id, action, content from decisions where undone is null order by id")
-        decisions = {number: Decision.from_json(action, content) for number, action, content in rows}
+        self.decisions = decisions = {number: Decision.from_json(action, content) for number, action, content in rows}
         for end in (end for decision in decisions.values() for end in decision.entities):
             self._keep_unmatched(end)
         for number, decision in decisions.items():
@@ -104,10 +138,22 @@ class Effects:
 
     def _judge(self, claim: Claim, status: Status, number: int) -> None:
         if (head := self.entity(claim.head)) != (tail := self.entity(claim.tail)):
-            key = fact_id(head, claim.relation, tail, claim.relation in self.symmetric)
-            self.verdicts[key] = Verdict(head, claim.relation, tail, status, number)
+            self.verdicts[key := self.key(claim)] = Verdict(head, claim.relation, tail, status, number)
+            self.places |= {key: claim.place} if claim.place and status == "accepted" else {}
             self.history[key].append(number)
             self.kept |= {head: claim.head, tail: claim.tail} if status == "accepted" else {}
+
+    def key(self, claim: Claim) -> str:
+        """Give the id that its fact now has."""
+        head, tail = self.entity(claim.head), self.entity(claim.tail)
+        return fact_id(head, claim.relation, tail, claim.relation in self.symmetric)
+
+    def standing(self) -> Iterator[tuple[int, Claim, Status]]:
+        """Yield what each decision says of a fact, unless a later one says the opposite."""
+        for number, decision in self.decisions.items():
+            for claim, status in decision.statuses():
+                if (verdict := self.verdicts.get(self.key(claim))) and verdict.status == status:
+                    yield number, claim, status
 
     def root(self, entity: str) -> str:
         while entity in self.merged:

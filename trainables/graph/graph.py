@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trainables.graph import queries
+from trainables.graph.audit import Audit
 from trainables.graph.decisions import Claim
 from trainables.graph.exports.network import Network
 from trainables.graph.judge import Judge, checked_name, this_user
@@ -38,6 +39,7 @@ class Graph(Store):
                 "documents": database.one("select count(*) from documents"),
                 **queries.counts(database),
                 "decisions": database.one("select count(*) from decisions where undone is null"),
+                "audit": Audit(self).as_json(),
                 "model": self.setting("model"),
                 "relations": queries.relation_counts(database),
                 "largest": queries.largest(database, _LARGEST),
@@ -81,7 +83,7 @@ class Graph(Store):
         """Give a `MultiDiGraph` whose edges' keys are the facts' ids."""
         import networkx
 
-        graph, network = networkx.MultiDiGraph(), Network(self.database, threshold, accepted)
+        graph, network = networkx.MultiDiGraph(), Network(self, threshold, accepted)
         with self.database.transaction(writes=False):
             graph.add_nodes_from((node.pop("id"), node) for node in network.nodes())
             graph.add_edges_from(
@@ -93,7 +95,7 @@ class Graph(Store):
         """Give pandas tables of the nodes and of the edges."""
         import pandas
 
-        network = Network(self.database, threshold, accepted)
+        network = Network(self, threshold, accepted)
         with self.database.transaction(writes=False):
             nodes, edges = list(network.nodes()), list(network.edges())
         return pandas.DataFrame(nodes, columns=Network.NODE_COLUMNS), pandas.DataFrame(

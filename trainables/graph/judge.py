@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from trainables.data.sentences import trimmed
 from trainables.data.tokens import clean_name
 from trainables.graph import queries
-from trainables.graph.decisions import Action, Claim, Decision, Effects, End
-from trainables.graph.keys import fact_id, family_of, identity
+from trainables.graph.decisions import Action, Claim, Decision, Effects, End, Passage, Place
+from trainables.graph.keys import family_of, identity
 from trainables.graph.store import Store
 from trainables.support.errors import InputError, quote, some, unknown
 
@@ -61,11 +62,44 @@ class Judge:
         return Claim(self.end(row["head_id"]), row["relation"], self.end(row["tail_id"]))
 
     def key(self, claim: Claim) -> str:
-        head, tail = self.effects.entity(claim.head), self.effects.entity(claim.tail)
-        return fact_id(head, claim.relation, tail, claim.relation in self.effects.symmetric)
+        return self.effects.key(claim)
+
+    def placed(self, claim: Claim, instead_of: Claim | None = None) -> Claim:
+        """Give it the place of the claim that it corrects, if that has the same ends, or else of its best triple."""
+        if claim.place:
+            return claim
+        if instead_of and (old := instead_of.place):
+            spans = {instead_of.head.id: old.head, instead_of.tail.id: old.tail}
+            if spans.keys() == {claim.head.id, claim.tail.id}:
+                return claim._replace(place=Place(old.text, spans[claim.head.id], spans[claim.tail.id]))
+        return claim._replace(place=queries.best_place(self.database, self.key(claim), claim.head.id))
+
+    def marked(self, place: Place, relation: str) -> Claim:
+        """Make the claim of words that a person has marked."""
+        if (text := self.database.one("select text from texts where hash = ?", place.text)) is None:
+            raise InputError("That document has been changed or removed.")
+        if not all(0 <= start < end <= len(text) for start, end in (place.head, place.tail)):
+            raise InputError("The head and the tail must be words of the text.")
+        place = Place(place.text, trimmed(text, place.head), trimmed(text, place.tail))
+        rows = [row for row in self.store.table if row["relation"] == self.relation(relation)]
+        ends = []
+        for role, span in (("head", place.head), ("tail", place.tail)):
+            types, known = {row[f"{role}_type"] for row in rows}, queries.entity_at(self.database, place.text, span)
+            ends.append(self._marked_end(known or text[slice(*span)], types.pop() if len(types) == 1 else None))
+        return Claim(ends[0], self.relation(relation), ends[1], place)
+
+    def _marked_end(self, name: str, type: str | None) -> End:
+        """Of several entities with the marked name, it is the one that has the most facts."""
+        found = queries.find(self.database, checked_name(name))
+        return self.end(found[0]["id"] if found else name, type, may_be_new=True)
+
+    def complete(self, passage: Passage, claims: Sequence[Claim]) -> int:
+        relations, placed = queries.known_relations(self.database), [*map(self.placed, claims)]
+        return self.store.record(Decision("complete", placed, passage=passage, relations=relations), self.author)
 
     def on_facts(self, action: Action, *claims: Claim) -> int | None:
-        decision = Decision(action, claims)
+        first = self.placed(claims[0])
+        decision = Decision(action, [first, *(self.placed(claim, first) for claim in claims[1:])])
         if any(claim.head.id == claim.tail.id for claim, status in decision.statuses() if status == "accepted"):
             raise InputError("A fact joins two entities, and its head and its tail are the same.")
         now = ((self.effects.verdicts.get(self.key(claim)), status) for claim, status in decision.statuses())

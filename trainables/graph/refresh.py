@@ -1,5 +1,6 @@
 """Brings `entities` and `facts` up to date after a change, working only on the rows that it can have touched."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -88,7 +89,8 @@ def _write_fact(database: Database, fact: str, effects: Effects) -> list[str]:
     head, tail = sorted((head, tail)) if symmetric else (head, tail)
     if head != tail:
         row = fact, head, relation, tail, score, witnesses, *(verdict[3:] if verdict else (None, None))
-        database.execute("insert into facts values (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        place = json.dumps(effects.places[fact]) if fact in effects.places else None
+        database.execute("insert into facts values (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, place))
     return [*ends, head, tail]
 
 

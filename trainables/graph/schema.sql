@@ -1,7 +1,7 @@
 -- Format 1 of a graph. docs/reference/graph.md explains each table.
 
 create table settings (name text primary key, value text not null);
-create table readings (id text primary key, model text not null, relations text, threshold real);
+create table readings (id text primary key, model text not null, relations text, threshold real, audited_after integer);
 create table texts (
     id integer primary key autoincrement, hash text not null unique, reading text not null, input text, text text not null
 );
@@ -64,12 +64,16 @@ create index entities_by_facts on entities (is_value, facts);
 create index entities_decided on entities (id) where decided;
 create table facts (
     id text primary key, head text not null, relation text not null, tail text not null, score real,
-    witnesses integer not null, status text, decision integer
+    witnesses integer not null, status text, decision integer, place text
 ) without rowid;
 create index facts_by_head on facts (head, status);
 create index facts_by_tail on facts (tail, status);
 create index facts_by_relation on facts (relation, status);
 create index facts_decided on facts (id) where status is not null;
+
+create table changes (
+    id text primary key, head text not null, relation text not null, tail text not null, score real, is_new integer not null
+) without rowid;
 
 create table known (id text primary key, name text not null, type text, family text) without rowid;
 create table known_names (key text not null, id text not null, name text not null, primary key (key, id)) without rowid;

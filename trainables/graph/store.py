@@ -43,6 +43,11 @@ class KnownEntity(NamedTuple):
     other_names: Sequence[str] = ()
 
 
+def files_folder(graph: Path) -> Path:
+    """Give the folder for what a graph keeps outside its file: uploads, the page's relations, and learnt models."""
+    return graph.with_name(f"{graph.name}.files")
+
+
 def text_hash(text: str, given: Document) -> str:
     """`given` is the document as a model should read it. Line endings do not make a text another witness."""
     marks = json.dumps([given.mentions, given.entities]) if given.mentions else ""
@@ -86,12 +91,22 @@ class Store:
     def symmetric(self) -> frozenset[str]:
         return frozenset(self.setting("symmetric", ()))
 
+    @property
+    def table(self) -> list[dict[str, Any]]:
+        """The rows of its table of relations, if it has one."""
+        return self.setting("options", {}).get("rows") or []
+
+    @property
+    def last_decision(self) -> int:
+        return self.database.one("select coalesce(max(id), 0) from decisions")
+
     def effects(self) -> Effects:
         return Effects(self.database, self.symmetric)
 
     def use(self, reading: Reading) -> None:
         """Make it the current reading. Texts that another has read are then out of date."""
-        self.database.execute("insert or replace into readings values (?, ?, ?, ?)", reading)
+        query = "insert into readings values (?1, ?2, ?3, ?4, null) on conflict do update set model = ?2"
+        self.database.execute(query, reading)
         self.remember("reading", reading.id)
         self.remember("model", reading.model)
 
@@ -192,6 +207,7 @@ class Store:
         if not self.database.one("select 1 from documents where text = ?", text):
             self._forget(text)
             self.database.execute("delete from texts where id = ?", [text])
+            self.database.execute("delete from changes")  # which may name what only this text did
 
     def erase_leftovers(self) -> None:
         """Rewrite the file, so that no copy of a deleted text stays in its free space or in its log."""

@@ -2,19 +2,16 @@
 
 import asyncio
 import json
-import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse, Response
-from jinja2 import Environment, FileSystemLoader
+from fastapi.responses import JSONResponse, Response
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -25,15 +22,14 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trainables.server.batcher import Backend, Batcher, Part, joined, slices_of
 from trainables.server.guard import Guard, failure
 from trainables.server.messages import MAX_CHARACTERS, MAX_ROWS, Answers, ExtractRequest, Failure, PredictRequest
 from trainables.server.model_server import Answer, Job, Result, route_of, text_of
+from trainables.server.pages import page, with_pages
 
-_TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
 _REFUSALS = {
     "4XX": "The request is faulty (400), lacks the token (401), or is too large (413).",
     503: "Too many requests are waiting, or the server is stopping.",
@@ -62,8 +58,6 @@ def create_app(backend: Backend, lanes: int = 1, token: str | None = None) -> Fa
     app.add_middleware(Guard, token=token)
     app.add_middleware(metrics.measuring)
     app.exception_handler(RequestValidationError)(_invalid)
-    app.exception_handler(HTTPException)(lambda _, error: failure(error.status_code, error.detail))
-    app.exception_handler(Exception)(lambda *_: failure(500, "The server failed. Its log says why."))
 
     async def answer(route: str, request: PredictRequest | ExtractRequest) -> Response:
         if len(request.rows) > MAX_ROWS:
@@ -90,6 +84,12 @@ def create_app(backend: Backend, lanes: int = 1, token: str | None = None) -> Fa
             return failure(413, f"A request takes {MAX_CHARACTERS:,} characters, and this one has {size:,}.")
         return await answer("extract", request)
 
+    @app.get("/relations")
+    async def relations() -> Response:
+        """List the relations that the model can answer, and the types of the entities that it finds."""
+        model, (answers,) = await batcher.answer(Job("relations", {}, [None]), 0)
+        return failure(400, answers) if isinstance(answers, str) else JSONResponse({"model": model, **answers[0]})
+
     @app.get("/health")
     async def health() -> Response:
         """Say which model is served, or 503 if it cannot answer."""
@@ -104,13 +104,13 @@ def create_app(backend: Backend, lanes: int = 1, token: str | None = None) -> Fa
     @app.get("/", include_in_schema=False)
     async def try_it() -> Response:
         kind = batcher.model["kind"] if batcher.model else None
-        return _page("try.html", route=route_of(kind), needs_token=bool(token))
+        return page("try.html", route=route_of(kind))
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
-        return _page("docs.html", api=app.openapi())
+        return page("docs.html", api=app.openapi())
 
-    return app
+    return with_pages(app)
 
 
 async def _in_turns(batcher: Batcher, job: Job, slices: list[list[Part]], restarts: int = 2) -> Result:
@@ -137,14 +137,6 @@ def _invalid(request: Request, error: RequestValidationError) -> Response:
     if first["type"] == "json_invalid" or len(first["loc"]) == 1:
         return failure(400, 'Send JSON such as {"rows": [...]}, with the header Content-Type: application/json.')
     return failure(400, f"{str(first['loc'][1])[:40]!a}: {first['msg']}.")
-
-
-def _page(name: str, **values: Any) -> Response:
-    """Only the page's own script and style may run, and they may reach only this server."""
-    nonce = secrets.token_hex(16)
-    policy = f"default-src 'none'; connect-src 'self'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"
-    text = _TEMPLATES.get_template(name).render(nonce=nonce, **values)
-    return HTMLResponse(text, headers={"Content-Security-Policy": policy})
 
 
 class Metrics:

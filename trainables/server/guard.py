@@ -1,4 +1,4 @@
-"""Refuses a request for its host, token or size or for a full queue, and ends idle or abandoned ones."""
+"""Refuses a request for its host, origin, token or size or for a full queue, and ends idle or abandoned ones."""
 
 import asyncio
 import hmac
@@ -36,8 +36,8 @@ def failure(status: int, error: str) -> JSONResponse:
 class Guard:
     """With no token, a request must be addressed to loopback, or a web page could reach it under a name of its own."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token, self.waiting = app, token, 0
+    def __init__(self, app: ASGIApp, token: str | None, max_bytes: int = MAX_BYTES) -> None:
+        self.app, self.token, self.max_bytes, self.waiting = app, token, max_bytes, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -59,12 +59,16 @@ class Guard:
         if not self.token:
             if not is_loopback(host[1] or host[2]):
                 return failure(403, "With no RELATUNE_TOKEN, this server answers only requests for localhost.")
-        elif scope["path"] not in _OPEN:
+            if _is_from_elsewhere(scope, headers):
+                return failure(403, "With no RELATUNE_TOKEN, this server answers no other site's page.")
+        elif not _is_open(scope["path"]):
             scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
-            if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), self.token.encode()):
+            if scheme.lower() != b"bearer" or not given.strip():
                 return failure(401, "Send the server's token, in the header Authorization: Bearer TOKEN.")
-        if int(headers.get("content-length", 0)) > MAX_BYTES:
-            return _too_large()
+            if not hmac.compare_digest(given.strip(), self.token.encode()):
+                return failure(401, "That token is wrong.")
+        if int(headers.get("content-length", 0)) > self.max_bytes:
+            return self._too_large()
         if scope["method"] == "POST" and self.waiting >= MAX_WAITING:
             return failure(503, f"{MAX_WAITING} requests are waiting already. Try again shortly.")
         return None
@@ -74,12 +78,12 @@ class Guard:
         body, more = bytearray(), True
         with suppress(TimeoutError):
             async with asyncio.timeout(_UPLOAD_SECONDS):
-                while more and len(body) <= MAX_BYTES:
+                while more and len(body) <= self.max_bytes:
                     message = await receive()
                     body += message.get("body", b"")
                     more = message.get("more_body", False)
-        if len(body) > MAX_BYTES:
-            await _too_large()(scope, receive, send)
+        if len(body) > self.max_bytes:
+            await self._too_large()(scope, receive, send)
         elif more:
             await failure(408, f"The request did not arrive within {_UPLOAD_SECONDS} s.")(scope, receive, send)
         else:
@@ -110,9 +114,19 @@ class Guard:
         answering.cancel()
         await refusal(scope, receive, send)
 
+    def _too_large(self) -> JSONResponse:
+        return failure(413, f"A request takes {self.max_bytes:,} bytes. Send less at a time.")
 
-def _too_large() -> JSONResponse:
-    return failure(413, f"A request takes {MAX_BYTES:,} bytes. Send fewer rows.")
+
+def _is_open(path: str) -> bool:
+    return path in _OPEN or path.startswith("/static/")
+
+
+def _is_from_elsewhere(scope: Scope, headers: Headers) -> bool:
+    """A browser says which page sends a request. Another site's page may link to ours, and do nothing else."""
+    is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+    is_foreign |= "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
+    return is_foreign and not (scope["method"] == "GET" and _is_open(scope["path"]))
 
 
 def http_server(app: ASGIApp) -> uvicorn.Server:

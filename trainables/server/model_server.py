@@ -50,7 +50,7 @@ class Excerpt(NamedTuple):
 
 
 class Job(NamedTuple):
-    route: str  # predict or extract
+    route: str  # predict, extract or relations
     options: dict[str, Any]
     rows: list[Any]
 
@@ -106,6 +106,8 @@ def route_of(kind: str | None) -> str:
 
 
 def _answers(model: Model, route: str, options: dict[str, Any], rows: Sequence[Any]) -> list[Answer]:
+    if route == "relations":
+        return [{"relations": model.relations, "types": model.types} for _ in rows]
     if route != route_of(model.kind):
         raise InputError(f"This model answers at /{route_of(model.kind)}.")
     read: Callable[[Any], Any] = _section if route == "extract" else as_instance

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
-from trainables.graph.exports.network import Network
+from trainables.graph.exports.network import AUDITED, Network
 from trainables.graph.queries import Row
 
 _NODE = {"id": "id:ID", "name": "name", "type": "type", "other_names": "other_names", "documents": "documents:long"}
 _EDGE = {"id": "id", "relation": "relation", "score": "score:double", "witnesses": "witnesses:long"}
-_EDGE |= {name: name for name in ("status", "sentence", "source", "model")}
+_EDGE |= {name: name for name in ("status", "sentence", "source", "model")} | {
+    name: f"{name}:double" for name in AUDITED
+}
 _BREAKS = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]+")
 
 

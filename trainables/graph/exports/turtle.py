@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from trainables.graph import queries
-from trainables.graph.exports.network import Network
+from trainables.graph.exports.network import AUDITED, Network, node_id
 
 _PREFIXES = """@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
@@ -25,13 +25,13 @@ def turtle(network: Network) -> Iterator[str]:
         said += (f"skos:altLabel {_literal(name)}" for name in node["other_names"])
         yield f"{_iri('entity', node['id'])} {' ; '.join(said)} ."
     for fact in network.facts():
-        head = _iri("fact", f"{fact['id']}-head") if fact["head_is_value"] else _iri("entity", fact["head_id"])
+        head = _iri("fact", node_id(fact, "head")) if fact["head_is_value"] else _iri("entity", fact["head_id"])
         tail = _literal(fact["tail"]) if fact["tail_is_value"] else _iri("entity", fact["tail_id"])
         relation = _iri("relation", fact["relation"])
         label = f" ; rdfs:label {_literal(fact['head'])}" * fact["head_is_value"]  # a literal cannot be a subject
         yield f"{head} {relation} {tail}{label} ."
         said = [f"a rdf:Statement ; rdf:subject {head} ; rdf:predicate {relation} ; rdf:object {tail}"]
-        said.append(_properties({name: fact[name] for name in ("score", "witnesses", "status")}))
+        said.append(_properties({name: fact[name] for name in ("score", "witnesses", "status", *AUDITED)}))
         said += (f"rt:evidence [ {_properties(row)} ]" for row in queries.evidence(network.database, fact["id"]))
         yield f"{_iri('fact', fact['id'])} " + " ;\n    ".join(said) + " ."
 

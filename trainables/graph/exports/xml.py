@@ -6,11 +6,11 @@ from typing import Any
 
 from lxml.etree import Element, SubElement, tostring
 
-from trainables.graph.exports.network import Network
+from trainables.graph.exports.network import AUDITED, Network
 
 _NODE = {"name": "string", "type": "string", "other_names": "string", "documents": "long", "is_value": "boolean"}
 _EDGE = {"relation": "string", "score": "double", "witnesses": "long"}
-_EDGE |= dict.fromkeys(("status", "sentence", "source", "model"), "string")
+_EDGE |= dict.fromkeys(("status", "sentence", "source", "model"), "string") | dict.fromkeys(AUDITED, "double")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _HEADER = '<?xml version="1.0" encoding="UTF-8"?>'
 

@@ -32,10 +32,15 @@ class Coverage(NamedTuple):
     anaphors: bool = False  # an anaphor that it gives no entity refers to none
     others: bool = False  # a pair that it leaves unmarked may have a relation that is not in the schema
     spans: bool = True  # its mentions' edges and types are good enough to learn from
+    rivals: bool = True  # a pair that it gives one relation has no other
+    in_context: bool = True  # its unrelated pairs are as many as in a whole text, so the fact scorer may learn from it
 
     @classmethod
     def of(cls, document: Document, types: Iterable[str], share: float) -> "Coverage":
-        """`share` is that of a document whose marks come from a table of facts."""
+        """`share` is what a table of facts has of the true ones, and a reviewed text of the true mentions."""
+        if document.reviewed:
+            known = cls(dict.fromkeys(types, 1 - share), links=False)
+            return known._replace(relations=0.0, rivals=False) if document.partial else known._replace(in_context=False)
         if document.partial:
             return cls(dict.fromkeys(types, 1 - share), relations=share, links=False)
         has_anaphors = not document.entity_numbers.keys() <= set(document.mentions)
@@ -48,6 +53,7 @@ class Example(NamedTuple):
     triples: Sequence[Numbered] = ()  # between the rows of its `MentionTable`
     facts: Sequence[Numbered] = ()  # between the numbers of entities in its marks
     unplaced: Sequence[Numbered] = ()  # those of the facts that have none of the triples
+    rejected: Sequence[Numbered] = ()  # facts that are known to be false
 
 
 def examples_of(document: Document, reader: Reader, coverage: Coverage) -> Iterator[Example]:
@@ -89,7 +95,9 @@ def _example(section: Document, windows: Sequence[Window], coverage: Coverage) -
         if head in present and tail in present:
             facts += (own_facts := [(head, relation, tail), *[(tail, relation, head)] * both_ways])
             unplaced += [] if placed else own_facts
-    return Example(table.passages, coverage, triples, facts, unplaced)
+    false = [fact[:3] for fact in section.false_facts if fact.head in present and fact.tail in present]
+    false += [fact[::-1] for fact in false if fact[1] in section.symmetric]
+    return Example(table.passages, coverage, triples, facts, unplaced, false)
 
 
 def names_in(examples: Iterable[Example]) -> Names:

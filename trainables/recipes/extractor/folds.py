@@ -24,7 +24,7 @@ from trainables.recipes.extractor.examples import Coverage, examples_of
 from trainables.recipes.extractor.likeness import Likeness, Overlaps, found_by, overlaps
 from trainables.recipes.extractor.selection import select
 from trainables.recipes.extractor.task import ExtractionTask, Start, size_of, training_order
-from trainables.support.errors import InputError
+from trainables.support.errors import InputError, count
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.config import Config
 
@@ -79,6 +79,8 @@ class ExtractorFolds(CrossValidation):
 
     def compared_with(self, models: Mapping[str, Extractor]) -> "ExtractorFolds":
         """Let each start that lacks some of the texts' labels annotate a sample, to tell which of its own are alike."""
+        if self.texts.is_reviewed:
+            return self
         shuffled = random.Random(0).sample(self.texts.documents, len(self.texts.documents))
         sample, wanted = (
             next(filled(shuffled, lambda document: len(document.text), _COMPARED)),
@@ -105,6 +107,8 @@ class ExtractorFolds(CrossValidation):
     @property
     def description(self) -> str:
         held_out = self.held_out()
+        if held_out.is_reviewed:
+            return f"the decisions in {count(len(held_out.documents), 'passage')}"
         sentences, whole = len(held_out.sentences), {document.text for document in self.given.documents}
         if len(held_out.documents) == 1 or any(document.text not in whole for document in held_out.documents):
             return f"{sentences:,} sentences of one document, so it holds for that document only"
@@ -119,24 +123,17 @@ class ExtractorFolds(CrossValidation):
         totals, unlearnt, held_out = _relation_counts(self.texts.documents), 0, 0
         for fold in self.folds:
             counts = _relation_counts([self.texts.documents[number] for number in fold])
-            unlearnt += sum(count for name, count in counts.items() if count > _LOPSIDED * totals[name])
+            unlearnt += sum(times for name, times in counts.items() if times > _LOPSIDED * totals[name])
             held_out += counts.total()
-        return len(self.folds) > 1 and 2 * unlearnt > held_out
+        return len(self.folds) > 1 and not self.texts.is_reviewed and 2 * unlearnt > held_out
 
     def run(self, config: Config, held_out: Collection[int] = ()) -> tuple[Config, ExtractionTask]:
         settings, documents = config.extractor, self.rest(held_out)
         assert settings
         reader = Reader((start := self.starts[settings.start]).backbone)
-        labels = self.texts.labels
-        schema = Schema.of(documents, {**start.schema.types, **labels}, {**start.schema.relations, **labels})
         compared = self.overlaps.get(settings.start, {})
         likeness = Likeness.of((compared[one.text] for one in documents if one.text in compared), start.schema)
-        background = {name: start.schema.types[name] for name in likeness.unwanted} | {**start.schema.background}
-        background = {name: label for name, label in background.items() if name not in schema.types}
-        schema = replace(schema, background=background, worded=start.schema.worded)
-        if start.schema.relations and not settings.passes:  # untrained, it can do only what it could
-            schema = replace(schema, linked=start.schema.linked, context=start.schema.context)
-            schema = replace(schema, across=schema.across and start.schema.across, described=start.schema.described)
+        schema = self._schema(documents, start.schema, likeness, bool(settings.passes))
         examples = [
             example
             for document in documents
@@ -145,6 +142,19 @@ class ExtractorFolds(CrossValidation):
         sizes = [size_of(example, reader) for example in examples]
         order = training_order(sizes, settings.passes, settings.batch, config.training.seed)
         return loop_config(config, len(order)), ExtractionTask(start, schema, examples, order, likeness)
+
+    def _schema(self, documents: Sequence[Document], start: Schema, likeness: Likeness, trains: bool) -> Schema:
+        """Annotations say what to look for. Decisions only correct a model, so it goes on looking for the same."""
+        if self.texts.is_reviewed:
+            return replace(start, linked=start.linked or trains)
+        schema = Schema.of(documents, {**start.types, **self.texts.labels}, {**start.relations, **self.texts.labels})
+        background = {name: start.types[name] for name in likeness.unwanted} | {**start.background}
+        background = {name: label for name, label in background.items() if name not in schema.types}
+        schema = replace(schema, background=background, worded=start.worded)
+        if start.relations and not trains:  # it can do only what it could
+            abilities = {name: getattr(start, name) for name in ("linked", "context", "described")}
+            return replace(schema, across=schema.across and start.across, **abilities)
+        return schema
 
     def answer(
         self,
@@ -156,7 +166,8 @@ class ExtractorFolds(CrossValidation):
         device: torch.device,
     ) -> tuple[Checkpoint, Scores]:
         def answered(halfway: bool) -> list[Document]:
-            model = Extractor(task.trained(config, learned, halfway).to(device), task.start.backbone, FLOOR)
+            network = task.trained(config, learned, halfway).to(device)
+            model = Extractor(network, task.start.backbone, FLOOR, unseen=task.unseen)
             with in_bulk():
                 return model.candidates(self.texts.documents[number] for number in self.folds[fold])
 

@@ -46,21 +46,24 @@ class ExampleLoss:
         if len(table) < 2 or table.traced.all():
             return torch.stack([entity_loss, zero, zero, zero])
         link_loss, entities = self._links(table, words, spans, types)
-        if not (self.example.coverage.relations or self.example.facts):
+        if not (self.example.coverage.relations or self.example.facts or self.example.rejected):
             return torch.stack([entity_loss, link_loss, zero, zero])
         table, kept = table.keeping(is_kept := entities != NOTHING), np.flatnonzero(is_kept)
         members = self._tensor(memberships(entities := entities[kept])).float()
         named = members * self._tensor(~table.traced)
         types = named @ types[kept] / named.sum(dim=1, keepdim=True)
         relation_loss, stated, vectors = self._pairs(table, words, spans, types[entities], kept, entities)
-        if not (self.example.coverage.facts and self.schema.across and len(types) > 1):
+        coverage = self.example.coverage
+        if not (coverage.facts and coverage.in_context and self.schema.across and len(types) > 1):
             return torch.stack([entity_loss, link_loss, relation_loss, zero])
         features = entity_pair_features(table, entities, types.argmax(dim=1).cpu().numpy())
         cells = self._tensor(entities[table.pairs[0]] * len(types) + entities[table.pairs[1]])
         inputs = self._tensor(table.places), types, members, self._tensor(features), cells, stated, vectors
         (logits,) = self.network.reason(self.labels, words, spans, *inputs)
         true, apart = self._table(self.example.facts, table, entities), ~torch.eye(len(types), dtype=torch.bool)
-        fact_loss = marked_loss(logits[apart], true[apart], self.example.coverage.relations)
+        fact_loss = marked_loss(logits[apart], true[apart], coverage.relations)
+        if self.example.rejected:
+            fact_loss = fact_loss - logsigmoid(-logits[self._table(self.example.rejected, table, entities)]).sum()
         return torch.stack([entity_loss, link_loss, relation_loss, fact_loss])
 
     def _tensor(self, array: np.ndarray) -> Tensor:
@@ -150,7 +153,10 @@ class ExampleLoss:
             loss = unmarked.sum() - logsigmoid(related[known & is_related]).sum()
         else:
             loss = marked_loss(related[known], is_related[known], example.coverage.relations)
-        which = is_related[:, None] & ~may_hold
+        if example.rejected:
+            false = self._table(example.rejected, table, entities).flatten(0, 1)[cells]
+            loss = loss - torch.log1p(-_ALMOST * stated[false]).sum()
+        which = is_related[:, None] & ~may_hold if example.coverage.rivals else true
         return loss + marked_loss(logits[which], true[which], 1.0), stated, vectors
 
     @cached_property

@@ -21,6 +21,7 @@ from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
 from trainables.recipes.extractor.completion import completed
 from trainables.recipes.extractor.folds import MANY, ExtractorFolds
+from trainables.recipes.extractor.reviewed import DECISIONS, fitted_to
 from trainables.recipes.extractor.selection import select
 from trainables.recipes.extractor.task import Start, size_of
 from trainables.recipes.extractor.teachers.labels import holds_labels, read_labels
@@ -95,6 +96,8 @@ class ExtractorRecipe(SupervisedRecipe):
             if not specs:
                 raise InputError(f"{data_file.name} holds a teacher's labels. Name their table with --relations FILE.")
             given = read_labels(data_file, split_types(specs)[0])
+        elif data_file.suffix == DECISIONS:
+            given = LabelledTexts.load(data_file)
         elif options.facts:
             given = read_with_table(data_file, Path(options.facts), *options.reading)
         else:
@@ -108,18 +111,21 @@ class ExtractorRecipe(SupervisedRecipe):
                 log.warning(
                     "%s holds no texts, so it keeps only the types and relations that the new texts have.", name
                 )
-        if is_taught:
+        if is_taught or (given.is_reviewed and specs):
             starts = {name: described(start, specs, quiet=True) for name, start in starts.items()}
-            if untaught := [name for name in split_types(specs)[0] if name not in given.relations]:
-                log.warning("The teacher found no %s, so the new model will not look for that.", some(untaught))
+        if is_taught and (untaught := [name for name in split_types(specs)[0] if name not in given.relations]):
+            log.warning("The teacher found no %s, so the new model will not look for that.", some(untaught))
         first = next(iter(starts.values()))
         everything = [first.texts, completed(given, first) if options.facts or is_taught else given, *read[1:]]
+        if given.is_reviewed:
+            everything = [fitted_to(texts, first.network.schema) for texts in everything]
         newest = {document.text: document for texts in everything for document in texts.documents}
         labels = {name: label for texts in everything for name, label in texts.labels.items()}
         labels |= {name: spec.label for name, spec in specs.items()}
         symmetric = [*first.network.schema.symmetric - specs.keys(), *(name for name in specs if specs[name].symmetric)]
         together = LabelledTexts(given.name, list(newest.values()), labels, pooled=given.pooled and not val_files)
-        if unknown := [name for name in symmetric if name in specs and name not in together.relations]:
+        unknown = [name for name in symmetric if name in specs and name not in together.relations]
+        if unknown and not given.is_reviewed:
             log.warning("The texts have no example of the symmetric relation %s.", some(unknown))
         data = ExtractorFolds.of(
             together.with_symmetric(symmetric),
@@ -187,4 +193,4 @@ class ExtractorRecipe(SupervisedRecipe):
         run, task = self.task.run(config)
         origin = self.origin(config) | {"settings": config.in_effect(), "halfway": halfway}
         network = task.trained(run, learned, halfway)
-        return Extractor(network, task.start.backbone, validated.scores.threshold, origin, self.task.given)
+        return Extractor(network, task.start.backbone, validated.scores.threshold, origin, self.task.given, task.unseen)

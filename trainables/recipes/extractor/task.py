@@ -21,6 +21,7 @@ from trainables.features.backbones import Backbone
 from trainables.formats.readers.relations import RelationSpec
 from trainables.methods.base import Weights
 from trainables.methods.embedder import CPU
+from trainables.models.extractor.decoding import UNSEEN
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.network import Labels, Network
 from trainables.models.extractor.passages import Reader
@@ -44,12 +45,13 @@ class Start:
     weights: Weights
     schema: Schema
     vectors: Labels | None = None
+    unseen: float = UNSEEN
 
     @classmethod
     def of(cls, model: Extractor) -> "Start":
         network = model.torch_network
         vectors = Labels(*(one.detach().cpu() for one in network.labels()))
-        return cls(model.pretrained.without_weights(), network.weights, network.schema, vectors)
+        return cls(model.pretrained.without_weights(), network.weights, network.schema, vectors, model.unseen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,8 @@ class ExtractionTask(Task):
         assert config.extractor
         if config.extractor.rank:
             add_adapters(network.backbone, config.extractor.rank, seed)
+        if config.extractor.frozen:
+            network.freeze(config.extractor.frozen)
         if learned:
             network.restore(learned)
         return network
@@ -100,6 +104,11 @@ class ExtractionTask(Task):
                 if name in names:
                     shift = getattr(self.start.vectors, part)[known.index(like)] - getattr(own, part)[names.index(name)]
                     getattr(network, part).offsets[names.index(name)] += shift
+
+    @property
+    def unseen(self) -> float:
+        """A table's types stay binding while its relations are only described."""
+        return self.start.unseen if self.schema.described else UNSEEN
 
     def trained(self, config: Config, learned: Weights | None, halfway: bool = False) -> Network:
         """`halfway` keeps half of each change, and so more of what the start knew (Wortsman et al., 2022)."""

@@ -1,0 +1,1 @@
+"""The page of `graph ui`, and the routes behind it."""

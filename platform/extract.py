@@ -70,7 +70,7 @@ def extract(
     from platform.reports.graph_files import GRAPH_FORMATS, files_of
     from platform.workflows.bulk import Workers
     from platform.workflows.extract import Totals, extractions, text_paths, write_extractions
-    from platform.workflows.loading import load_model
+    from platform.workflows.loading import load_fastest
     from trainables.data.batches import section_batches
     from trainables.formats.annotation_tasks import label_studio_config
     from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, check_readable, list_files
@@ -103,7 +103,7 @@ def extract(
         shared.check(files, device)
         read = partial(Inputs, files, Columns.parse(columns), skip_bad_rows, given_entities, copies.name_of)
         check_readable(read())
-        loaded = load_model(model, home, method_file, relations=relations).to(device)
+        loaded = load_fastest(model, home, method_file, relations, shared.device_for(device))
         totals = Totals(documents := read())
         with shared.running(loaded, work, lambda: section_batches(text.document for text in read())) as find:
             found = extractions(totals, find, save_text, overwrite)

@@ -53,7 +53,7 @@ def add(
     from platform.workflows.bulk import Workers
     from platform.workflows.graph import Adding
     from platform.workflows.graph_options import ReadingOptions, opened_to_add
-    from platform.workflows.loading import load_model
+    from platform.workflows.loading import load_fastest
     from trainables.formats.documents.inputs import Inputs, list_files
     from trainables.formats.readers.columns import Columns
     from trainables.formats.remote import local_copies
@@ -82,8 +82,8 @@ def add(
         files = list_files(copies.paths, ours, bool(chosen.given_entities)) if inputs else []
         shared.check(files, device)
         documents = Inputs(files, Columns.parse(columns), skip_bad_rows, bool(chosen.given_entities), copies.name_of)
-        load = partial(load_model, chosen.model_at(store), home, method_file, relations=chosen.rows)
-        (adding := Adding(store, documents, chosen, lambda: load().to(device), shared)).run()
+        load = partial(load_fastest, chosen.model_at(store), home, method_file, chosen.rows, shared.device_for(device))
+        (adding := Adding(store, documents, chosen, load, shared)).run()
         if known:
             with store.writing():
                 store.set_known(known)

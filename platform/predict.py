@@ -70,6 +70,7 @@ def predict(
     from trainables.formats.readers.columns import Columns
     from trainables.formats.remote import local_copies
     from trainables.launch.work import Predicting
+    from trainables.models.onnx.compiled import fastest
 
     output, named = Output.of(out, format, overwrite), Columns.parse(columns)
     check_destinations([out], [Path(file), support, method_file], overwrite)
@@ -81,10 +82,11 @@ def predict(
     shared = Workers(workers, gpus_per_worker, method_file, out)
     with local_copies([file]) as copies:
         shared.check(copies.paths, device)
+        ready = fastest(lambda: classifier) if shared.device_for(device) == "cpu" else classifier.to(device)
         files = pair_files(copies.paths[0], out)
         read = partial(records_of, files, copies, named.unlabelled(), skip_bad_rows, all_pairs)
         with (
-            shared.running(classifier.to(device), work, lambda: pair_batches(read())) as answer,
+            shared.running(ready, work, lambda: pair_batches(read())) as answer,
             output.opened((*files, support)) as target,
         ):
             rows = write_predictions(answer, read(), target, output.format)

@@ -5,10 +5,11 @@ but finds a part for each batch. So its rows and their order cannot differ.
 """
 
 import logging
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,19 @@ class Workers:
         if self.number and device != "cpu":
             raise InputError("With --workers, give --gpus-per-worker in place of --device.")
 
+    @cached_property
+    def _gpus(self) -> float:
+        """The driver's tool tells whether there can be a GPU, which spares most machines the import of torch."""
+        if self.gpus is not None or not shutil.which("nvidia-smi"):
+            return self.gpus or 0.0
+        from platform.search.preparing import gpus_by_default
+
+        return gpus_by_default(None)
+
+    def device_for(self, device: str) -> str | None:
+        """Give the device to load the model for, or None if that is the workers' GPUs."""
+        return None if self.number and self._gpus else device
+
     @contextmanager
     def running(
         self, model: Model, work: Work, batches: Callable[[], Iterable[Sequence[Any]]]
@@ -72,11 +86,10 @@ class Workers:
 
     def _run(self, parts: Parts, batches: Iterable[Sequence[Any]], model: Path, ray_log: Path) -> None:
         from platform.execution.cluster import check_resources, ray_session
-        from platform.search.preparing import gpus_by_default
         from trainables.launch import bulk
 
         assert self.number
-        gpus = gpus_by_default(self.gpus)
+        gpus = self._gpus
         with others_to(ray_log), ray_session():
             check_resources("--workers", self.number, gpus)
             blocks = bulk.stored(parts.missing(batches))

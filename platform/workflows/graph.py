@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from platform.workflows.bulk import Workers, hash_of
 from platform.workflows.graph_options import ReadingOptions, graph_name
-from platform.workflows.loading import load_model
+from platform.workflows.loading import load_fastest, model_hash
 from trainables.data.batches import Annotator, in_batches, section_batches
 from trainables.data.documents import Document
 from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, check_readable
@@ -54,7 +54,7 @@ class Adding:
     @classmethod
     def of_stored(cls, store: Store, options: ReadingOptions, home: Path) -> "Adding":
         """Make the run that reads the graph's own documents with these options."""
-        load = partial(load_model, options.model_at(store), home, relations=options.rows)
+        load = partial(load_fastest, options.model_at(store), home, None, options.rows)
         return cls(store, Inputs([], Columns.parse(None), False, False), options, load, Workers(None, None, None, None))
 
     @cached_property
@@ -63,7 +63,7 @@ class Adding:
 
     @cached_property
     def _model_hash(self) -> str:
-        return self.options.model_hash(self.store) or hash_of(self._model)
+        return model_hash(self.options.model_at(self.store)) or hash_of(self._model)
 
     @cached_property
     def _reading(self) -> str:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from platform.workflows.graph import Adding
 from platform.workflows.graph_options import ReadingOptions
@@ -26,6 +26,7 @@ from trainables.recipes.recipe import DataOptions, Setup
 from trainables.support.errors import InputError, count
 from trainables.support.files import scratch_folder, write_file
 
+_BLIND = "No passage was complete, so this test cannot see false facts that only the new model finds. An audit can."
 _UNDECIDED = """
     select id, (select name from entities where id = head), relation, (select name from entities where id = tail),
         score, ?
@@ -92,7 +93,8 @@ def _check_enough(documents: Sequence[Document], has_learnt: bool) -> None:
 
 def _gate(new: Scores, old: Scores) -> dict[str, Any]:
     gain, low, high = new.scores.gain_over(old.scores)
-    sizes = {"passages": len(new.test.documents), "true_facts": new.scores.micro.true}  # type: ignore[union-attr]
+    documents = cast(LabelledTexts, new.test).documents
+    sizes = {"passages": len(documents), "complete": sum(not document.partial for document in documents)}
     compared = {"new": figures(new.summary), "old": figures(old.summary), "gain": gain, "gain_interval": [low, high]}
     return {"took_over": gain > 0, **compared, **sizes}
 
@@ -140,6 +142,7 @@ def _in_words(result: Mapping[str, Any]) -> list[str]:
         f"{new['precision']:.0f}% of its facts were right, and it found {new['recall']:.0f}% of the true ones. "
         f"The old model had {old['precision']:.0f}% and {old['recall']:.0f}%.",
         f"That is F1 {new['f1']:.1f} against {old['f1']:.1f}{doubt}.",
+        *[_BLIND] * (not result["complete"]),
         *changed,
     ]
 

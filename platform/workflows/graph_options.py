@@ -1,4 +1,4 @@
-"""What a graph remembers of how it is read, and the names that it gives to documents. This imports no model."""
+"""What a graph remembers of how it is read, and the names that it gives to documents."""
 
 import json
 import os
@@ -8,16 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from platform.workflows.loading import model_hash
 from trainables.formats.outputs import real_path
 from trainables.formats.readers.relations import read_relations, relation_rows
 from trainables.graph.keys import digest
 from trainables.graph.store import Reading, Store
-from trainables.models.storage import folder_hash, saved_kind
-from trainables.support.checksums import file_checksum
 from trainables.support.errors import InputError
-from trainables.support.files import current
-
-_STARTER = Path(__file__).parents[2] / "relatune" / "starters" / "extractor" / "starter.json"
 
 
 @contextmanager
@@ -80,12 +76,6 @@ class ReadingOptions:
         is_folder = str(self.model).startswith(("./", "/"))
         return str(store.database.path.parent.absolute() / str(self.model)) if is_folder else str(self.model)
 
-    def model_hash(self, store: Store) -> str | None:
-        """A manifest has the checksums of its model's files. A registry's model must be loaded to be known."""
-        if self.model in ("starter", "extractor-starter"):
-            return file_checksum(_STARTER.with_name("adapter.safetensors")) + file_checksum(_STARTER)
-        return folder_hash(current(folder)) if saved_kind(folder := Path(self.model_at(store))) else None
-
     def reading(self, model_hash: str, threshold: float | None = None) -> Reading:
         key = digest(
             "r", model_hash, json.dumps([self.rows, self.threshold, self.given_entities, self.spacy, self.types])
@@ -101,4 +91,4 @@ def current_reading(store: Store) -> str | None:
         options = ReadingOptions().after(store)
     except InputError:
         return None
-    return options.reading(known).id if (known := options.model_hash(store)) else None
+    return options.reading(known).id if (known := model_hash(options.model_at(store))) else None

@@ -1,14 +1,22 @@
 """What `--model` and `--from` name: a saved folder, a starter, or a model in MLflow's registry."""
 
+import json
 import re
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from relatune.starters import ABOUT, ADAPTER, EXTRACTOR
+from trainables.formats.readers.relations import relation_rows
 from trainables.models.base import Model
+from trainables.models.classifier.examples import relations_of
 from trainables.models.loading import check_kind, load_folder
-from trainables.models.storage import ModelKind, saved_kind
+from trainables.models.onnx.compiled import fastest
+from trainables.models.storage import ModelKind, folder_hash, saved_kind
+from trainables.support.checksums import file_checksum
 from trainables.support.errors import InputError
+from trainables.support.files import current
 
 STARTER = "starter"  # whichever starter can do the job
 _STARTERS = (STARTER, "extractor-starter")
@@ -41,6 +49,22 @@ def load_model(
     else:
         model = load_folder(name, method_file, kind)
     return model if relations is None else model.with_relations(relations)
+
+
+def load_fastest(name: str, home: Path, method_file: Path | None, relations: Any, device: str | None = "cpu") -> Any:
+    """Load a model only to annotate with: on a CPU, its compiled form. With no `device`, workers will move it."""
+    load = partial(load_model, name, home, method_file, relations=relations)
+    if device != "cpu":
+        return load().to(device) if device else load()
+    table = relations is not None and relation_rows(relations_of(relations))
+    return fastest(load, (known := model_hash(name)) and json.dumps([known, table]))
+
+
+def model_hash(name: str) -> str | None:
+    """A manifest has the checksums of its model's files. A registry's model must be loaded to be known."""
+    if is_starter(name):
+        return file_checksum(EXTRACTOR / ADAPTER) + file_checksum(EXTRACTOR / ABOUT)
+    return folder_hash(current(folder)) if saved_kind(folder := Path(name).expanduser()) else None
 
 
 def load_start(name: str, kind: ModelKind, may_be_encoder: bool, home: Path) -> Model:

@@ -16,9 +16,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from trainables.launch.work import BatchFunction, Work, caught_warnings, stored_form
+from trainables.launch.work import BatchFunction, Work, stored_form
 from trainables.support.errors import count
 from trainables.support.files import replacing
+from trainables.support.messages import caught_messages
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ class Parts:
             with suppress(OSError, ValueError, KeyError, TypeError):
                 return self._read(batch)
         started = time.monotonic()
-        with caught_warnings() as warnings:
+        with caught_messages() as warnings:
             answers = self.here(batch)
         if time.monotonic() - started >= self.min_seconds:
             self._unwritten[self._batch_hash(batch)] = stored_form(self.work, answers, warnings)

@@ -9,6 +9,7 @@ from typing import Any
 from safetensors.torch import load_file, save
 from torch import nn
 
+from relatune.starters import ABOUT, ADAPTER, CLASSIFIER, EXTRACTOR
 from trainables.data.batches import Annotator
 from trainables.data.corpus import Corpus, Label
 from trainables.encoders.adapters import add_adapters, merge_adapters
@@ -23,8 +24,7 @@ from trainables.support.files import write_file
 from trainables.support.initialisation import SkipRandomInit
 from trainables.training.config import Config, read_settings
 
-CLASSIFIER, EXTRACTOR = Path(__file__).with_name("classifier"), Path(__file__).with_name("extractor")
-_CONFIG, _ADAPTER, _ABOUT = "config.json", "adapter.safetensors", "starter.json"
+_CONFIG = "config.json"
 
 
 class Starter(TorchClassifier):
@@ -44,7 +44,7 @@ class Starter(TorchClassifier):
 def load_starter(folder: Path | None = None, build: type[TorchClassifier] = TorchClassifier) -> TorchClassifier:
     """Downloads the encoder on first use. The adapter is folded in, so the model is saved like any other."""
     folder = folder or CLASSIFIER
-    config, about = Config().set(read_settings(folder / _CONFIG)), json.loads((folder / _ABOUT).read_bytes())
+    config, about = Config().set(read_settings(folder / _CONFIG)), json.loads((folder / ABOUT).read_bytes())
     backbone = config.encoder.fetch("", Corpus.of(()))
     with SkipRandomInit():
         method = config.build(backbone)
@@ -56,7 +56,7 @@ def load_starter(folder: Path | None = None, build: type[TorchClassifier] = Torc
 
 def load_extractor_starter(folder: Path | None = None) -> Extractor:
     """Downloads the encoder on first use, and folds the adapter in."""
-    about = json.loads(((folder := folder or EXTRACTOR) / _ABOUT).read_bytes())
+    about = json.loads(((folder := folder or EXTRACTOR) / ABOUT).read_bytes())
     backbone = load_backbone(about["encoder"], about["revision"])
     with SkipRandomInit():
         network = Network(backbone, Schema.from_json(about["schema"]))
@@ -65,7 +65,7 @@ def load_extractor_starter(folder: Path | None = None) -> Extractor:
 
 
 def _fold_in(folder: Path, network: Trainable, backbone: nn.Module) -> None:
-    adapter = load_file(folder / _ADAPTER)
+    adapter = load_file(folder / ADAPTER)
     add_adapters(backbone, next(len(tensor) for name, tensor in adapter.items() if name.endswith(".down")), seed=0)
     network.restore(adapter)
     merge_adapters(network)
@@ -103,5 +103,5 @@ def write_starter(
 def write_adapter(folder: Path, adapter: Weights, about: Mapping[str, Any]) -> None:
     """The weights are kept in half precision."""
     folder.mkdir(parents=True, exist_ok=True)
-    write_file(folder / _ADAPTER, save({name: tensor.half() for name, tensor in adapter.items()}))
-    write_file(folder / _ABOUT, f"{json.dumps(about, indent=1)}\n")
+    write_file(folder / ADAPTER, save({name: tensor.half() for name, tensor in adapter.items()}))
+    write_file(folder / ABOUT, f"{json.dumps(about, indent=1)}\n")

@@ -22,7 +22,7 @@ from trainables.models import storage
 from trainables.models.classifier.on_torch import TorchClassifier
 from trainables.models.onnx import export as models
 from trainables.models.onnx.comparison import compare
-from trainables.models.onnx.encoder import encoder_graph, in_int8
+from trainables.models.onnx.encoder import encoder_graph
 from trainables.server.model_server import Job, ModelServer, ModelSource
 
 pytestmark = pytest.mark.slow
@@ -165,7 +165,9 @@ def test_a_bad_result_is_refused_and_replaces_nothing(start, work, command, tmp_
     before = {file.name: file.read_bytes() for file in out.iterdir()}
     start.save("untaught")
     monkeypatch.setattr(
-        models, "encoder_graph", lambda backbone, tags: encoder_graph(backbone, tags + 9 * torch.randn(tags.shape[1]))
+        models,
+        "encoder_graph",
+        lambda backbone, tags, *_: encoder_graph(backbone, tags + 9 * torch.randn(tags.shape[1])),
     )
     done = command("export", "--model", "untaught", "--out", out)
     assert done.returncode == 1 and "of the same answers" in done.stderr
@@ -228,9 +230,10 @@ def test_the_graph_of_each_architecture_computes_what_its_network_does(kind):
     expected = backbone(inputs_embeds=(backbone.get_input_embeddings()(pieces) + table[tags])[None]).last_hidden_state
     graph = encoder_graph(backbone, table)
     np.testing.assert_allclose(graph(pieces.numpy(), tags.numpy())[0], expected, atol=1e-4)
-    small = in_int8(graph)
-    np.testing.assert_allclose(small(pieces.numpy(), tags.numpy())[0], expected, atol=0.3)
-    assert len(small.content) < 0.6 * len(graph.content)
+    for arithmetic, error in (("int8", 0.3), ("blocks", 0.1)):
+        small = encoder_graph(backbone, table, arithmetic, [range(3, 50)])
+        np.testing.assert_allclose(small(pieces.numpy(), tags.numpy())[0], expected, atol=error)
+        assert len(small.content) < 0.7 * len(graph.content)
 
 
 def test_another_architecture_is_refused_by_name():

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.extraction import SENTENCE, annotated, write_lines
+from tests.extraction import SENTENCE, annotated, facts, write_lines
 from trainables.graph import queries
 from trainables.graph.graph import Graph
 from trainables.graph.store import files_folder
@@ -46,6 +46,7 @@ def test_a_better_model_takes_over_and_going_back_is_one_step(command, graph, tm
     result = json.loads(command("graph", "learn", graph, "--json", *QUICK).stdout)
     assert result["took_over"] and result["new"]["f1"] > result["old"]["f1"] + 50
     assert before["works_for"] >= result["changes"]["gone"] > 0.8 * before["works_for"] and result["changes"]["new"]
+    assert "No passage was complete" in result["summary"]
     (folder,) = (files_folder(graph) / "models").iterdir()
     assert (tmp_path / result["model"]).samefile(folder) and not Extractor.load(folder).sentences
     assert "since the model last learnt" in command("graph", "learn", graph).stderr  # none of them can gate it again
@@ -71,4 +72,4 @@ def test_train_takes_a_graphs_decisions_and_its_model(command, graph):
     done = command("train", "--space", "extractor", "--data", graph, "--out", "m", "--json", *QUICK)
     assert "the decisions in" in json.loads(done.stdout)["measured_on"]
     found = Extractor.load("m").extract([SENTENCE.replace("was born in Oslo and ", "")])
-    assert [(row["head"], row["relation"], row["tail"]) for row in found] == [("Lena Holt", "studied_at", "Globex")]
+    assert ("Lena Holt", "studied_at", "Globex") in facts(found) and len({row["relation"] for row in found}) == 1

@@ -9,11 +9,11 @@ from typing import Any
 
 import pyarrow as pa
 import ray
-import torch
 
-from trainables.launch.work import Work, caught_warnings, stored_form
+from trainables.launch.work import Work, stored_form
 from trainables.models.loading import load_folder
 from trainables.support.errors import InputError
+from trainables.support.messages import caught_messages
 
 
 class BatchWorker:
@@ -22,7 +22,6 @@ class BatchWorker:
     def __init__(
         self, files: "ray.ObjectRef[Mapping[str, bytes]]", method: bytes | None, work: Work, device: str
     ) -> None:
-        torch.set_num_threads(1)
         with tempfile.TemporaryDirectory() as scratch:
             (folder := Path(scratch, "model")).mkdir()
             for name, content in ray.get(files).items():
@@ -33,7 +32,7 @@ class BatchWorker:
 
     def __call__(self, row: Mapping[str, Any]) -> dict[str, str]:
         """A batch with a mistake gets no result. The driver then meets the mistake itself, in its turn."""
-        with suppress(InputError), caught_warnings() as warnings:
+        with suppress(InputError), caught_messages() as warnings:
             answers = self.answer(pickle.loads(row["batch"]))  # which the driver pickled
             return {"key": row["key"], "result": stored_form(self.work, answers, warnings)}
         return {"key": row["key"], "result": ""}

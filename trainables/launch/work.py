@@ -3,11 +3,9 @@
 import json
 import logging
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
-from logging.handlers import BufferingHandler
 from typing import Any, ClassVar
 
 from trainables.data.corpus import Instance
@@ -17,7 +15,6 @@ from trainables.models.base import Model
 from trainables.models.classifier.labeller import Prediction
 
 BatchFunction = Callable[[Sequence[Any]], list[Any]]  # a result for each item of a batch
-_MAX_WARNINGS = 100  # of a batch
 
 
 @dataclass(frozen=True)
@@ -72,17 +69,6 @@ class Extracting:
 
 
 Work = Predicting | Extracting
-
-
-@contextmanager
-def caught_warnings() -> Iterator[list[logging.LogRecord]]:
-    """Gather the warnings about a batch, so that they can be shown again with its stored answers."""
-    (handler := BufferingHandler(_MAX_WARNINGS)).setLevel(logging.WARNING)
-    (logger := logging.getLogger("trainables")).addHandler(handler)
-    try:
-        yield handler.buffer
-    finally:
-        logger.removeHandler(handler)
 
 
 def stored_form(work: Work, answers: Sequence[Any], warnings: Sequence[logging.LogRecord]) -> str:

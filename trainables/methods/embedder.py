@@ -13,6 +13,7 @@ from trainables.data.episodes import Episodes
 from trainables.data.tensors import Features, Support, Texts
 from trainables.encoders.precision import in_bulk
 from trainables.methods.base import Method, VectorMethod
+from trainables.support.checksums import weights_hash
 from trainables.support.errors import InputError
 from trainables.support.progress import Progress
 
@@ -41,6 +42,12 @@ class Embedder:
         self._method, self.device, self.bulk = method.to(device).eval(), device, bulk
         self.limits, self.costly = method.limits, method.costly
         self.has_vectors = isinstance(method, VectorMethod)
+
+    @property
+    def transformer_hash(self) -> str | None:
+        """A hash of its weights, if it runs a transformer on torch, whose vectors do not depend on their batch."""
+        weights = self._method.state_dict()
+        return weights_hash(weights) if not self.bulk and any(".backbone." in name for name in weights) else None
 
     def encode(self, sentences: Features) -> Features:
         """Return all that can be known of each sentence alone. That is its `vector`, where the method has one."""

@@ -16,6 +16,7 @@ from trainables.models.base import Model
 from trainables.models.classifier.classifier import Classifier
 from trainables.models.classifier.examples import as_instance
 from trainables.models.loading import load_folder
+from trainables.models.onnx.compiled import fastest
 from trainables.support.errors import InputError, without_quotes
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class ModelServer:
         threading.Thread(target=self._follow, daemon=True).start()
 
     def _loaded(self, version: str) -> tuple[Model, dict[str, str]]:
-        model = self.source.load(version)
+        model = fastest(lambda: self.source.load(version))
         about = {"name": self.source.name, "version": version, "kind": model.kind}
         _answers(model, route_of(model.kind), {}, [])  # refuses one that has not been taught, and readies any other
         return model, about | ({"none_label": model.none_label} if model.none_label else {})

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,15 @@ CHECKSUM = "checksum"  # the name of the array that holds the checksum of the ot
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def weights_hash(weights: Mapping[str, Any]) -> str:
+    """Hash a network's tensors, with their names."""
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(name.encode())
+        digest.update(np.ascontiguousarray(weights[name].detach().cpu().numpy()).data)
+    return digest.hexdigest()
 
 
 def array_checksum(arrays: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -4,14 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 
+import numpy as np
 import torch
 
+from trainables.data.cache import keep, recall
 from trainables.data.corpus import Corpus, Instance
 from trainables.data.tensors import Features
 from trainables.features.base import Featurizer
 from trainables.methods.embedder import Embedder
 from trainables.models.classifier.examples import Example, Examples, Place, place_of
+
+_MIN_CACHED, _MAX_CACHED, _MAX_ENCODERS = 32, 20_000, 4  # pairs, pairs of one encoder, and encoders
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,7 @@ class Encoded:
         parts = [earlier.sentences["vector"]] if earlier and known else []
         if new := {row.place: row.pair for row in rows if row.place not in known}:
             known |= {place: number for number, place in enumerate(new, sum(map(len, parts)))}
-            parts.append(encode(list(new.values()), embedder, featurizer)["vector"])
+            parts.append(_vectors(list(new.values()), embedder, featurizer))
         return cls(rows, Features({"vector": torch.cat(parts)[[known[row.place] for row in rows]]}), labels)
 
     @cached_property
@@ -50,6 +55,21 @@ def with_reversals(examples: Examples) -> list[Example]:
 def encode(pairs: Sequence[Instance], embedder: Embedder, featurizer: Featurizer) -> Features:
     """Return all that the method can know of each pair alone."""
     return embedder.encode(featurizer.sentences(Corpus.of(pairs)))
+
+
+def _vectors(pairs: Sequence[Instance], embedder: Embedder, featurizer: Featurizer) -> torch.Tensor:
+    """A transformer's vectors are kept in the cache under hashes of their pairs, for the next lesson on them."""
+    if len(pairs) < _MIN_CACHED or not (weights := embedder.transformer_hash):
+        return encode(pairs, embedder, featurizer)["vector"]
+    kept = recall("vectors", key := weights + featurizer.hash) or {}
+    known = dict(zip(map(bytes, kept.get("pairs", ())), kept.get("vectors", ()), strict=True))
+    hashes = [sha256(ascii(place_of(pair)).encode()).digest() for pair in pairs]
+    if new := {digest: pair for digest, pair in zip(hashes, pairs, strict=True) if digest not in known}:
+        known |= dict(zip(new, encode([*new.values()], embedder, featurizer)["vector"].numpy(), strict=True))
+        newest = [*known][-_MAX_CACHED:]
+        arrays = {"pairs": np.array([[*digest] for digest in newest], np.uint8)}
+        keep("vectors", key, arrays | {"vectors": np.stack([known[digest] for digest in newest])}, _MAX_ENCODERS)
+    return torch.from_numpy(np.stack([known[digest] for digest in hashes]))
 
 
 def vectors_of(sentences: Features) -> torch.Tensor:

@@ -15,7 +15,7 @@ from trainables.data.corpus import Corpus, Label
 from trainables.data.episodes import Pool, rows_by_relation
 from trainables.encoders.rows import table_names
 from trainables.evaluation.episodic import Evaluator
-from trainables.features.backbones import is_exported
+from trainables.features.backbones import Backbone, is_exported
 from trainables.features.base import Featurizer, Pretrained, all_hashed
 from trainables.features.vectors import Vectors
 from trainables.methods.base import Method, VectorMethod, Weights
@@ -137,6 +137,11 @@ class TorchClassifier(Classifier):
         if (device := find_device(device)) == self.device:
             return self
         return replace(self, method=deepcopy(self.method), device=device).with_head(self._state)
+
+    def over(self, backbone: Backbone) -> Self:
+        """Give the classifier with an exported encoder, and the head that it has."""
+        exported = replace(self, method=self.config.build(backbone).eval(), pretrained=backbone)
+        return exported.with_head(self.state) if self.relations else exported
 
     def with_examples(self, examples: Examples) -> Self:
         taught, encoded = replace(self, examples=examples), self._state.encoded if self._state else self._reusable

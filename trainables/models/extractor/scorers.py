@@ -38,8 +38,8 @@ class SpanScorer(nn.Module):
         past_the_end = torch.arange(words.shape[0], device=words.device)[:, None] + size > words.shape[0]
         odds = odds.masked_fill(past_the_end[..., None], -1e4)
         typed = _log_sigmoid(odds) + (spans @ torch.cat([types, background]).T).log_softmax(dim=2)
-        nothing = torch.cat([_log_sigmoid(-odds), typed[..., len(types) :]], dim=2).logsumexp(dim=2, keepdim=True)
-        return spans, torch.cat([nothing, typed[..., : len(types)]], dim=2)
+        nothing = torch.cat([_log_sigmoid(-odds), typed[..., types.shape[0] :]], dim=2).logsumexp(dim=2, keepdim=True)
+        return spans, torch.cat([nothing, typed[..., : types.shape[0]]], dim=2)
 
 
 def _log_sigmoid(logits: Tensor) -> Tensor:

@@ -113,7 +113,7 @@ def unseen_pairs(model: TorchClassifier, pairs: Iterable[Instance]) -> list[Inst
 
 
 def _unseen_sentences(model: Extractor, data: Path | None) -> list[Document]:
-    documents: Iterable[Document] = (Document(_BRACKET.sub("", line)) for line in _lines())
+    documents: Iterable[Document] = map(Document, built_in_sentences())
     if data:
         inputs = Inputs(list_files([data], [], False), USUAL_COLUMNS, False, False)
         documents = (text.document for text in islice(inputs, _MAX_READ))
@@ -135,6 +135,10 @@ def built_in_pairs(model: Classifier) -> list[Instance]:
         return pairs
     drawn = random.Random(0).choices(kinds, k=len(pairs))
     return [pair._replace(head_type=head, tail_type=tail) for pair, (head, tail) in zip(pairs, drawn, strict=True)]
+
+
+def built_in_sentences() -> list[str]:
+    return [_BRACKET.sub("", line) for line in _lines()]
 
 
 def _lines() -> list[str]:

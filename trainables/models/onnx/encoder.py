@@ -2,26 +2,30 @@
 
 The graph takes one text's (T,) `pieces` and their (T,) `tags`, and gives its (1, T, H) states. A tag is a piece's role
 in a classifier, and its letter case in an extractor. With one text at a time there is no padding, and so no mask.
+
+Its products may be rounded to whole numbers of one byte. In `int8` each piece has one scale. In `blocks` each run of
+`_BLOCK` values has its own, which is slower and nearly exact. In both, the few inputs that are always large first hand
+part of their size to the weights (SmoothQuant; Xiao et al., 2023).
 """
 
 import logging
-import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, Literal
 
 import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from trainables.support.errors import InputError
-from trainables.support.onnx_runtime import OnnxGraph, onnx_runtime
+from trainables.support.onnx_runtime import OnnxGraph
 
-_FUSED = "com.microsoft"
+Arithmetic = Literal["float32", "blocks", "int8"]
+_FUSED, _BLOCK, _INT8_INPUTS = "com.microsoft", 32, 4
 # A layer's modules: query, key, value and output of its attention, a norm, its two dense layers, and a norm.
 _BERT = (
     "attention.self.query attention.self.key attention.self.value attention.output.dense attention.output.LayerNorm "
@@ -40,7 +44,8 @@ _LAYOUTS = {
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, arithmetic: Arithmetic, peaks: Mapping[nn.Module, Tensor]) -> None:
+        self.arithmetic, self.peaks = arithmetic, peaks
         self.nodes, self.weights = list[onnx.NodeProto](), list[TensorProto]()
 
     def add(self, operator: str, *inputs: str | Tensor, domain: str = "", **attributes: Any) -> str:
@@ -55,25 +60,62 @@ class _Builder:
         self.weights.append(numpy_helper.from_array(array, f"weight_{len(self.weights)}"))
         return self.weights[-1].name
 
+    def product(self, inputs: str, *layers: Any) -> str:
+        """Multiply by the weights of linear layers that have the same input, side by side."""
+        weight = torch.cat([layer.weight.detach() for layer in layers])
+        if self.arithmetic == "float32":
+            return self.add("MatMul", inputs, weight.T)
+        peaks, largest = self.peaks[layers[0]].clamp(min=1e-3), weight.abs().amax(dim=0).clamp(min=1e-5)
+        handed = (peaks / largest).sqrt()
+        multiply = self._in_blocks if self.arithmetic == "blocks" else self._in_int8
+        return multiply(self.add("Mul", inputs, 1 / handed), weight * handed)
+
+    def _in_blocks(self, inputs: str, weight: Tensor) -> str:
+        blocks = pad(weight, (0, -weight.shape[1] % _BLOCK)).unflatten(1, (-1, _BLOCK))
+        steps = blocks.abs().amax(dim=2, keepdim=True).clamp(min=1e-9) / 127
+        rounded = ((blocks / steps).round() + 128).to(torch.uint8), steps.flatten()
+        shape = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": _BLOCK}
+        return self.add("MatMulNBits", inputs, *rounded, domain=_FUSED, accuracy_level=_INT8_INPUTS, **shape)
+
+    def _in_int8(self, inputs: str, weight: Tensor) -> str:
+        """Weights take 7 bits, or processors without VNNI would overflow."""
+        steps = weight.abs().amax(dim=1).clamp(min=1e-9) / 63
+        sizes = self.add("Max", self.add("ReduceMax", self.add("Abs", inputs), torch.tensor([-1])), torch.tensor(1e-9))
+        rounded = self.add("Div", inputs, sizes), (weight.T / steps).round().to(torch.int8), steps
+        return self.add("Mul", self.add("DynamicQuantizeMatMul", *rounded, domain=_FUSED), sizes)
+
+    def dense(self, inputs: str, *layers: Any) -> list[str]:
+        """Give the output of each of the layers."""
+        whole = self.add("Add", self.product(inputs, *layers), torch.cat([layer.bias for layer in layers]))
+        if len(layers) == 1:
+            return [whole]
+        parts = [f"{whole}_{number}" for number in range(len(layers))]
+        self.nodes.append(helper.make_node("Split", [whole], parts, axis=-1, num_outputs=len(parts)))
+        return parts
+
     def residual(self, skipped: str, inner: str, dense: Any, norm: Any) -> str:
         """norm(skipped + dense(inner))"""
-        total = self.add("Add", self.add("Add", self.add("MatMul", inner, dense.weight.T), dense.bias), skipped)
+        total = self.add("Add", *self.dense(inner, dense), skipped)
         return self.add("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
 
-def encoder_graph(backbone: Any, tags: Tensor) -> OnnxGraph:
-    """`tags` is the table of their vectors."""
-    config, embeddings, graph = backbone.config, backbone.embeddings, _Builder()
+def encoder_graph(
+    backbone: Any, tags: Tensor, arithmetic: Arithmetic = "float32", texts: Iterable[Sequence[int]] = ()
+) -> OnnxGraph:
+    """`tags` is the table of their vectors. Rounding is fitted to the `texts`, which are lists of pieces."""
+    config, embeddings, is_exact = backbone.config, backbone.embeddings, arithmetic == "float32"
     activation = getattr(config, "hidden_act", None) or getattr(config, "activation", None)
     if config.model_type not in _LAYOUTS or activation != "gelu":
         raise InputError(
             f"Only encoders of the types {', '.join(_LAYOUTS)} with GELU can be exported. "
             f"This one is {config.model_type} with {activation}."
         )
+    graph = _Builder(arithmetic, {} if is_exact else _input_peaks(backbone, texts))
     places = embeddings.position_embeddings.weight[getattr(embeddings, "padding_idx", -1) + 1 :]
     if hasattr(embeddings, "token_type_embeddings"):
         places = places + embeddings.token_type_embeddings.weight[0]
-    states = graph.add("Gather", embeddings.word_embeddings.weight, "pieces")
+    table = embeddings.word_embeddings.weight
+    states = graph.add("Cast", graph.add("Gather", table if is_exact else table.half(), "pieces"), to=TensorProto.FLOAT)
     states = graph.add("Add", states, graph.add("Gather", tags, "tags"))
     first = graph.add("Slice", places[None], torch.tensor([0]), graph.add("Shape", "pieces"), torch.tensor([1]))
     norm = embeddings.LayerNorm
@@ -93,30 +135,27 @@ def encoder_graph(backbone: Any, tags: Tensor) -> OnnxGraph:
 
 def _layer(graph: _Builder, states: str, modules: list[Any], heads: int) -> str:
     *projections, output, norm, wider, narrower, last_norm = modules
-    weight = torch.cat([projection.weight for projection in projections]).T
-    bias = torch.cat([projection.bias for projection in projections])
-    attended = graph.add("Attention", states, weight, bias, domain=_FUSED, num_heads=heads)
+    attended = graph.add("MultiHeadAttention", *graph.dense(states, *projections), domain=_FUSED, num_heads=heads)
     states = graph.residual(states, attended, output, norm)
-    inner = graph.add("BiasGelu", graph.add("MatMul", states, wider.weight.T), wider.bias, domain=_FUSED)
+    inner = graph.add("BiasGelu", graph.product(states, wider), wider.bias, domain=_FUSED)
     return graph.residual(states, inner, narrower, last_norm)
 
 
-def in_int8(graph: OnnxGraph) -> OnnxGraph:
-    """Each column of a weight gets its own scale. Weights take 7 bits, or processors without VNNI would overflow."""
-    onnx_runtime()
-    from onnxruntime.quantization import quantize_dynamic
+@torch.no_grad()
+def _input_peaks(backbone: Any, texts: Iterable[Sequence[int]]) -> dict[nn.Module, Tensor]:
+    """Give the greatest size that each input of each linear layer reaches, on the pieces of some texts."""
+    peaks: dict[nn.Module, Tensor] = {}
 
-    # It advises optimising the graph first, which is fused already.
-    with without_logged_warnings(), tempfile.TemporaryDirectory() as scratch:
-        quantize_dynamic(
-            onnx.load_from_string(graph.content),
-            file := Path(scratch, "int8.onnx"),
-            ["MatMul", "Attention"],
-            per_channel=True,
-            reduce_range=True,
-            extra_options={"DefaultTensorType": TensorProto.FLOAT},
-        )
-        return OnnxGraph(file.read_bytes())
+    def note(layer: nn.Module, inputs: Sequence[Tensor]) -> None:
+        peak = inputs[0].flatten(0, -2).abs().amax(dim=0)
+        peaks[layer] = torch.maximum(peak, peaks.get(layer, peak))
+
+    with ExitStack() as hooks:
+        for layer in (module for module in backbone.modules() if isinstance(module, nn.Linear)):
+            hooks.enter_context(layer.register_forward_pre_hook(note))
+        for pieces in texts:
+            backbone(input_ids=torch.tensor([pieces]))
+    return peaks
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from trainables.data.tensors import Features
-from trainables.encoders.transformer import TransformerConfig, TransformerEncoder, pool
+from trainables.encoders.transformer import pool
 from trainables.features.backbones import Backbone
-from trainables.features.pieces import HEAD, TAIL
+from trainables.features.pieces import HEAD, TAIL, PieceFeaturizer
 from trainables.models.base import Model
 from trainables.models.classifier.head import Head
 from trainables.models.classifier.on_torch import TorchClassifier
@@ -23,14 +23,17 @@ from trainables.models.classifier.predictor import Predictor
 from trainables.models.extractor.entity_pairs import FACT_FEATURES
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.linking import LINK_FEATURES
-from trainables.models.extractor.network import Labels
+from trainables.models.extractor.network import Labels, Network
+from trainables.models.extractor.scorers import WIDTH
 from trainables.models.onnx.classifier import ABOUT, HEADS, POOLING
-from trainables.models.onnx.encoder import encoder_graph, in_int8, traced
-from trainables.models.onnx.extractor import OnnxNetwork, steps_of
+from trainables.models.onnx.comparison import built_in_sentences
+from trainables.models.onnx.encoder import Arithmetic, encoder_graph, traced
+from trainables.models.onnx.extractor import over_graphs, steps_of
 from trainables.support.errors import InputError
 from trainables.support.onnx_runtime import OnnxGraph
 
 _WORDS = 20  # of the made-up input from which a graph is traced
+_CALIBRATED_ON = 24  # sentences
 
 
 def check_exportable(model: Model) -> None:
@@ -48,26 +51,29 @@ def check_exportable(model: Model) -> None:
 
 def write_exported(model: Model, folder: Path, int8: bool) -> None:
     writers: dict[str, Callable[..., None]] = {"classifier": _write_classifier, "extractor": _write_extractor}
-    writers[model.kind](model, folder, int8)
+    writers[model.kind](model, folder, "int8" if int8 else "float32")
 
 
-def _write_classifier(model: TorchClassifier, folder: Path, int8: bool) -> None:
-    encoder, config = model.method.get_submodule("encoder"), model.config.encoder
-    assert isinstance(encoder, TransformerEncoder) and isinstance(config, TransformerConfig)
-    roles = encoder.roles if config.marks else torch.zeros(HEAD + TAIL + 1, encoder.name_width)
-    backbone = _exported_backbone(model.pretrained, encoder_graph(encoder.backbone, roles), int8)
-    exported = replace(model, method=model.config.build(backbone).eval(), pretrained=backbone)
+def exported_backbone(model: Any, arithmetic: Arithmetic) -> Backbone:
+    if isinstance(model, Extractor):
+        network, tags = model.torch_network.backbone, model.torch_network.cases
+    else:
+        network = (encoder := model.method.encoder).backbone
+        tags = encoder.roles if encoder.config.marks else torch.zeros(HEAD + TAIL + 1, encoder.name_width)
+    pretrained: Any = model.pretrained
+    splitter = PieceFeaturizer(pretrained.tokenizer, _WORDS, False).splitter
+    longest = pretrained.architecture.get("max_position_embeddings", 512) - 2
+    texts = (splitter.encode(text).ids[:longest] for text in built_in_sentences()[:_CALIBRATED_ON])
+    return replace(pretrained.without_weights(), graph=encoder_graph(network, tags, arithmetic, texts))
+
+
+def _write_classifier(model: TorchClassifier, folder: Path, arithmetic: Arithmetic) -> None:
     if model.relations:
-        _write_heads(model, encoder, folder)
-        exported = exported.with_head(model.state)
-    exported.write(folder)
+        _write_heads(model, model.method.encoder, folder)
+    model.over(exported_backbone(model, arithmetic)).write(folder)
 
 
-def _exported_backbone(backbone: Any, graph: OnnxGraph, int8: bool) -> Backbone:
-    return replace(backbone.without_weights(), graph=in_int8(graph) if int8 else graph)
-
-
-def _write_heads(model: TorchClassifier, encoder: TransformerEncoder, folder: Path) -> None:
+def _write_heads(model: TorchClassifier, encoder: Any, folder: Path) -> None:
     def pooled(states: Tensor, roles: Tensor) -> Tensor:
         arrays = {"pieces": roles[None], "roles": roles[None], "length": torch.ones_like(roles).sum()[None]}
         return pool(states, Features(arrays), encoder.config.pooling)
@@ -104,35 +110,42 @@ def _head_graph(predictor: Predictor, head: Head | None, width: int) -> OnnxGrap
     return traced(probabilities, torch.ones(1, width), features, possible.bool())
 
 
-@torch.no_grad()
-def _write_extractor(model: Extractor, folder: Path, int8: bool) -> None:
-    network = model.torch_network
-    labels = Labels(*(vectors.detach() for vectors in network.labels()))
-    backbone = _exported_backbone(model.pretrained, encoder_graph(network.backbone, network.cases), int8)
+def _write_extractor(model: Extractor, folder: Path, arithmetic: Arithmetic) -> None:
+    over_graphs(model, exported_backbone(model, arithmetic), scorer_graphs(model.torch_network)).write(folder)
 
-    def spans(states: Tensor, means: Tensor) -> tuple[Tensor, ...]:
+
+@torch.no_grad()
+def scorer_graphs(network: Network) -> dict[str, OnnxGraph]:
+    """Each graph's first three inputs are the `Labels`, so the same graphs serve for any table of relations."""
+
+    def spans(labels: Labels, states: Tensor, means: Tensor) -> tuple[Tensor, ...]:
         for_spans, for_pairs = network.for_scorers(means @ states)
         return for_pairs, *network.spans(for_spans, labels.types, labels.background)
 
-    pack = torch.zeros(_WORDS + 2, network.width), torch.zeros(_WORDS, _WORDS + 2)
-    words, table, _ = spans(*pack)
+    def run(step: str, *inputs: Tensor) -> Any:
+        return (spans if step == "spans" else getattr(network, step))(Labels(*inputs[:3]), *inputs[3:])
+
     # The sizes of these examples all differ, or the exporter would take two of them to be always the same.
     places, entities, pairs = torch.tensor([[0, 1], [2, 4], [5, 6], [7, 9], [9, 10]]), 3, 11
-    mentions, size, types = (words.contiguous(), table, places), len(places), len(labels.types)
+    types, relations, background = 7, 9, 13
+    labels = Labels(*(torch.zeros(rows, WIDTH) for rows in (types, relations, background)))
+    pack = torch.zeros(_WORDS + 2, network.width), torch.zeros(_WORDS, _WORDS + 2)
+    words, table, _ = spans(labels, *pack)
+    mentions, size = (words.contiguous(), table, places), len(places)
     members, cells = torch.ones(entities, size), torch.zeros(pairs, dtype=torch.long)
     links = torch.zeros(len(LINK_FEATURES), size, size, dtype=torch.long)
     features = torch.zeros(len(FACT_FEATURES), entities, entities, dtype=torch.long)
-    stated = torch.zeros(pairs, len(labels.relations)), torch.zeros(pairs, table.shape[2])
-    more: dict[str, tuple[tuple[Tensor, ...], list[list[int]]]] = {  # inputs, and their dimensions that may vary
-        "relate": ((torch.zeros(size, types),), [[0]]),
-        "link": ((links,), [[1, 2]]),
+    stated = torch.zeros(pairs, relations), torch.zeros(pairs, WIDTH)
+    examples: dict[str, tuple[tuple[Tensor, ...], list[list[int]]]] = {  # inputs, and their dimensions that may vary
+        "spans": (pack, [[0], [0, 1]]),
+        "relate": ((*mentions, torch.zeros(size, types)), [[0], [0], [0], [0, 1]]),
+        "link": ((*mentions, links), [[0], [0], [0], [1, 2]]),
         "reason": (
-            (torch.zeros(entities, types), members, features, cells, *stated),
-            [[0], [0, 1], [1, 2], *[[0]] * 3],
+            (*mentions, torch.zeros(entities, types), members, features, cells, *stated),
+            [[0], [0], [0], [0, 1], [0, 1], [1, 2], [0], [0, 1], [0]],
         ),
     }
-    graphs = {"spans": traced(spans, *pack, varying=([0], [0, 1]))}
-    for step in steps_of(network.schema)[1:]:
-        inputs, varying = more[step]
-        graphs[step] = traced(partial(getattr(network, step), labels), *mentions, *inputs, varying=[[0]] * 3 + varying)
-    replace(model, network=OnnxNetwork(backbone, network.schema, graphs), pretrained=backbone).write(folder)
+    return {
+        step: traced(partial(run, step), *labels, *examples[step][0], varying=[[0]] * 3 + examples[step][1])
+        for step in steps_of(network.schema)
+    }

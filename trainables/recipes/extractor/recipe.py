@@ -35,6 +35,7 @@ from trainables.training.config import Config
 log = logging.getLogger(__name__)
 
 MAX_PIECES = 400_000  # that the folds and the final run see together at the defaults, unless two passes are more
+_PASSES_OVER_DECISIONS = 8  # more only learn them by heart
 # A few sentences are soon learnt by heart, and so are documents, which repeat their facts. These then apply.
 _FOR_FEW = {
     "extractor.replaced": 0.2,
@@ -144,6 +145,8 @@ class ExtractorRecipe(SupervisedRecipe):
         sentences = sum(len(example.passages) for example in examples) / len(examples)
         is_few = self.task.texts.has_facts or len(self.task.texts.sentences) < MANY
         changes: dict[str, float] = dict(_FOR_FEW) if is_few else {}
+        if self.task.texts.is_reviewed:
+            changes["extractor.passes"] = _PASSES_OVER_DECISIONS
         if sentences >= 2:
             changes["extractor.batch"] = setup.workers * max(1, round(usual / sentences / setup.workers))
         return self.with_settings({key: value for key, value in changes.items() if key not in setup.changes})

@@ -2,11 +2,9 @@
 
 import asyncio
 import json
-import logging
 import shutil
 import subprocess
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -24,6 +22,7 @@ from trainables.server.workbench.correcting import Offset
 from trainables.server.workbench.jobs import Job
 from trainables.support.errors import InputError, count, quote
 from trainables.support.files import scratch_folder, write_file
+from trainables.support.messages import caught_messages
 
 Rows = Annotated[list[dict[str, Any]], Body(embed=True)]
 _FILES_AT_A_TIME = 1000  # since a command's length has a limit
@@ -82,9 +81,13 @@ def routes(bench: Workbench) -> APIRouter:
 
     @router.post("/try")
     def try_relations(rows: Rows, text: Annotated[str, Body(max_length=MAX_CHARACTERS)]) -> Any:
-        with _warnings() as warnings:
+        with caught_messages() as warnings:
             model = bench.model(_checked(rows) if rows else None)
-        return {"triples": model.extract([text]), "warnings": warnings, "types": model.types}
+        return {
+            "triples": model.extract([text]),
+            "warnings": [one.getMessage() for one in warnings],
+            "types": model.types,
+        }
 
     @router.post("/learn")
     def learn(back: Annotated[bool, Body(embed=True)] = False) -> Any:
@@ -129,20 +132,3 @@ def _about(graph: Graph, job: Job) -> dict[str, Any]:
     done = graph.database.one(query, json.dumps(job.files)) if job.is_open else 0
     told = {name: getattr(job, name) for name in ("number", "title", "state", "lines", "result")}
     return told | {"files": len(job.files), "files_done": done}
-
-
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """Collect what the model says of a table of relations."""
-
-    def keep(record: logging.LogRecord) -> bool:
-        found.append(record.getMessage())
-        return False
-
-    found, handler, logger = list[str](), logging.Handler(logging.WARNING), logging.getLogger("trainables.models")
-    handler.addFilter(keep)
-    logger.addHandler(handler)
-    try:
-        yield found
-    finally:
-        logger.removeHandler(handler)

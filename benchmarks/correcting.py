@@ -6,6 +6,7 @@ Every answer, every marked fact, every fact of a passage that is left standing, 
 each. The graph has documents of the training file, and the scores are on other documents.
 """
 
+import logging
 import random
 import tempfile
 import time
@@ -206,6 +207,7 @@ def main(
     part: Literal["dev", "test"] = "test",
     seed: int = 0,
 ) -> None:
+    logging.getLogger("trainables").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch, at_random(seed) if is_random else nullcontext():
         rows = table_of(name, Path(scratch))
         known, scored = documents_of(name, data, part, seed, [row["relation"] for row in rows])

@@ -215,7 +215,7 @@ def learn(
     home: options.Home = options.DEFAULT_HOME,
     as_json: options.Json = False,
 ) -> None:
-    """Train a model on a graph's decisions. If it is better, it takes over and reads the documents again."""
+    """Train a model on a graph's decisions. If it passes the gate, it takes over and reads the documents again."""
     from platform.search.preparing import gpus_by_default, parse_changes
     from platform.workflows import graph_learning
     from platform.workflows.train import Runner

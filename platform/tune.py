@@ -21,7 +21,11 @@ def tune(
     vectors: options.VectorSource = None,
     split: options.SplitName = None,
     trials: Annotated[
-        int | None, Option(min=1, help="Trials in all. Default: 16. With --resume, a larger number extends the search.")
+        int | None,
+        Option(
+            min=1,
+            help="Trials in all: by default 16 of a CNN, or else 8. With --resume, more extend the search.",
+        ),
     ] = None,
     steps: options.Steps = None,
     time: Annotated[

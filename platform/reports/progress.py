@@ -20,9 +20,18 @@ _STYLES = {"running": "", "complete": "green", "stopped": "dim", "failed": "red"
 @contextmanager
 def watching(search: SearchRecord, at_once: int) -> Iterator[Callable[[Trial], None]]:
     """Gives the function to call whenever a trial changes."""
+    has_estimate = False
+
+    def tell(trial: Trial) -> None:
+        nonlocal has_estimate
+        console.print(_line(search, trial))
+        if not has_estimate and (left := _search_left(search, list(search.trials.values()), at_once)):
+            console.print(f"Search time: about {clock(left)}, less if trials are stopped. See --trials and --time.")
+            has_estimate = True
+
     if not console.is_terminal:
         with heartbeat(lambda: console.print(_caption(search, list(search.trials.values()), at_once))):
-            yield lambda trial: console.print(_line(search, trial))
+            yield tell
         return
 
     def tell_failure(trial: Trial) -> None:

@@ -6,27 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from platform.reports.progress import describe_params
-from platform.tracking.records import Trial
+from platform.tracking.records import Payoff, Trial
 from platform.tracking.tags import Promotion
 from trainables.recipes.outcome import Outcome
 from trainables.training.history import best_validation
-
-
-@dataclass(frozen=True)
-class Payoff:
-    """The winner's gain in points over trial 0, which ran the defaults, with its 95% interval if it has one."""
-
-    gain: float
-    interval: tuple[float, float] | None
-    measured_on: str
-
-    def __str__(self) -> str:
-        if not self.interval:
-            return f"{self.gain:+.2f} points against the defaults ({self.measured_on})"
-        low, high = self.interval
-        verdict = "it paid" if low > 0 else "the defaults are better" if high < 0 else "within noise"
-        interval = f"95%: {low:+.2f} to {high:+.2f}"
-        return f"{self.gain:+.2f} points against the defaults: {verdict} ({interval}; {self.measured_on})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +22,7 @@ class Finished:
     config_file: Path
     ui_command: str
     payoff: Payoff | None  # None if trial 0 cannot be scored
+    averaged: list[int]  # the trials whose weights the model is the mean of, if there are several
 
 
 def summary_json(done: Finished) -> dict[str, Any]:
@@ -49,6 +33,7 @@ def summary_json(done: Finished) -> dict[str, Any]:
         "states": Counter(trial.state for trial in done.trials),
         "best": {
             "trial": done.winner.number,
+            "averaged": done.averaged,
             "params": done.winner.params,
             "val": result["val"],
             "objective": best_validation(done.winner.history).score,
@@ -69,9 +54,10 @@ def summary_json(done: Finished) -> dict[str, Any]:
 def summary_lines(done: Finished) -> list[str]:
     promotion = done.promotion
     alias = "champion" if "champion" in promotion.aliases else None
-    chosen = done.winner.history[-1].pooled and len(done.trials) > 1
+    chosen = done.winner.history[-1].pooled and done.winner.number + len(done.averaged) > 0
     return [
         f"Winner: trial {done.winner.number} of {done.name}, {describe_params(done.winner.params)}",
+        *[f"  The model averages the weights of trials {', '.join(map(str, done.averaged))}."] * bool(done.averaged),
         *(f"  {line}" for line in done.outcome.lines()),
         *(["  The same validation chose this trial, so its F1 is optimistic. Only a test file's is not."] * chosen),
         f"Gain:   {done.payoff or 'unknown, since trial 0, the defaults, left no result'}",

@@ -25,7 +25,6 @@ from trainables.training.checkpoints import check_storage
 from trainables.training.config import Config
 
 FORMAT = 3  # format 1 lacks the options of fine-tuning, and up to 2 `all_pairs` was off unless it was given
-DEFAULT_TRIALS = 16
 _RANGE = "the range of "
 _FOLD_HASHES = ("the data's hash", "the split's hash")
 
@@ -98,7 +97,8 @@ class Search:
         identity = uuid.uuid4().hex
         stem = re.sub(r"[^\w.-]+", "-", recipe.space.name, flags=re.ASCII)
         name = name or f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{identity[:4]}"
-        return cls(name, identity, request.anchored(), _definition(request, recipe.space, recipe.hashes))
+        budgeted = replace(request, trials=request.trials or recipe.default_trials)
+        return cls(name, identity, request.anchored(), _definition(budgeted, recipe.space, recipe.hashes))
 
     @classmethod
     def read(cls, home: Path, name: str) -> "Search":
@@ -205,7 +205,7 @@ def _definition(request: Request, space: Space, hashes: Mapping[str, str]) -> di
         "the space": space.name,
         **{name: digest[:16] for name, digest in hashes.items()},
         "the space file's hash": space.source and space.source.hash,
-        "--trials": request.trials or DEFAULT_TRIALS,
+        "--trials": request.trials,
         "--storage": request.anchored().storage,
         "--model-name": request.model_name,
     }

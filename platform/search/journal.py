@@ -13,11 +13,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from platform.tracking.records import MIN_TRIALS_FOR_IMPORTANCES, SearchRecord, State, Trial
 from search_spaces import Choice, Range, Space
+from trainables.evaluation.paired import paired_gain
 from trainables.support.files import reading
 from trainables.training.history import Validation, best_validation
 
 REDUCTION = 3  # one trial in this many goes on from a rung
 FIRST_RUNG = 1 / 8  # of a trial's validations
+EVIDENCE = 80  # percent: a trial is stopped only if this interval of its lag leaves out zero
 _STATES: dict[State, TrialState] = {
     "running": TrialState.RUNNING,
     "complete": TrialState.COMPLETE,
@@ -95,7 +97,7 @@ class Journal(SearchRecord):
         for count in range(len(known) + 1, len(merged) + 1):
             opened.set_user_attr(f"validation {count}", merged[count - 1].to_json())
             opened.report(best_validation(merged[:count]).score, count)
-            behind |= opened.should_prune()
+            behind |= opened.should_prune() and self._is_clearly_behind(merged[:count])
         if len(merged) > len(known):
             self._publish(replace(self.trials[number], history=merged))
         if len(merged) >= self.validations:
@@ -103,6 +105,13 @@ class Journal(SearchRecord):
         elif behind and number > 0:
             self.finish(number, "stopped", "behind at an ASHA rung")
         return self.trials[number]
+
+    def _is_clearly_behind(self, history: list[Validation]) -> bool:
+        """Compare it, part by part, with the trial that led at the same point. A rank alone may be noise."""
+        others = (trial.history[: len(history)] for trial in self.trials.values() if len(trial.history) >= len(history))
+        ours = best_validation(history)
+        leader = max(map(best_validation, others), key=lambda point: point.score, default=ours)
+        return not (ours.parts and leader.parts) or paired_gain(ours.parts, leader.parts, EVIDENCE)[2] < 0
 
     def finish(self, number: int, state: State, note: str = "") -> None:
         opened, trial = self._open.pop(number), replace(self.trials[number], state=state, note=note)

@@ -34,9 +34,8 @@ def run_trials(
                 journal.finish(number, "complete", "cut short by --time")
             elif number > 0:
                 journal.finish(number, "stopped", "cut short by --time")
-        winner = journal.winner
-        ended = [n for n in kept - {0} if journal.trials[n].state != "running"]  # the winner is compared with trial 0
-        for other in [n for n in ended if journal.trials[n] is not winner]:
+        losers = kept - {0, *(trial.number for trial in journal.finalists)}
+        for other in [n for n in losers if journal.trials[n].state != "running"]:
             checkpoints_of(storage, other).delete()
             kept.remove(other)
         return journal.trials[number].state == "running"

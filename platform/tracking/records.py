@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from trainables.evaluation.metrics import Score
+from trainables.recipes.choosing import FINALISTS
 from trainables.recipes.space import Space
 from trainables.training.history import Validation, best_validation
 
@@ -36,6 +37,25 @@ class Trial(RunRecord):
     params: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Payoff:
+    """The gain in points of a search's best candidate over trial 0, the defaults, and its 95% interval."""
+
+    gain: float
+    interval: Sequence[float] | None
+    measured_on: str
+
+    def __str__(self) -> str:
+        if not self.interval:
+            return f"{self.gain:+.2f} points against the defaults ({self.measured_on})"
+        low, high = self.interval
+        verdict = (
+            "it paid" if low > 0 else "within noise" if self.gain > 0 else "it did not pay, so they are the winner"
+        )
+        interval = f"95%: {low:+.2f} to {high:+.2f}"
+        return f"{self.gain:+.2f} points against the defaults: {verdict} ({interval}; {self.measured_on})"
+
+
 @dataclass(eq=False)
 class SearchRecord:
     """A search's trials so far, by number, out of a `budget` of them."""
@@ -43,6 +63,7 @@ class SearchRecord:
     space: Space
     budget: int
     trials: dict[int, Trial]
+    chosen: Sequence[int] = ()  # once it has ended: the winner, and any trials that it is averaged with
 
     @property
     def validations(self) -> int:
@@ -53,7 +74,12 @@ class SearchRecord:
         return "F1" if self.space.defaults.recipe else "accuracy"
 
     @property
-    def winner(self) -> Trial | None:
-        """The complete trial with the best score, or the first of equals."""
+    def finalists(self) -> list[Trial]:
+        """The complete trials with the best scores, the first of equals first, and trial 0 if it is complete."""
         complete = (trial for trial in self.trials.values() if trial.state == "complete")
-        return max(complete, key=lambda trial: (best_validation(trial.history).score, -trial.number), default=None)
+        ranked = sorted(complete, key=lambda trial: (-best_validation(trial.history).score, trial.number))
+        return [trial for place, trial in enumerate(ranked) if place < FINALISTS or trial.number == 0]
+
+    @property
+    def winner(self) -> Trial | None:
+        return self.trials[self.chosen[0]] if self.chosen else next(iter(self.finalists), None)

@@ -24,6 +24,7 @@ from platform.search.commands import commands
 from platform.search.definition import Search, search_folder
 from platform.search.journal import Journal, importances
 from platform.search.preparing import run_tags
+from platform.search.result import finished, result_of
 from platform.search.trials import checkpoints_of, run_trials
 from platform.tracking.fingerprint import RECORD, HashedData
 from platform.tracking.records import RunRecord, Trial
@@ -31,7 +32,6 @@ from platform.tracking.run_log import PARENT, RunLog
 from platform.tracking.store import NoStoreError, Store
 from platform.workflows.admission import Entry, admit, with_test_scores
 from platform.workflows.naming import check_kind, free_name, wanted_name
-from platform.workflows.payoff import payoff_of
 from platform.workflows.train import Runner
 from trainables.recipes.recipe import Recipe
 from trainables.support.errors import InputError, RunError
@@ -97,32 +97,36 @@ def run_search(
             start_ray()  # so that one worker does all the scoring, even if no trial was left to run
         elif not (recipe.final_run and placement.workers > 1):  # or the final run needs Ray too
             ray_stack.close()
-        winner = _winner(journal)
+        _check_finished(journal)
         run_log.flush()
-        log.info("Scoring and registering trial %d", winner.number)
+        log.info("Scoring the leading trials")
         stack.enter_context(where_trials_run(placement))
-        config, checkpoint = recipe.space.trial(winner.params), checkpoints_of(storage, winner.number).load()
-        if checkpoint is None:
-            raise RunError(f"The checkpoints of the winner, trial {winner.number}, are missing from {storage}.")
-        write_file(best := folder / "best.json", config.to_json())
+        journal.chosen = (result := result_of(recipe, journal, folder, storage)).trials
+        winner, averaged = journal.trials[result.trials[0]], result.trials if result.trials[1:] else []
+        log.info("Scoring and registering %s", _made_of(journal))
+        members = [finished(recipe, journal, storage, number) for number in result.trials]
+        write_file(best := folder / "best.json", members[0].config.to_json())
         runner = Runner(placement.workers, placement.gpus_per_worker, None, home, request.storage, on_a_cluster)
-        outcome = recipe.conclude(config, checkpoint, runner.weights)
-        payoff = payoff_of(recipe, journal, outcome, folder, storage)
-        for trial in journal.trials.values():
-            if trial is not winner:
-                checkpoints_of(storage, trial.number).delete()
+        outcome = recipe.conclude_average(members, runner.weights)
+        for number in journal.trials.keys() - {0, *result.trials}:  # an extended search meets the defaults again
+            checkpoints_of(storage, number).delete()
         tags = {RECORD: data.fingerprint.to_tag(), "search": search.name, "space": recipe.space.name}
+        tags |= {"averaged": ",".join(map(str, averaged))} if averaged else {}
         with store.lock():  # another command may have taken the name while the trials ran
             outcome = with_test_scores(store, name := choose_name(), outcome, recipe.test)
             scored = _with_settings(replace(winner, scores=outcome.episode_scores, metrics=outcome.metrics()), recipe)
-            for key in (PARENT, str(winner.number)):
-                run_log.add_result(key, scored, {"winner": str(winner.number)}, best)
+            own = "+".join(map(str, result.trials))
+            if averaged:  # a run of its own holds its model, so that the winner's may hold another later
+                run_log.add(own, f"average-{own}", replace(scored, history=[]))
+                run_log.flush()
+            for key in (PARENT, own):
+                run_log.add_result(key, scored, {"winner": own}, best)
             about = partial(with_search, search, journal, recipe.objective, best)
-            run_id, for_review = run_log.run_ids[str(winner.number)], request.promote == "review"
+            run_id, for_review = run_log.run_ids[own], request.promote == "review"
             promotion = admit(store, name, Entry(outcome, run_id, about, tags, for_review, extended))
         log.info("Registered %s: %s", promotion.uri, promotion.verdict)
     trials = [*journal.trials.values()]
-    return Finished(search.name, trials, winner, outcome, promotion, best, store.ui_command(), payoff)
+    return Finished(search.name, trials, winner, outcome, promotion, best, store.ui_command(), result.payoff, averaged)
 
 
 def with_search(search: Search, journal: Journal, objective: str, config_file: Path, review: Review) -> Review:
@@ -132,7 +136,7 @@ def with_search(search: Search, journal: Journal, objective: str, config_file: P
     except Exception as error:  # the rest of the page is worth having
         log.warning("The review page goes without the search's importances: %r", error)
         shares = None
-    facts = {"Search": f"{search.name}, trial {_winner(journal).number}", **review.facts}
+    facts = {"Search": f"{search.name}, {_made_of(journal)}", **review.facts}
     again = commands(search, len(journal.trials), config_file)
     return replace(review, commands=again, facts=facts, search=journal, objective=objective, importances=shares)
 
@@ -164,12 +168,15 @@ def _with_settings(trial: Trial, recipe: Recipe) -> Trial:
     return replace(trial, settings=recipe.space.trial(trial.params).in_effect())
 
 
-def _winner(journal: Journal) -> Trial:
+def _made_of(journal: Journal) -> str:
+    return ("the average of trials " if journal.chosen[1:] else "trial ") + ", ".join(map(str, journal.chosen))
+
+
+def _check_finished(journal: Journal) -> None:
     if not journal.winner:
         failed = [trial for trial in journal.trials.values() if trial.state == "failed"]
         count = f"{len(failed)} of {len(journal.trials)}"
         raise _NoWinnerError(f"No trial finished, and {count} failed. Trial {failed[0].number}: {failed[0].note}")
-    return journal.winner
 
 
 class _NoWinnerError(RunError):

@@ -58,11 +58,11 @@ def test_a_better_model_takes_over_and_going_back_is_one_step(command, graph, tm
     assert relations(moved / "g.db") == before
 
 
-def test_a_model_that_is_no_better_changes_nothing(command, graph):
+def test_a_model_that_does_worse_changes_nothing(command, graph):
     with Graph(graph) as opened:
         for fact in opened.database.column("select id from facts limit 24"):
             opened.accept(fact)
-    before, done = relations(graph), command("graph", "learn", graph, "--set", "extractor.passes=1")
+    before, done = relations(graph), command("graph", "learn", graph, "--set", "optimizer.lr=0.3")
     assert "the old one stays" in done.stdout and relations(graph) == before and not files_folder(graph).exists()
 
 

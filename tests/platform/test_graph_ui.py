@@ -67,7 +67,7 @@ def test_from_no_graph_to_facts_with_no_terminal(tmp_path):
         page.value("confirm = () => true")
         page.click("Remove")
         page.shows("0 documents", "#counts", seconds=60)
-    assert not (tmp_path / "new.db.files" / "documents" / "note.txt").exists() and note.exists()
+    assert not [*(tmp_path / "new.db.files" / "documents").iterdir()] and note.exists()
 
 
 @needs_chromium

@@ -8,6 +8,7 @@ import numpy as np
 
 from trainables.evaluation.f1 import RelationScores
 from trainables.evaluation.metrics import Score, Z, mean_accuracy
+from trainables.evaluation.paired import paired_gain, parts_of_accuracy
 
 
 class RelationChange(NamedTuple):
@@ -103,10 +104,5 @@ def _influence(counts: np.ndarray) -> np.ndarray:
 
 def gain_on_episodes(ours: list[Score], theirs: list[Score]) -> tuple[float, float, float]:
     """Give the gain and its 95% interval over relations, whose draw moves a result far more than that of episodes."""
-    gains: dict[str, list[float]] = {}
-    for our, their in zip(ours, theirs, strict=True):
-        for relation, accuracy in our.by_relation.items():
-            gains.setdefault(relation, []).append(accuracy - their.by_relation[relation])
-    means = [np.mean(values) for values in gains.values()]
-    low, high = np.percentile(np.random.default_rng(0).choice(means, (10_000, len(means))).mean(axis=1), [2.5, 97.5])
-    return mean_accuracy(ours)[0] - mean_accuracy(theirs)[0], float(low), float(high)
+    _, low, high = paired_gain(parts_of_accuracy(ours), parts_of_accuracy(theirs))
+    return mean_accuracy(ours)[0] - mean_accuracy(theirs)[0], low, high

@@ -2,7 +2,7 @@
 
 import random
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -79,7 +79,7 @@ class Pool:
             for window in scorer.reader.windows(Document(self.texts[key].text, "", (*sorted(own),), (), (sentence,)))
             if window.mentions
         ]
-        alone, pairs = {}, {}
+        alone, pairs = dict[Hashable, np.ndarray](), dict[Hashable, np.ndarray]()
         for batch in batched(windows, 64):
             readings = scorer.read([[window.passage.words] for _, window in batch])
             for (key, window), (logs, words, spans) in zip(batch, readings, strict=True):

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from trainables.evaluation.paired import parts_of_f1
 from trainables.evaluation.scores import Scores
 from trainables.methods.base import Weights
 from trainables.training.checkpoints import Checkpoint, Checkpoints
@@ -33,8 +34,10 @@ class CrossValidation(ABC):
     ) -> tuple[Checkpoint, Scores]:
         """Answer what a fold holds out. Give those answers after the `earlier` ones, and the scores of them all."""
 
-    def cross_validate(self, config: Config, worker: Worker, checkpoints: Checkpoints | None = None) -> Checkpoint:
-        """Run the folds that the newest checkpoint lacks."""
+    def cross_validate(
+        self, config: Config, worker: Worker, checkpoints: Checkpoints | None = None, given: Sequence[Weights] = ()
+    ) -> Checkpoint:
+        """Run the folds that the newest checkpoint lacks. Where weights are `given`, nothing is trained."""
         state = (checkpoints and checkpoints.load()) or Checkpoint([], {}, {})
         if history := state.history:
             worker.report(history)
@@ -42,15 +45,19 @@ class CrossValidation(ABC):
         started = time.perf_counter() - seconds
         for fold in range(len(history), len(self.folds)):
             (run, task), learned, metrics = self.run(config, self.folds[fold]), None, {}
-            if len(task.order):
+            if given:
+                learned = given[fold]
+            elif len(task.order):
                 trained = train(run, task, lambda history: None, None, worker.group, worker.device)
                 learned, metrics = trained.latest, trained.history[-1].metrics
             answers, scores = self.answer(run, task, learned, fold, state, worker.device)
             f1, seen = scores.summary, seen + len(task.order)
             metrics = metrics | {FOLDS: fold + 1.0, "precision": f1.precision, "recall": f1.recall}
             clock = fold + 1, seen, time.perf_counter() - started, time.time()
-            history = [*history, Validation(*clock, f1.f1, (f1.high - f1.low) / 2, metrics)]
-            state = replace(answers, history=history)
+            history = [*history, Validation(*clock, f1.f1, (f1.high - f1.low) / 2, metrics, parts_of_f1(scores.scores))]
+            has_all = checkpoints and len(state.folds) == fold
+            kept = [*state.folds, {name: one.clone() for name, one in learned.items()}] if learned and has_all else []
+            state = replace(answers, history=history, folds=kept)
             if checkpoints and worker.group.rank == 0:
                 checkpoints.save(state)
             worker.report(history)

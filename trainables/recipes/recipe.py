@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from trainables.data.corpus import Corpus
 from trainables.data.splits import Split, choose_split
-from trainables.evaluation.metrics import Score
 from trainables.formats.readers.columns import Columns
 from trainables.formats.sources import load_corpus
 from trainables.methods.base import Weights
 from trainables.models.loading import load_folder
 from trainables.models.storage import ModelKind
+from trainables.recipes.choosing import Finished, Measured
 from trainables.recipes.outcome import Outcome
 from trainables.recipes.space import Space
 from trainables.support.errors import InputError
@@ -92,6 +92,7 @@ class Recipe(ABC):
     final_run: ClassVar = 0.0  # the length of the training in `conclude`, as a multiple of one validation's
     continues_start: ClassVar = True  # its model may replace the one that it started from
     searches_starts: ClassVar = True  # a search of it takes `--from`
+    deciding_data: ClassVar[str]  # where a search's challenger meets the defaults
 
     space: Space
     task: Any  # a `TaskOrFolds`
@@ -110,6 +111,11 @@ class Recipe(ABC):
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
         return replace(self, space=replace(self.space, defaults=self.space.defaults.set(changes)))
+
+    @property
+    def default_trials(self) -> int:
+        """A transformer's trial takes minutes, and folds cannot tell many trials apart."""
+        return 8 if self.space.defaults.recipe or self.space.defaults.encoder.kind != "cnn" else 16
 
     def pinned(self) -> Self:
         """Add the settings that let a search resume after a model on the hub has changed."""
@@ -146,6 +152,10 @@ class Recipe(ABC):
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> Outcome:
         """Make the model from a finished run's checkpoint."""
 
-    def gate_scores(self, config: Config, checkpoint: Checkpoint) -> list[Score]:
-        """Score a run on sentences that had no part in choosing it, if the recipe keeps some back."""
-        return []
+    @abstractmethod
+    def measure(self, trials: Sequence[Finished]) -> Measured:
+        """Score the average of these trials' weights, for a search to choose by."""
+
+    @abstractmethod
+    def conclude_average(self, trials: Sequence[Finished], train: Train) -> Outcome:
+        """Make the model from the average of these trials' weights. It has the settings of the first."""

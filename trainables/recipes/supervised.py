@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -16,10 +16,11 @@ from trainables.evaluation.scores import Scores
 from trainables.methods.base import Weights
 from trainables.methods.embedder import CPU
 from trainables.models.storage import ModelKind
+from trainables.recipes.choosing import Finished, Measured, averaged
 from trainables.recipes.cross_validation import CrossValidation
 from trainables.recipes.outcome import Outcome
-from trainables.recipes.recipe import DataOptions, Recipe, Setup
-from trainables.recipes.space import Choice, Space
+from trainables.recipes.recipe import DataOptions, Recipe, Setup, Train
+from trainables.recipes.space import Choice, Range, Space
 from trainables.support.errors import InputError, some
 from trainables.support.offload import offload
 from trainables.support.progress import clock
@@ -31,6 +32,7 @@ from trainables.training.loop import Worker
 log = logging.getLogger(__name__)
 
 FULL_RATE = 0.02  # `optimizer.backbone_factor` for a transformer's own weights, which need smaller steps than adapters
+_MAX_LONGER = 3  # times the default passes over this data, that a trial may take
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,7 @@ class SupervisedRecipe(Recipe):
 
     kind: ClassVar[ModelKind]
     final_run: ClassVar = 1.5
+    deciding_data: ClassVar = "each half of the held-out data, for the best on the other half"
 
     name: str  # of the data
 
@@ -111,6 +114,10 @@ class SupervisedRecipe(Recipe):
         if passes < usual and key not in changes:
             log.info("%s is %d in place of %d: there are many examples.", key, passes, usual)
             recipe = recipe.with_settings({key: passes})
+        if isinstance(span := recipe.space.ranges.get(key), Range):
+            most = min(span.high, _MAX_LONGER * recipe.space.defaults.flat()[key])
+            ranges = {**recipe.space.ranges, key: replace(span, high=max(span.low, most))}
+            recipe = replace(recipe, space=replace(recipe.space, ranges=ranges))
         return recipe
 
     @classmethod
@@ -168,6 +175,21 @@ class SupervisedRecipe(Recipe):
         left = point.seconds / point.step * (folds - point.step + self.final_run)
         return f"fold {point.step} of {folds}: F1 {point.score:.1f} so far, about {clock(left)} left in all"
 
+    def measure(self, trials: Sequence[Finished]) -> Measured:
+        parts = (self._averaged(trials) if trials[1:] else trials[0].checkpoint).history[-1].parts
+        return Measured(parts, [(parts[::2], parts[1::2]), (parts[1::2], parts[::2])])
+
+    def conclude_average(self, trials: Sequence[Finished], train: Train) -> Outcome:
+        """Each trial's settings train on all the data, and those weights are averaged as the folds' were."""
+        if len(trials) == 1:
+            return self.conclude(*trials[0], train)
+        runs = (train(*self.task.run(trial.config)) for trial in trials)
+        return self.conclude(trials[0].config, self._averaged(trials), lambda *_: averaged([*runs]))
+
+    def _averaged(self, trials: Sequence[Finished]) -> Checkpoint:
+        each_fold = zip(*(trial.checkpoint.folds for trial in trials), strict=True)
+        return offload(_validate, trials[0].config, self.task, [*map(averaged, each_fold)])
+
     def untrained(self, config: Config) -> list[tuple[Config, Checkpoint]]:
         """Validate each starting model on the same folds, with no training."""
         assert config.recipe
@@ -176,5 +198,5 @@ class SupervisedRecipe(Recipe):
         return [(one, offload(_validate, one, self.task)) for one in configs]
 
 
-def _validate(device: str | None, config: Config, folds: CrossValidation) -> Checkpoint:
-    return folds.cross_validate(config, Worker(lambda history: None, torch.device(device or CPU)))
+def _validate(device: str | None, config: Config, folds: CrossValidation, given: Sequence[Weights] = ()) -> Checkpoint:
+    return folds.cross_validate(config, Worker(lambda history: None, torch.device(device or CPU)), given=given)

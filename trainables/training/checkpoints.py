@@ -21,7 +21,7 @@ from trainables.training.history import Validation
 
 log = logging.getLogger(__name__)
 
-FORMAT = 3  # format 1 has no checksum, and up to 2 there is no `halfway`
+FORMAT = 3  # format 1 has no checksum, and up to 2 there are no `halfway` and `folds`
 _ANSWERS = ("found", "halfway")  # each is a tensor that holds JSON
 
 
@@ -35,6 +35,7 @@ class Checkpoint:
     moments: Weights = field(default_factory=dict)  # the optimizer's, while the run has steps left
     found: Sequence[Document] = ()  # what cross-validation has found so far in held-out documents
     halfway: Sequence[Document] = ()  # the same, by weights halfway between the start's and the trained ones
+    folds: Sequence[Weights] = ()  # what the run of each fold has learnt, if a search may average it with others
 
 
 def open_storage(location: str) -> tuple[fs.FileSystem, str]:
@@ -74,6 +75,8 @@ class Checkpoints:
         tensors = {name: frombuffer(bytearray(text.encode()), dtype=uint8) for name, text in texts.items()}
         for part in ("latest", "moments") if checkpoint.best is checkpoint.latest else ("latest", "moments", "best"):
             tensors |= {f"{part}/{name}": tensor for name, tensor in getattr(checkpoint, part).items()}
+        for number, weights in enumerate(checkpoint.folds):
+            tensors |= {f"fold {number}/{name}": tensor for name, tensor in weights.items()}
         tensors[CHECKSUM] = from_numpy(array_checksum({name: tensor.numpy() for name, tensor in tensors.items()}))
         path = f"{self.folder}/{checkpoint.history[-1].step:09}.safetensors"
         try:
@@ -105,15 +108,18 @@ class Checkpoints:
                 continue
             stored = [tensors.pop(f"latest/{name}", None) for name in _ANSWERS]
             answers = (json.loads(b"[]" if one is None else one.numpy().tobytes()) for one in stored)
-            latest, best, moments = (
+            folds = len({name.partition("/")[0] for name in tensors if name.startswith("fold ")})
+            latest, best, moments, *each = (
                 {name.removeprefix(part): tensor for name, tensor in tensors.items() if name.startswith(part)}
-                for part in ("latest/", "best/", "moments/")
+                for part in ("latest/", "best/", "moments/", *(f"fold {number}/" for number in range(folds)))
             )
             history = [*map(Validation.from_json, record["history"])]
-            return Checkpoint(
-                history, latest, best or latest, moments, *([*map(document_from_json, one)] for one in answers)
-            )
+            found, halfway = ([*map(document_from_json, one)] for one in answers)
+            return Checkpoint(history, latest, best or latest, moments, found, halfway, each)
         return None
+
+    def exists(self) -> bool:
+        return bool(self._paths())
 
     def delete(self) -> None:
         with contextlib.suppress(OSError):  # it may be gone, or the workers of a stopped trial may still be writing

@@ -1,7 +1,7 @@
 """What a run has measured so far. It is plain data, so reports read it without torch."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 FOLDS = "folds"  # the metric that counts them
@@ -20,6 +20,7 @@ class Validation:
     score: float  # the objective in percent: accuracy on episodes, or F1 on folds
     ci95: float
     metrics: dict[str, float]
+    parts: Sequence[Sequence[float]] = field(default_factory=list)  # of the score, for `paired_gain`
 
     def to_json(self) -> dict[str, Any]:
         """Stored runs call the score `accuracy`."""

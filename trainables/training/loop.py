@@ -74,7 +74,8 @@ def train(
         means, done = step.take_means(stop - done), stop
         measured = task.validate(method, config, group)
         clock = done, done * config.episodes.sentences, time.perf_counter() - started, time.time()
-        history = [*history, Validation(*clock, measured.score, measured.ci95, means | measured.metrics | faults)]
+        metrics = means | measured.metrics | faults
+        history = [*history, Validation(*clock, measured.score, measured.ci95, metrics, measured.parts)]
         _check_health(config, history, measured)
         latest = method.learned()
         best = state.best if state and best_validation(history).step < done else latest

@@ -13,6 +13,7 @@ from trainables.data.rng import EpisodeRng
 from trainables.data.tensors import Texts
 from trainables.evaluation.episodic import Evaluator
 from trainables.evaluation.metrics import mean_accuracy
+from trainables.evaluation.paired import Parts, parts_of_accuracy
 from trainables.features.base import Pretrained
 from trainables.methods.base import Method, Trainable, Weights
 from trainables.methods.embedder import Embedder
@@ -30,6 +31,7 @@ class Measurement:
     metrics: dict[str, float]  # more figures to log
     chance: float  # the objective of a model that guesses
     sameness: float  # the share of answers that are alike: 1 after a collapse, NaN after a NaN
+    parts: Parts = field(default_factory=list)
 
 
 class Task(ABC):
@@ -107,4 +109,4 @@ class EpisodicTask(MethodTask):
         scores = Evaluator(embedder, self.texts, self.select, group).scores(evaluation, evaluation.episodes)
         metrics = {score.key: score.accuracy for score in scores} | {f"{s.key}_ci95": s.ci95 for s in scores}
         chance, sameness = sum(100 / s.way for s in scores) / len(scores), torch.tensor([s.sameness for s in scores])
-        return Measurement(*mean_accuracy(scores), metrics, chance, float(sameness.min()))
+        return Measurement(*mean_accuracy(scores), metrics, chance, float(sameness.min()), parts_of_accuracy(scores))

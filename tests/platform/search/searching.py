@@ -86,10 +86,12 @@ def client_of(home):
 
 
 def runs_of(client, search):
-    """The parent run, and the children in order."""
+    """The parent run, and those of the trials in order."""
     runs = client.search_runs([client.get_experiment_by_name("relatune").experiment_id], f"tags.search = '{search}'")
     (parent,) = (run for run in runs if "trial" not in run.data.tags)
-    children = sorted((run for run in runs if run is not parent), key=lambda run: int(run.data.tags["trial"]))
+    children = sorted(
+        (run for run in runs if run.data.tags.get("trial", "").isdigit()), key=lambda run: int(run.data.tags["trial"])
+    )
     assert all(run.data.tags["mlflow.parentRunId"] == parent.info.run_id for run in children)
     return parent, children
 

@@ -71,3 +71,13 @@ def test_more_trials_and_retries_raise_the_budget_for_good_and_only_once(plan, t
     again.extend(2)
     assert (first.budget, again.budget, again.remaining) == (4, 4, 2)
     assert again.start_next().params == failed.params != again.start_next().params
+
+
+@pytest.mark.parametrize(("shares", "state"), [((0.3, 0.4, 0.5, 0.6), "stopped"), ((0.8, 0.1, 0.9, 0.1), "running")])
+def test_a_trial_that_is_behind_is_stopped_only_if_its_parts_agree(plan, tmp_path, shares, state):
+    def point(shares):
+        return Validation(1, 800, 1, 1, 25 * sum(shares), 9, {}, [[share, 1] for share in shares])
+
+    journal = Journal(tmp_path / "journal.log", plan.space, 2)
+    journal.record(journal.start_next().number, [point((0.35, 0.45, 0.55, 0.65))])
+    assert journal.record(journal.start_next().number, [point(shares)]).state == state

@@ -69,10 +69,14 @@ def search(tmp_path_factory):
     return SimpleNamespace(result=result, log=tune.log, folder=folder, home=home, client=client_of(home), trace=trace)
 
 
+def members_of(result):
+    return result["best"]["averaged"] or [result["best"]["trial"]]
+
+
 def test_the_winner_is_champion_and_has_a_signature(search):
     assert search.result["model"].items() >= {"name": NAME, "version": 1, "aliases": ["challenger", "champion"]}.items()
     version = search.client.get_model_version_by_alias(NAME, "champion")
-    assert search.client.get_run(version.run_id).data.tags["trial"] == str(search.result["best"]["trial"])
+    assert search.client.get_run(version.run_id).data.tags["trial"] == "+".join(map(str, members_of(search.result)))
     assert mlflow.models.Model.load(version.source.removeprefix("file://")).signature.inputs
     assert set(search.result["best"]["val"]) == {"5w1s", "5w5s", "10w1s", "10w5s"}
 
@@ -94,7 +98,8 @@ def test_mlflow_has_a_parent_and_a_finished_child_for_each_trial(search):
     curve = search.client.get_metric_history(children[0].info.run_id, "accuracy")
     assert [point.step for point in curve] == [12_000, 24_000, 36_000, 48_000]
     assert trials[0].value == max(point.value for point in curve)
-    assert search.result["best"]["objective"] == max(trial.value for trial in trials)
+    assert search.result["best"]["objective"] == trials[search.result["best"]["trial"]].value
+    assert (search.result["payoff"]["gain"] > 0) == (members_of(search.result) != [0])
 
 
 def test_the_searchs_own_run_has_its_winners_settings_and_a_name_that_differs_early(search):
@@ -104,10 +109,10 @@ def test_the_searchs_own_run_has_its_winners_settings_and_a_name_that_differs_ea
     assert children[0].info.run_name == f"trial-0 of {parent.info.run_name}"
 
 
-def test_everything_is_in_the_home_and_only_the_winner_keeps_checkpoints(search):
+def test_everything_is_in_the_home_and_only_the_winner_and_the_defaults_keep_checkpoints(search):
     assert [path.name for path in search.folder.iterdir()] == ["runs"] and not list(search.folder.rglob("mlruns"))
     assert search.client.get_model_version(NAME, "1").source.startswith(search.home.as_uri())
-    assert [path.name for path in search.home.glob("searches/*/trials/*")] == [str(search.result["best"]["trial"])]
+    assert {int(path.name) for path in search.home.glob("searches/*/trials/*")} == {0, *members_of(search.result)}
 
 
 def test_piped_progress_is_plain_lines_of_our_own(search):
@@ -118,10 +123,8 @@ def test_piped_progress_is_plain_lines_of_our_own(search):
 
 def test_the_exported_config_trains_to_the_same_accuracy(search, command):
     arguments = ["--space", "apn_lw_jrl", *SOURCES, "--config", search.result["best"]["config"], "--threads", 1]
-    assert (
-        json.loads(command("train", *arguments, "--out", "again", "--json").stdout)["val"]
-        == search.result["best"]["val"]
-    )
+    again = json.loads(command("train", *arguments, "--out", "again", "--json").stdout)["val"]
+    assert (again == search.result["best"]["val"]) != bool(search.result["best"]["averaged"])
 
 
 def test_the_champion_is_evaluated_by_its_uri(search, command):

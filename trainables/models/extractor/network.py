@@ -124,13 +124,6 @@ class Network(Trainable):
         """The encoder's own dropout stays off, since it would differ from worker to worker."""
         return super().train(False)
 
-    def freeze(self, share: float) -> None:
-        """Fix the embeddings and that share of the encoder's layers, so that no gradient need pass through them."""
-        layers = next(module for module in self.backbone.modules() if isinstance(module, nn.ModuleList))
-        trained = {*layers[round(share * len(layers)) :].parameters()}
-        for parameter in (self.cases, *self.backbone.parameters()):
-            parameter.requires_grad_(parameter.requires_grad and parameter in trained)
-
     def labels(self) -> Labels:
         table = self.backbone.get_input_embeddings()
         types, size = self.types(table), len(self.schema.types)

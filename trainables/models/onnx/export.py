@@ -55,6 +55,7 @@ def write_exported(model: Model, folder: Path, int8: bool) -> None:
 
 
 def exported_backbone(model: Any, arithmetic: Arithmetic) -> Backbone:
+    tags: Tensor
     if isinstance(model, Extractor):
         network, tags = model.torch_network.backbone, model.torch_network.cases
     else:

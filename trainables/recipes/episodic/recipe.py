@@ -2,15 +2,16 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from typing import Any, ClassVar, Self
 
-from trainables.evaluation.metrics import Score
+from trainables.evaluation.paired import parts_of_accuracy
 from trainables.features.backbones import Backbone
 from trainables.models.classifier.calibration import calibrate
 from trainables.models.classifier.on_torch import TorchClassifier
+from trainables.recipes.choosing import Finished, Measured, averaged
 from trainables.recipes.episodic.outcome import EpisodicOutcome, final_scores, with_embedder
 from trainables.recipes.recipe import Contents, DataOptions, Recipe, Setup, Train
 from trainables.recipes.space import Choice, Range, Space, on_transformer
@@ -35,6 +36,7 @@ MAX_RATE_GAIN = 15
 class EpisodicRecipe(Recipe):
     kind: ClassVar = "episodic"
     searches_starts: ClassVar = False
+    deciding_data: ClassVar = "val-gate"
 
     task: EpisodicTask
     dataset: Dataset
@@ -117,9 +119,19 @@ class EpisodicRecipe(Recipe):
             f"{point.score:.2f} ± {point.ci95:.2f}% ({self.objective}){left}"
         )
 
-    def gate_scores(self, config: Config, checkpoint: Checkpoint) -> list[Score]:
-        method, pool = self.task.build(config, checkpoint.best), self.dataset.validation_pools(config)[1]
-        return with_embedder(method, final_scores, self.task.texts, pool, config.evaluation)
+    def measure(self, trials: Sequence[Finished]) -> Measured:
+        """A finalist gets the final number of episodes, which is more than a validation has."""
+        config = trials[0].config
+        method = self.task.build(config, averaged([trial.checkpoint.best for trial in trials]))
+        select, gate = (
+            parts_of_accuracy(with_embedder(method, final_scores, self.task.texts, pool, config.evaluation))
+            for pool in self.dataset.validation_pools(config)
+        )
+        return Measured(select, [(select, gate)])
+
+    def conclude_average(self, trials: Sequence[Finished], train: Train) -> EpisodicOutcome:
+        config, checkpoint = trials[0]
+        return self.conclude(config, replace(checkpoint, best=averaged([trial.checkpoint.best for trial in trials])))
 
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train | None = None) -> EpisodicOutcome:
         """Score and calibrate the best checkpoint, over the whole vocabulary. Only this sees test relations."""

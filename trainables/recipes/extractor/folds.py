@@ -125,7 +125,12 @@ class ExtractorFolds(CrossValidation):
             counts = _relation_counts([self.texts.documents[number] for number in fold])
             unlearnt += sum(times for name, times in counts.items() if times > _LOPSIDED * totals[name])
             held_out += counts.total()
-        return len(self.folds) > 1 and not self.texts.is_reviewed and 2 * unlearnt > held_out
+        return len(self.folds) > 1 and 2 * unlearnt > held_out
+
+    @property
+    def keeps_half(self) -> bool:
+        """Short passages cannot show what full training does to whole documents, so decisions get halfway weights."""
+        return self.texts.is_reviewed
 
     def run(self, config: Config, held_out: Collection[int] = ()) -> tuple[Config, ExtractionTask]:
         settings, documents = config.extractor, self.rest(held_out)
@@ -171,8 +176,10 @@ class ExtractorFolds(CrossValidation):
             with in_bulk():
                 return model.candidates(self.texts.documents[number] for number in self.folds[fold])
 
-        has_halfway = learned and task.start.schema.relations and len(earlier.halfway) == len(earlier.found)
-        found, halfway = [*earlier.found, *answered(False)], [*earlier.halfway, *answered(True)] if has_halfway else []
+        is_either = learned and task.start.schema.relations and not self.keeps_half
+        has_halfway = is_either and len(earlier.halfway) == len(earlier.found)
+        found = [*earlier.found, *answered(self.keeps_half)]
+        halfway = [*earlier.halfway, *answered(True)] if has_halfway else []
         scores = select(self.held_out(fold + 1), [found], halfway).scores
         return Checkpoint([], {}, {}, found=found, halfway=halfway), scores
 

@@ -30,12 +30,13 @@ from trainables.recipes.space import Space
 from trainables.recipes.supervised import SupervisedRecipe, ValidatedOutcome
 from trainables.support.errors import InputError, count, some
 from trainables.training.checkpoints import Checkpoint
-from trainables.training.config import Config
+from trainables.training.config import Config, ExtractorConfig
 
 log = logging.getLogger(__name__)
 
 MAX_PIECES = 400_000  # that the folds and the final run see together at the defaults, unless two passes are more
 _PASSES_OVER_DECISIONS = 8  # more only learn them by heart
+_SENTENCES_SEEN, _MIN_PASSES = 1000, 10  # by a run on annotated sentences, after which it gains little
 # A few sentences are soon learnt by heart, and so are documents, which repeat their facts. These then apply.
 _FOR_FEW = {
     "extractor.replaced": 0.2,
@@ -76,7 +77,7 @@ class ExtractorOutcome(ValidatedOutcome):
         return self.test or self.val
 
     def facts(self) -> dict[str, str]:
-        kept = {"Fine-tuned": "halfway, since that validated best"} if self.model.origin["halfway"] else {}
+        kept = {"Fine-tuned": "halfway from the starting model"} if self.model.origin["halfway"] else {}
         return super().facts() | kept | {"F1 of mentions": f"{self.triple_scores.details['entities']['f1']:.1f}"}
 
 
@@ -147,9 +148,14 @@ class ExtractorRecipe(SupervisedRecipe):
         changes: dict[str, float] = dict(_FOR_FEW) if is_few else {}
         if self.task.texts.is_reviewed:
             changes["extractor.passes"] = _PASSES_OVER_DECISIONS
+        elif not self.task.texts.has_facts:
+            passes = round(_SENTENCES_SEEN / len(self.task.texts.sentences))
+            changes["extractor.passes"] = min(ExtractorConfig.passes, max(_MIN_PASSES, passes))
         if sentences >= 2:
             changes["extractor.batch"] = setup.workers * max(1, round(usual / sentences / setup.workers))
-        return self.with_settings({key: value for key, value in changes.items() if key not in setup.changes})
+        plain, own = Config(extractor=ExtractorConfig()).flat(), self.space.defaults.flat()
+        is_open = {key: key not in setup.changes and own[key] == plain[key] for key in changes}  # or a user has set it
+        return self.with_settings({key: value for key, value in changes.items() if is_open[key]})
 
     @cached_property
     def objective(self) -> str:
@@ -178,14 +184,18 @@ class ExtractorRecipe(SupervisedRecipe):
         before = select(held_out, untrained)
         if not config.extractor.passes:
             after = before
-        elif self.task.is_lopsided:  # the folds cannot tell whether training helps, so no start may replace it
-            log.warning("Most relations are in one document, so validation understates the model. Annotate more texts.")
+        elif self.task.keeps_half or self.task.is_lopsided:  # the folds understate training, so no start may replace it
+            if not self.task.keeps_half:
+                log.warning(
+                    "Most relations are in one document, so validation understates the model. Annotate more texts."
+                )
             after = select(held_out, [trained])._replace(best=len(starts))
         else:
             after = select(held_out, [*untrained, trained], checkpoint.halfway)
         if is_trained := after.best >= len(starts):
             log.info("Training on all %s sentences", f"{len(self.task.texts.sentences):,}")
-            model = self._model(config, after.scores, train(*self.task.run(config)), halfway=after.best > len(starts))
+            halfway = self.task.keeps_half or after.best > len(starts)
+            model = self._model(config, after.scores, train(*self.task.run(config)), halfway)
         else:
             model = self._model(starts[after.best][0], after.scores, None)
         return ExtractorOutcome(

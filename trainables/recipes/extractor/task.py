@@ -82,8 +82,6 @@ class ExtractionTask(Task):
         assert config.extractor
         if config.extractor.rank:
             add_adapters(network.backbone, config.extractor.rank, seed)
-        if config.extractor.frozen:
-            network.freeze(config.extractor.frozen)
         if learned:
             network.restore(learned)
         return network

@@ -6,9 +6,13 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+from trainables.graph.store import Store
+from trainables.support.errors import InputError, RunError
 
 _LINES = 20  # that are kept of a command's messages
 
@@ -52,17 +56,28 @@ class Jobs:
                 job.result = self._result(job)
             except OSError as error:
                 job.lines = [*job.lines, f"Error: {error}"]
+            self._delete_unread(job)
             job.state = "done" if job.result else "failed" if job.state == "running" else "stopped"
 
     def _result(self, job: Job) -> Any:
         variables = {**os.environ, **self.variables}
         with tempfile.TemporaryFile() as out:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": subprocess.PIPE}
-            with subprocess.Popen(job.arguments, text=True, errors="replace", env=variables, **streams) as job.process:
+            with subprocess.Popen(
+                job.arguments, text=True, errors="replace", env=variables, cwd=self.graph.parent, **streams
+            ) as job.process:
                 for line in job.process.stderr or ():
                     job.lines = [*job.lines, line.rstrip()][-_LINES:]
             out.seek(0)
             return None if job.process.returncode else json.load(out)
+
+    def _delete_unread(self, job: Job) -> None:
+        """An upload that did not get into the graph could not be removed from the page."""
+        waiting = {file for other in self.all if other.state == "waiting" for file in other.files}
+        with suppress(OSError, InputError, RunError), Store(self.graph) as store:
+            for file in set(job.files) - waiting:
+                if not store.database.one("select 1 from documents where file = ?", file):
+                    (self.graph.parent / file).unlink(missing_ok=True)
 
     def stop(self) -> None:
         """A command that is stopped keeps the whole documents that it has written."""

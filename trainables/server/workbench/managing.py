@@ -68,7 +68,7 @@ def routes(bench: Workbench) -> APIRouter:
 
     @router.post("/remove")
     def remove(source: Annotated[str, Body(embed=True)]) -> Any:
-        bench.jobs.start("Removing a document", "remove", "--", str(bench.path.parent / source))
+        bench.jobs.start("Removing a document", "remove", "--", source)
         return {}
 
     @router.post("/relations")

@@ -9,7 +9,7 @@ export async function learn() {
   const listed = (title, kind) => el("section", {}, el("h2", {}, title, " ", el("small", {}, learning.changes[kind].toLocaleString("en"))),
     el("ul.bare", {}, changes[kind].map(fact => el("li", {}, claim(fact), " ", scoreOf(fact)))));
   return el("div.column", {},
-    heading("Learn", "A new model is trained on your decisions, which takes a few minutes. You can go on working. It takes over only if it does better on decisions that it was not trained on."),
+    heading("Learn", "A new model is trained on your decisions, which takes a few minutes. You can go on working. Before it takes over, it is tested against the present one on decisions that it was not trained on."),
     el("section.card", {},
       el("p.figure", {}, state.decisions.toLocaleString("en")),
       el("p", {}, "decisions so far. About 150 are a good start, with whole passages among them."),

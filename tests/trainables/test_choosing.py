@@ -1,0 +1,48 @@
+"""How a search chooses among its finalists."""
+
+import pytest
+import torch
+
+from trainables.evaluation.paired import paired_gain
+from trainables.recipes.choosing import Finished, Measured, averaged, choose
+from trainables.training.checkpoints import Checkpoint
+from trainables.training.config import Config
+from trainables.training.history import Validation
+
+
+def chosen(scores, changes=()):
+    """`scores` has each candidate's share of right answers on the data that ranks, and on the data that decides."""
+    history, numbers = [Validation(1, 1, 1, 1, 50, 1, {})], [key[0] for key in scores if len(key) == 1]
+    configs = {n: Config().set({"optimizer.lr": 0.1 + n} | dict(changes).get(n, {})) for n in numbers}
+
+    def measure(trials):
+        ranks, decides = scores[tuple(round(trial.config.optimizer.lr) for trial in trials)]
+        return Measured([[ranks, 1]] * 4, [([[ranks, 1]] * 4, [[decides, 1]] * 4)])
+
+    return choose({n: Finished(configs[n], Checkpoint(history, {}, {})) for n in numbers}, measure)
+
+
+def test_a_leader_that_does_not_lead_on_other_data_leaves_the_defaults():
+    decided = chosen({(0,): (0.5, 0.5), (1,): (0.7, 0.45), (1, 0): (0.6, 0.9)})
+    assert (decided.trials, decided.challenger, decided.gain[0]) == ((0,), (1,), pytest.approx(-5))
+
+
+def test_the_average_of_the_leaders_can_win():
+    decided = chosen({(0,): (0.5, 0.5), (1,): (0.6, 0.5), (2,): (0.7, 0.5), (3,): (0.55, 0.5), (2, 1, 3): (0.8, 0.6)})
+    assert decided.trials == (2, 1, 3) and decided.gain[0] == pytest.approx(10)
+
+
+def test_another_architecture_is_not_averaged():
+    scores = {(0,): (0.5, 0.5), (1,): (0.7, 0.6)}
+    assert chosen(scores, {1: {"encoder.entity_share": 0.5}}).trials == (1,)
+
+
+def test_weights_are_averaged_and_counts_are_not():
+    mean = averaged([{"w": torch.tensor([value]), "n": torch.tensor(3)} for value in (1.0, 2.0, 6.0)])
+    assert mean["w"] == 3 and mean["n"].dtype == torch.long
+
+
+def test_pairing_shows_a_small_steady_gain_among_parts_that_differ_widely():
+    theirs = [[right, 100] for right in (10, 90, 30, 70, 50, 20)]
+    gain, low, high = paired_gain([[right + 1 + place % 2, 100] for place, (right, _) in enumerate(theirs)], theirs)
+    assert gain == pytest.approx(1.5) and 1 <= low < gain < high <= 2

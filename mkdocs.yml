@@ -35,6 +35,7 @@ nav:
       - how-to/extract.md
       - how-to/relations.md
       - how-to/graph.md
+      - how-to/page.md
       - concepts/facts.md
       - how-to/score.md
       - how-to/choose-a-model.md

@@ -14,17 +14,22 @@ import tempfile
 import time
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
+
+from starlette.testclient import TestClient
 
 from platform.cli.run import run
 from platform.workflows.bulk import Workers
 from platform.workflows.graph import Adding
 from platform.workflows.graph_options import ReadingOptions
+from platform.workflows.graph_ui import workbench
 from relatune.starters.weights import load_extractor_starter
 from trainables.data.batches import batched
 from trainables.data.documents import Document, Entity, Mention, Triple
 from trainables.formats.documents.inputs import Inputs, list_files
 from trainables.formats.readers.columns import Columns
 from trainables.graph.store import Reading, Store
+from trainables.server.workbench.app import create_app
 
 _ENTITIES, _NAMES = 20, 200_000  # of a document, and in all
 _WEIGHTS = list(accumulate(1 / (rank + 10) for rank in range(_NAMES)))
@@ -71,6 +76,27 @@ def command(*arguments: object) -> str:
     return f"{time.perf_counter() - started:.2f} s, {int(memory) / 1024:.0f} MB"
 
 
+def page(graph: Path) -> str:
+    """The slowest of three calls of each kind. The queue has no model here, and goes by the scores."""
+    client = TestClient(create_app(workbench(graph, graph.parent)), "http://localhost")
+    largest = client.get("/api/entities").json()["entities"][0]["id"]
+    calls: dict[str, list[tuple[str, Any]]] = {
+        "search": [("entities?words=ba", None)],
+        "the largest entity": [(f"entity?id={largest}", None), (f"facts?entity={largest}", None)],
+        "all facts": [("facts", None)],
+        "sorted by source": [("facts?sort=source", None)],
+        "a question": [("question", {"skipped": []})],
+    }
+
+    def seconds(own: list[tuple[str, Any]]) -> float:
+        started = time.perf_counter()
+        for route, body in own:
+            client.request("POST" if body else "GET", f"/api/{route}", json=body).raise_for_status()
+        return time.perf_counter() - started
+
+    return ", ".join(f"{name} {max(seconds(own) for _ in range(3)):.2f} s" for name, own in calls.items())
+
+
 def main(documents: int = 10_000, facts: int = 100, real: Path | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch, Store(graph := Path(scratch, "graph.db"), create=True) as store:
         if real:
@@ -91,6 +117,7 @@ def main(documents: int = 10_000, facts: int = 100, real: Path | None = None) ->
                 print(f"{numbers[-1] + 1:,} documents, {size:,} facts, {os.path.getsize(graph) / 1e6:.0f} MB")
                 print(f"  one more document: {write(store, [one_more]):.2f} s")
                 print(f"  show: {command('show', graph)}; its largest entity: {command('show', graph, name_of(0))}")
+                print(f"  the page: {page(graph)}")
                 print(f"  export: {command('export', graph, '--out', Path(scratch, 'graph.graphml'))}", flush=True)
 
 

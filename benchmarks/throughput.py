@@ -24,6 +24,7 @@ from benchmarks.protocol import file_of, first_sentences, write_rows
 from platform.cli.run import run
 from trainables.models.classifier.classifier import Classifier
 from trainables.models.classifier.examples import Example
+from trainables.models.onnx.compiled import fastest
 
 CLIENTS, ASKED = 16, 512
 _ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
@@ -32,7 +33,8 @@ _ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
 def server(model: Path, texts: list[str]) -> None:
     """Each client sends one row at a time. Neither side's start-up is counted."""
     torch.set_num_threads(1)
-    (classifier := Classifier.load(model)).predict(texts[:8])
+    os.environ["OMP_NUM_THREADS"] = "1"
+    (classifier := fastest(lambda: Classifier.load(model))).predict(texts[:8])
     started = time.perf_counter()
     classifier.predict(texts[:ASKED])
     alone = ASKED / (time.perf_counter() - started)

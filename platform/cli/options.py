@@ -22,7 +22,7 @@ SPACE = Option("--space", help="A space, such as apn_lw_jrl, finetune or extract
 DATA = Option(
     envvar="RELATUNE_DATA",
     show_default=False,
-    help="sample (the default), fewrel, a folder of FewRel's files, or a file of your own.",
+    help="sample (the default), fewrel, a folder of FewRel's files, a file of your own, or a graph.",
 )
 WORKERS = Option(min=1, envvar="RELATUNE_WORKERS", help="Ray Train workers that share each training step.")
 

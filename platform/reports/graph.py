@@ -1,4 +1,4 @@
-"""What `graph show` prints for a person."""
+"""What `graph show` and `graph learn` print for a person."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,8 @@ from platform.cli.output import table_lines
 from trainables.support.errors import count, escaped, some
 
 _MAX_SENTENCE, _MAX_RELATIONS = 240, 20  # characters, and rows
+_BLIND = "No passage was complete, so this test cannot see false facts that only the new model finds. An audit can."
+_NO_GAIN = "This test tends to understate a new model by a few points, so that was enough. An audit can tell more."
 
 
 def summary_lines(graph: Path, summary: Mapping[str, Any]) -> Iterator[str]:
@@ -59,3 +61,23 @@ def entity_lines(entity: Mapping[str, Any]) -> Iterator[str]:
         yield f"\nand {count(more, 'more fact')}, which --limit shows"
     if not entity["fact_count"]:
         yield "It is in no fact."
+
+
+def learning_sentences(result: Mapping[str, Any]) -> list[str]:
+    changes = result.get("changes") or {}
+    changed = [f"The graph gained {count(changes['new'], 'fact')} and lost {changes['gone']:,}."] if changes else []
+    if result.get("went_back"):
+        return ["The graph has its earlier model again.", *changed]
+    new, old, (low, high) = result["new"], result["old"], result["gain_interval"]
+    verdict = "The new model took over." if result["took_over"] else "The new model did worse, so the old one stays."
+    doubt = ", a difference that may be chance" * (low <= 0 <= high)
+    return [
+        verdict,
+        f"In {count(result['passages'], 'passage')} that it was tested on without having learnt from them, "
+        f"{new['precision']:.0f}% of its facts were right, and it found {new['recall']:.0f}% of the true ones. "
+        f"The old model had {old['precision']:.0f}% and {old['recall']:.0f}%.",
+        f"That is F1 {new['f1']:.1f} against {old['f1']:.1f}{doubt}.",
+        *[_NO_GAIN] * (result["took_over"] and result["gain"] <= 0),
+        *[_BLIND] * (not result["complete"]),
+        *changed,
+    ]

@@ -69,7 +69,7 @@ class Workers:
             return
         with scratch_folder() as scratch:
             folder, saved = hidden_beside(out, "parts") if out else scratch / "parts", scratch / "model"
-            hash_model = partial(folder_hash, saved) if self.number else partial(hash_of, model)
+            hash_model = partial(folder_hash, saved) if self.number else model.content_hash
             parts = Parts(folder, hash_model, work, here, work.min_seconds)
             try:
                 if self.number:
@@ -98,10 +98,3 @@ class Workers:
             for key, result in results:
                 parts.keep(key, result)
                 progress.update()
-
-
-def hash_of(model: Model) -> str:
-    """Hash the model as it would be saved, which covers what `--relations` or `--support` has made of it."""
-    with scratch_folder() as scratch:
-        model.save(scratch / "model")
-        return folder_hash(scratch / "model")

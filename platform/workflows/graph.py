@@ -9,7 +9,7 @@ from itertools import groupby, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from platform.workflows.bulk import Workers, hash_of
+from platform.workflows.bulk import Workers
 from platform.workflows.graph_options import ReadingOptions, graph_name
 from platform.workflows.loading import load_fastest, model_hash
 from trainables.data.batches import Annotator, in_batches, section_batches
@@ -63,7 +63,7 @@ class Adding:
 
     @cached_property
     def _model_hash(self) -> str:
-        return model_hash(self.options.model_at(self.store)) or hash_of(self._model)
+        return model_hash(self.options.model_at(self.store)) or self._model.content_hash()
 
     @cached_property
     def _reading(self) -> str:

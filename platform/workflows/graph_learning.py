@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from platform.reports.graph import learning_sentences
 from platform.workflows.graph import Adding
 from platform.workflows.graph_options import ReadingOptions
 from platform.workflows.loading import load_model
@@ -29,8 +30,6 @@ from trainables.support.files import scratch_folder, write_file
 # The gate understates a new model: each of its runs learns from two thirds of the decisions, the queue makes those
 # unlike each other, and single facts are the old model's own finds. On dev data that cost about five points of F1.
 HEAD_START = 3.0
-_BLIND = "No passage was complete, so this test cannot see false facts that only the new model finds. An audit can."
-_NO_GAIN = "This test tends to understate a new model by a few points, so that was enough. An audit can tell more."
 _UNDECIDED = """
     select id, (select name from entities where id = head), relation, (select name from entities where id = tail),
         score, ?
@@ -124,30 +123,10 @@ def _switch(store: Store, old: ReadingOptions, new: ReadingOptions, home: Path) 
 
 
 def _noted(store: Store, result: dict[str, Any]) -> dict[str, Any]:
-    result = result | {"model": store.setting("model"), "summary": " ".join(_in_words(result))}
+    result = result | {"model": store.setting("model"), "summary": " ".join(learning_sentences(result))}
     with store.writing():
         store.remember("learning", result)
     return result
-
-
-def _in_words(result: Mapping[str, Any]) -> list[str]:
-    changes = result.get("changes") or {}
-    changed = [f"The graph gained {count(changes['new'], 'fact')} and lost {changes['gone']:,}."] if changes else []
-    if result.get("went_back"):
-        return ["The graph has its earlier model again.", *changed]
-    new, old, (low, high) = result["new"], result["old"], result["gain_interval"]
-    verdict = "The new model took over." if result["took_over"] else "The new model did worse, so the old one stays."
-    doubt = ", a difference that may be chance" * (low <= 0 <= high)
-    return [
-        verdict,
-        f"In {count(result['passages'], 'passage')} that it was tested on without having learnt from them, "
-        f"{new['precision']:.0f}% of its facts were right, and it found {new['recall']:.0f}% of the true ones. "
-        f"The old model had {old['precision']:.0f}% and {old['recall']:.0f}%.",
-        f"That is F1 {new['f1']:.1f} against {old['f1']:.1f}{doubt}.",
-        *[_NO_GAIN] * (result["took_over"] and result["gain"] <= 0),
-        *[_BLIND] * (not result["complete"]),
-        *changed,
-    ]
 
 
 def _write_data(store: Store, documents: Sequence[Document], parent: Path) -> tuple[str, str | None]:

@@ -114,7 +114,8 @@ def test_a_graph_database_runs_the_cypher_twice_and_names_stay_text(run, graph, 
     for relation in ("WORKS_FOR", "OWNS", "FOUNDED_IN"):
         texts = ", ".join(f"{name} string" for name in ("id", "relation", "status", "sentence", "source", "model"))
         ends = "from Entity to Entity, from Entity to Value"
-        connection.execute(f"create rel table {relation}({ends}, {texts}, score double, witnesses int64)")
+        shares = ", ".join(f"{name} double" for name in ("score", "precision", "precision_low", "precision_high"))
+        connection.execute(f"create rel table {relation}({ends}, {texts}, {shares}, witnesses int64)")
     for line in 2 * (tmp_path / "g.cypher").read_text().splitlines():
         connection.execute(line)
     assert sorted(map(tuple, connection.execute("match (h)-[r]->(t) return h.name, r.relation, t.name"))) == sorted(ALL)

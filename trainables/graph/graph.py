@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from trainables.graph import queries
+from trainables.graph import places, queries
 from trainables.graph.audit import Audit
 from trainables.graph.decisions import Claim
 from trainables.graph.exports.network import Network
@@ -68,7 +68,7 @@ class Graph(Store):
                 raise queries.no_entity(database, entity)
             row, *namesakes = found
             facts = [
-                one | {"evidence": queries.evidence(database, one["id"], _EVIDENCE)}
+                one | {"evidence": places.evidence(database, one["id"], _EVIDENCE)}
                 for one in queries.facts_of(database, row["id"], limit)
             ]
             similar = queries.suggestions(database, row, self.effects().apart)

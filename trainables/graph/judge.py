@@ -7,7 +7,7 @@ from functools import cached_property
 
 from trainables.data.sentences import trimmed
 from trainables.data.tokens import clean_name
-from trainables.graph import queries
+from trainables.graph import places, queries
 from trainables.graph.decisions import Action, Claim, Decision, Effects, End, Passage, Place
 from trainables.graph.keys import family_of, identity
 from trainables.graph.store import Store
@@ -72,7 +72,7 @@ class Judge:
             spans = {instead_of.head.id: old.head, instead_of.tail.id: old.tail}
             if spans.keys() == {claim.head.id, claim.tail.id}:
                 return claim._replace(place=Place(old.text, spans[claim.head.id], spans[claim.tail.id]))
-        return claim._replace(place=queries.best_place(self.database, self.key(claim), claim.head.id))
+        return claim._replace(place=places.best_place(self.database, self.key(claim), claim.head.id))
 
     def marked(self, place: Place, relation: str) -> Claim:
         """Make the claim of words that a person has marked."""
@@ -84,7 +84,7 @@ class Judge:
         rows = [row for row in self.store.table if row["relation"] == self.relation(relation)]
         ends = []
         for role, span in (("head", place.head), ("tail", place.tail)):
-            types, known = {row[f"{role}_type"] for row in rows}, queries.entity_at(self.database, place.text, span)
+            types, known = {row[f"{role}_type"] for row in rows}, places.entity_at(self.database, place.text, span)
             ends.append(self._marked_end(known or text[slice(*span)], types.pop() if len(types) == 1 else None))
         return Claim(ends[0], self.relation(relation), ends[1], place)
 

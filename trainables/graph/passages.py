@@ -11,7 +11,7 @@ from trainables.data.documents import Document, Mention
 from trainables.data.sentences import sentence_spans
 from trainables.graph.database import Database
 from trainables.graph.decisions import Passage, Place
-from trainables.graph.queries import OFFSETS
+from trainables.graph.places import OFFSETS
 from trainables.support.errors import InputError
 
 PASSAGE = 600  # characters, unless one sentence has more

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from trainables.graph.decisions import Effects, Passage, Place
+from trainables.graph.places import fact_at
 from trainables.graph.pool import Pool
-from trainables.graph.queries import fact_at
 from trainables.graph.store import Store
 
 FACTS_BETWEEN = 2  # questions about single facts, between two passages

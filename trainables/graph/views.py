@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from trainables.graph import queries
+from trainables.graph import places, queries
 from trainables.graph.database import Database
 from trainables.graph.decisions import Passage
 from trainables.graph.keys import name_key
 from trainables.graph.passages import StoredText
-from trainables.graph.queries import OFFSETS, Row
+from trainables.graph.places import OFFSETS
+from trainables.graph.queries import Row
 from trainables.graph.store import Store
 from trainables.support.errors import InputError, quote
 
@@ -81,7 +82,7 @@ def fact(database: Database, id: str, witnesses: int) -> Row:
     """Each piece of evidence has the `text` from `start` on that holds its sentences."""
     if not (row := queries.fact(database, id)):
         raise InputError("That fact has gone from the graph, since a model or a decision changed it.")
-    evidence = queries.evidence(database, id, witnesses)
+    evidence = places.evidence(database, id, witnesses)
     return row | {"evidence": [one | around(database, one, len(one["sentence"])) for one in evidence]}
 
 
@@ -108,12 +109,12 @@ def passage_at(database: Database, source: str, offset: int) -> Passage:
 def passage(store: Store, shown: Passage) -> Row:
     """Give its words, the mentions in it, and each fact that the model found or a person decided there."""
     text, effects = StoredText.read(store.database, shown.text), store.effects()
-    places = {one.fact: one.place for one in sorted(text.triples, key=lambda one: one.score) if shown.holds(one.place)}
+    stated = {one.fact: one.place for one in sorted(text.triples, key=lambda one: one.score) if shown.holds(one.place)}
     decided = ((effects.key(claim), claim.place) for _, claim, _ in effects.standing())
-    places |= {key: place for key, place in decided if place and shown.holds(place)}
+    stated |= {key: place for key, place in decided if place and shown.holds(place)}
     facts = [
         row | dict(zip(OFFSETS, (*place.head, *place.tail), strict=True))
-        for key, place in sorted(places.items(), key=lambda item: item[1])
+        for key, place in sorted(stated.items(), key=lambda item: item[1])
         if (row := queries.fact(store.database, key))
     ]
     others = text.passages()

@@ -15,9 +15,9 @@ from trainables.evaluation.scores import Scores
 from trainables.features.backbones import NOT_TRAINABLE
 from trainables.formats.documents.given import as_documents, extracted_rows
 from trainables.formats.readers.columns import Columns
-from trainables.models.storage import ModelKind, check_destination
+from trainables.models.storage import ModelKind, check_destination, folder_hash
 from trainables.support.errors import InputError, count, some
-from trainables.support.files import UNFINISHED, replacing_folder
+from trainables.support.files import UNFINISHED, replacing_folder, scratch_folder
 from trainables.support.offload import offload
 
 log = logging.getLogger(__name__)
@@ -174,6 +174,12 @@ class Model(ABC):
                 "`relatune export --no-onnx --model %s --out COPY`, or `save(COPY, with_texts=False)` in Python.",
                 *(folder, self.held_texts, shlex.quote(str(folder))),
             )
+
+    def content_hash(self) -> str:
+        """Hash it as it would be saved, which covers what `--relations` or `--support` has made of it."""
+        with scratch_folder() as scratch:
+            self.save(scratch / "model")
+            return folder_hash(scratch / "model")
 
     @abstractmethod
     def write(self, folder: Path) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
-from trainables.graph.exports.network import AUDITED, Network
+from trainables.graph.exports.network import AUDITED, Network, value_id
 from trainables.graph.queries import Row
 
 _NODE = {"id": "id:ID", "name": "name", "type": "type", "other_names": "other_names", "documents": "documents:long"}
@@ -39,7 +39,7 @@ def cypher(network: Network) -> Iterator[str]:
     for node in network.nodes():
         yield f"MERGE (n:{_label(node)} {{id: {_literal(node['id'])}}}) SET {_settings('n', node, _NODE)};"
     for edge in network.edges():
-        labels = ("Value" if edge[f"{end}_id"] == f"{edge['id']}-{end}" else "Entity" for end in ("head", "tail"))
+        labels = ("Value" if edge[f"{end}_id"] == value_id(edge["id"], end) else "Entity" for end in ("head", "tail"))
         ends = (
             f"({end[0]}:{label} {{id: {_literal(edge[f'{end}_id'])}}})"
             for end, label in zip(("head", "tail"), labels, strict=True)

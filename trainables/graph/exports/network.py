@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar
 
-from trainables.graph import queries
+from trainables.graph import places, queries
 from trainables.graph.audit import Audit, Precision
 from trainables.graph.queries import Row
 from trainables.graph.store import Store
@@ -60,15 +60,19 @@ class Network:
     def edges(self) -> Iterator[Row]:
         """Each has its best evidence."""
         for fact in self.facts():
-            best = next(iter(queries.evidence(self.database, fact["id"], 1)), {})
+            best = next(iter(places.evidence(self.database, fact["id"], 1)), {})
             row = best | fact | {f"{end}_id": node_id(fact, end) for end in ("head", "tail")}
             yield {name: row.get(name) for name in self.EDGE_COLUMNS}
 
     def evidence(self) -> Iterator[Row]:
         for fact in self.facts():
             ends = {name: fact[name] for name in ("id", "head", "relation", "tail")}
-            yield from (ends | row for row in queries.evidence(self.database, fact["id"]))
+            yield from (ends | row for row in places.evidence(self.database, fact["id"]))
 
 
 def node_id(fact: Row, end: str) -> str:
-    return f"{fact['id']}-{end}" if fact[f"{end}_is_value"] else fact[f"{end}_id"]
+    return value_id(fact["id"], end) if fact[f"{end}_is_value"] else fact[f"{end}_id"]
+
+
+def value_id(fact: str, end: str) -> str:
+    return f"{fact}-{end}"

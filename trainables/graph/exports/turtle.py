@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from trainables.graph import queries
+from trainables.graph import places, queries
 from trainables.graph.exports.network import AUDITED, Network, node_id
 
 _PREFIXES = """@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .
@@ -32,7 +32,7 @@ def turtle(network: Network) -> Iterator[str]:
         yield f"{head} {relation} {tail}{label} ."
         said = [f"a rdf:Statement ; rdf:subject {head} ; rdf:predicate {relation} ; rdf:object {tail}"]
         said.append(_properties({name: fact[name] for name in ("score", "witnesses", "status", *AUDITED)}))
-        said += (f"rt:evidence [ {_properties(row)} ]" for row in queries.evidence(network.database, fact["id"]))
+        said += (f"rt:evidence [ {_properties(row)} ]" for row in places.evidence(network.database, fact["id"]))
         yield f"{_iri('fact', fact['id'])} " + " ;\n    ".join(said) + " ."
 
 

@@ -1,6 +1,5 @@
 """What a teacher is, and the teacher that is one of our own models."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal, NamedTuple
@@ -38,12 +37,7 @@ class ModelTeacher(Teacher):
     """A classifier is asked about the student's mentions."""
 
     def __init__(self, name: str, model: Model) -> None:
-        self.name, self.model = name, model
-        weights = getattr(getattr(model, "network", None), "weights", {})
-        digest = hashlib.sha256(repr((name, dict(model.origin), model.threshold, model.sentences)).encode())
-        for _, tensor in sorted(weights.items()):
-            digest.update(tensor.numpy().data)
-        self.identity = digest.hexdigest()
+        self.name, self.model, self.identity = name, model, model.content_hash()
 
     def answer(self, passage: Document) -> Answer:
         (found,) = self.model.annotate([passage], given_entities=not self.model.finds_entities)

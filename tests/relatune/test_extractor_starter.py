@@ -252,3 +252,11 @@ def test_the_recipe_makes_a_starter_with_the_shipped_schema_that_loads_as_it_was
         assert_close(loaded.states(packs), trained.states(packs), atol=0.02, rtol=0)
         assert_close(loaded.labels(), trained.labels(), atol=0.02, rtol=0)
     assert (tmp_path / "starter" / "catalogue.csv").read_text() == (EXTRACTOR / "catalogue.csv").read_text()
+
+
+def test_a_model_that_was_made_for_a_table_reads_it_alike_again(starter, tmp_path):
+    """A graph gives its table to each model that it has learnt."""
+    rows = [{"relation": "lies_in", "description": "the place is in", "head_type": "location", "tail_type": "country"}]
+    (first := starter.with_relations(rows)).save(tmp_path)
+    again = replace(type(starter).load(tmp_path), origin={}).with_relations(rows)
+    assert ("location", "lies_in", "location") in first.network.schema.seen == again.network.schema.seen

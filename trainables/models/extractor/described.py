@@ -45,7 +45,8 @@ def described(model: Extractor, specs: Mapping[str, RelationSpec], quiet: bool =
         across=schema.across and (schema.worded or not new),
     )
     network = Network.over(model.pretrained, later, trained.weights, earlier)
-    network.schema = replace(later, seen=_seen(relations, matches, _parents(network, matches), later))
+    allowed = _allowed(matches, _parents(network, matches), later)
+    network.schema = replace(later, seen=_seen(relations, allowed, later), allowed=allowed)
     if schema.worded:
         network.describe(new)
         explain(network, {} if quiet else relations if is_starter else new)
@@ -65,19 +66,25 @@ def _parents(network: Network, matches: TypeMatches) -> dict[str, str]:
     return {kind: own[number] for kind, number in zip(matches.new, nearest, strict=True)}
 
 
-def _seen(
-    relations: Mapping[str, RelationSpec], matches: TypeMatches, parents: Mapping[str, str], schema: Schema
-) -> frozenset[tuple[str, str, str]]:
-    allowed: dict[str | None, list[str]] = {None: [*schema.types]}
+def _allowed(matches: TypeMatches, parents: Mapping[str, str], schema: Schema) -> dict[str, list[str]]:
+    """A type that an earlier table added is now the model's own, and what stood for it then still does."""
+    allowed = {}
     for kind, own in matches.allowed.items():
         is_broad = schema.types.get(kind, Label(kind)).name[:3].casefold() == kind[:3].casefold()  # Org, not company
-        allowed[kind] = own + [new for new, parent in parents.items() if parent == kind and is_broad]
+        finer = [new for new, parent in parents.items() if parent == kind and is_broad]
+        allowed[kind] = sorted({*own, *finer, *(matches.names[name] for name in schema.allowed.get(kind, ()))})
+    return allowed
+
+
+def _seen(
+    relations: Mapping[str, RelationSpec], allowed: Mapping[str, list[str]], schema: Schema
+) -> frozenset[tuple[str, str, str]]:
     return frozenset(
         (head, name, tail)
         for name, spec in relations.items()
         for heads, tails in spec.types or [(None, None)]
-        for head in allowed[heads]
-        for tail in allowed[tails]
+        for head in (allowed[heads] if heads else schema.types)
+        for tail in (allowed[tails] if tails else schema.types)
     )
 
 

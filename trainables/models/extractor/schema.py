@@ -1,7 +1,7 @@
 """What an extractor looks for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -35,6 +35,7 @@ class Schema:
     background: Mapping[str, Label] = field(default_factory=dict)  # types that it tells from `types`, and leaves out
     worded: bool = False  # it has learnt to read a relation from its wordings
     described: bool = False  # some of its relations were only read so, and were never taught to tell each other apart
+    allowed: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the types that may stand for each of a table's
 
     def __post_init__(self) -> None:
         if len(self.types) > MAX_TYPES or len(self.relations) > MAX_RELATIONS:
@@ -95,7 +96,12 @@ class Schema:
     def to_json(self) -> dict[str, Any]:
         labels = {part: dict(getattr(self, part)) for part in _LABELS}
         sets = {"seen": sorted(self.seen), "symmetric": sorted(self.symmetric), "reflexive": sorted(self.reflexive)}
-        return {**labels, **sets, **{key: getattr(self, key) for key in ("nested", *_ABILITIES)}}
+        return {
+            **labels,
+            **sets,
+            "allowed": dict(self.allowed),
+            **{key: getattr(self, key) for key in ("nested", *_ABILITIES)},
+        }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
@@ -103,5 +109,5 @@ class Schema:
         types, relations, background = ({k: Label(*v) for k, v in saved.get(part, {}).items()} for part in _LABELS)
         seen = frozenset((head, relation, tail) for head, relation, tail in saved["seen"])
         symmetric, reflexive = (frozenset(saved.get(key, ())) for key in ("symmetric", "reflexive"))
-        abilities = {key: saved.get(key, False) for key in _ABILITIES}
-        return cls(types, relations, seen, saved["nested"], symmetric, reflexive, background=background, **abilities)
+        more = {key: saved.get(key, False) for key in _ABILITIES} | {"allowed": saved.get("allowed", {})}
+        return cls(types, relations, seen, saved["nested"], symmetric, reflexive, background=background, **more)

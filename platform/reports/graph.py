@@ -74,7 +74,7 @@ def learning_sentences(result: Mapping[str, Any]) -> list[str]:
     return [
         verdict,
         f"In {count(result['passages'], 'passage')} that it was tested on without having learnt from them, "
-        f"{new['precision']:.0f}% of its facts were right, and it found {new['recall']:.0f}% of the true ones. "
+        f"{new['precision']:.0f}% of its facts were right, and it found {new['recall']:.0f}% of the accepted ones. "
         f"The old model had {old['precision']:.0f}% and {old['recall']:.0f}%.",
         f"That is F1 {new['f1']:.1f} against {old['f1']:.1f}{doubt}.",
         *[_NO_GAIN] * (result["took_over"] and result["gain"] <= 0),

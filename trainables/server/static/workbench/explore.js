@@ -7,7 +7,6 @@ import {entityLink, get, heading, percent, state} from "./session.js";
 
 const GRAPH_FORMATS = [["GraphML", "graphml"], ["GEXF", "gexf"], ["Turtle (RDF)", "ttl"], ["Cypher", "cypher"], ["Neo4j's import files", "neo4j"]];
 const TABLE_FORMATS = [["CSV", "csv"], ["Excel", "xlsx"], ["TSV", "tsv"], ["JSON Lines", "jsonl"], ["Parquet", "parquet"]];
-const MAX_DRAWN = {wide: 22, narrow: 7}; // facts
 
 export async function explore(wanted) {
   const entity = wanted.entity && await get("entity", {id: wanted.entity});
@@ -19,7 +18,7 @@ export async function explore(wanted) {
     sorts: [["Most documents", "witnesses"], ["Latest decision", "decision"]],
     last: ["Decision", fact => [statusOf(fact), " ", el("button.plain", {onclick: () => open(fact.id), "aria-label": `Open ${fact.head} ${fact.relation} ${fact.tail}`}, "Open")]],
     link: entityLink,
-    onShown: ({facts}) => drawing.draw(facts.slice(0, MAX_DRAWN[innerWidth > 700 ? "wide" : "narrow"])),
+    onShown: ({facts}) => drawing.draw(facts),
   });
   const found = el("div", {"aria-live": "polite"}), box = el("input", {type: "search", placeholder: "A name, or a part of one", oninput: () => search()});
   const search = latestOnly(() => get("entities", {words: box.value}), ({entities}) => fill(found,

@@ -41,7 +41,8 @@ function showProgress() {
   if (area.querySelector("b").textContent !== job.title) area.querySelector("b").textContent = job.title;
   if (done > 0 && done < total) area.querySelector("progress").value = done / total;
   else area.querySelector("progress").removeAttribute("value");
-  area.lastChild.textContent = done > 0 && done < total ? `${done} of ${total}` : job.lines.at(-1) ?? "";
+  const said = job.lines.findLast(line => /^(Compiling|Training|fold \d)/.test(line));
+  area.lastChild.textContent = done > 0 && done < total ? `${done} of ${total}` : said ?? "";
 }
 
 function report({title, state: outcome, lines, result}) {

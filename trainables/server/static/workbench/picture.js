@@ -4,11 +4,18 @@ import {address} from "./session.js";
 
 const COLOURS = ["#4c8dea", "#e9a23b", "#4fb286", "#c56fc9", "#e2705f", "#5bb7cf", "#9a9a4a", "#8d96a5"];
 const MAX_LABEL = 28; // characters
+const NODE_WIDTH = 42; // pixels of the picture's width for each node
 const types = [];
 
 function colourOf(type) {
   if (!types.includes(type)) types.push(type);
   return COLOURS[Math.min(types.indexOf(type), COLOURS.length - 1)];
+}
+
+/** Give the first facts, as far as they join no more than so many entities. */
+function fitting(facts, most) {
+  const ends = new Set();
+  return facts.filter(fact => ends.add(fact.head_id).add(fact.tail_id).size <= most);
 }
 
 /** Stretch the layout over the whole area. Zooming out to fit it would make its labels too small to read. */
@@ -27,12 +34,14 @@ function spread(network, {clientWidth: width, clientHeight: height}) {
 /** Give an element with a method `draw`. `centre` is an entity's id, and `onFact` gets the id of an edge that is clicked. */
 export function picture(centre, onFact) {
   const area = el("div.picture", {role: "img"});
-  let network;
-  area.draw = async facts => {
-    await new Promise(requestAnimationFrame); // by then it is on the page, and has a size and colours
+  let network, listed = [], width = 0;
+  new ResizeObserver(() => area.clientWidth !== width && area.draw(listed)).observe(area); // as when it enters the page
+  area.draw = all => {
     network?.destroy();
     network = null;
-    if ((area.hidden = !facts.length) || !area.isConnected) return;
+    area.hidden = !(listed = all).length;
+    if (!(width = area.clientWidth)) return;
+    const facts = fitting(all, width / NODE_WIDTH);
     const {color: ink, backgroundColor: paper, caretColor: faint} = getComputedStyle(area), nodes = new Map(), parallel = new Map();
     const edges = facts.map(fact => {
       const [from, to] = ["head", "tail"].map(role => {
@@ -44,10 +53,10 @@ export function picture(centre, onFact) {
       });
       const pair = `${[from, to].sort()}`, earlier = parallel.get(pair) ?? 0;
       parallel.set(pair, earlier + 1);
-      const smooth = earlier > 0 && {type: (earlier % 2 === 1) === from < to ? "curvedCW" : "curvedCCW", roundness: 0.18 * Math.ceil(earlier / 2)};
+      const smooth = earlier > 0 && {enabled: true, type: (earlier % 2 === 1) === from < to ? "curvedCW" : "curvedCCW", roundness: 0.18 * Math.ceil(earlier / 2)};
       return {id: fact.id, from, to, smooth, label: fact.relation, width: fact.status === "accepted" ? 2.5 : 1, dashes: fact.status === "rejected"};
     });
-    area.ariaLabel = `A picture of the ${counted(facts.length, "fact")} in the table below`;
+    area.ariaLabel = `A picture of the first ${counted(facts.length, "fact")} in the table below`;
     const font = {face: "system-ui", color: ink, strokeColor: paper, strokeWidth: 4};
     network = new vis.Network(area, {nodes: [...nodes.values()], edges}, {
       nodes: {shape: "dot", borderWidth: 0, font: {...font, size: 14}},

@@ -57,9 +57,9 @@ def main(
             in person.truth(fact["evidence"][0]["source"], fact | fact["evidence"][0])
             for fact in facts
         }
-        held, widths, person = list[bool](), list[float](), person_at(shutil.copy(graph, copy), gold)
+        held, widths, person = list[bool](), list[float](), person_at(Path(shutil.copy(graph, copy)), gold)
         for number in range(audits):
-            left = reshuffled(shutil.copy(graph, copy), f" {number}", truth)
+            left = reshuffled(Path(shutil.copy(graph, copy)), f" {number}", truth)
             for _ in range(answers):
                 asked = person.client.get("/api/audit").json()["fact"]["id"]
                 person.decide(action="accept" if left.pop(asked) else "reject", facts=[{"id": asked}], is_audit=True)

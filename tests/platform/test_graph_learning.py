@@ -5,11 +5,14 @@ import shutil
 
 import pytest
 
+from platform.search.journal import Journal
 from tests.extraction import SENTENCE, annotated, facts, write_lines
+from tests.platform.search.searching import client_of
 from trainables.graph import queries
 from trainables.graph.graph import Graph
 from trainables.graph.store import files_folder
 from trainables.models.extractor.extractor import Extractor
+from trainables.recipes.choosing import Decided
 
 pytestmark = pytest.mark.slow
 QUICK = "--set", "extractor.passes=10", "--set", "optimizer.lr=3e-3"
@@ -73,3 +76,23 @@ def test_train_takes_a_graphs_decisions_and_its_model(command, graph):
     assert "the decisions in" in json.loads(done.stdout)["measured_on"]
     found = Extractor.load("m").extract([SENTENCE.replace("was born in Oslo and ", "")])
     assert ("Lena Holt", "studied_at", "Globex") in facts(found) and len({row["relation"] for row in found}) == 1
+
+
+def test_a_search_on_a_graph_can_register_the_average_of_its_trials(command, graph, two_cpus, monkeypatch):
+    def both(trials, measure):
+        assert len(measure([trials[0], trials[1]]).ranks) == len(measure([trials[0]]).ranks)
+        return Decided((1, 0), (1, 0), (2.0, 1.0, 3.0))
+
+    monkeypatch.setattr("platform.search.result.choose", both)
+    monkeypatch.setattr(Journal, "finalists", property(lambda journal: [journal.trials[1], journal.trials[0]]))
+    relabel(graph, "works_for", "studied_at", 24)
+    done = command("tune", "--space", "extractor", "--data", graph, "--trials", 2, "--json", *QUICK)
+    result = json.loads(done.stdout.splitlines()[-1])  # in this process, Ray's messages are captured too
+    client = client_of(graph.parent / "relatune-runs")
+    version = client.get_model_version_by_alias("g", "champion")
+    assert result["best"]["averaged"] == [1, 0]
+    assert client.get_registered_model("g").tags["mlflow.relatune.version.1.averaged"] == "1,0"
+    assert client.get_run(version.run_id).data.tags["trial"] == "1+0"
+    before = relations(graph)
+    assert command("graph", "add", graph, "--model", "models:/g@champion").returncode == 0
+    assert relations(graph).get("works_for", 0) < before["works_for"] / 2

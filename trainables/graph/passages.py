@@ -43,7 +43,10 @@ class StoredText:
             select fact, relation, score, {", ".join(OFFSETS)} from members join triples on head = members.id
             where members.text = ? and fact in (select id from facts where id = fact) order by 4, 6, 3 desc
         """
-        triples = [StoredTriple(*row[:3], Place(hash, row[3:5], row[5:])) for row in database.execute(query, [number])]
+        triples = [
+            StoredTriple(fact, relation, score, Place(hash, (head, head_end), (tail, tail_end)))
+            for fact, relation, score, head, head_end, tail, tail_end in database.execute(query, [number])
+        ]
         source = database.one("select min(source) from documents where text = ?", number)
         return cls(hash, source, text, mentions, triples)
 

@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 
 MAX_PIECES = 400_000  # that the folds and the final run see together at the defaults, unless two passes are more
 _PASSES_OVER_DECISIONS = 8  # more only learn them by heart
-_SENTENCES_SEEN, _MIN_PASSES = 1000, 10  # by a run on annotated sentences, after which it gains little
 # A few sentences are soon learnt by heart, and so are documents, which repeat their facts. These then apply.
 _FOR_FEW = {
     "extractor.replaced": 0.2,
@@ -148,9 +147,6 @@ class ExtractorRecipe(SupervisedRecipe):
         changes: dict[str, float] = dict(_FOR_FEW) if is_few else {}
         if self.task.texts.is_reviewed:
             changes["extractor.passes"] = _PASSES_OVER_DECISIONS
-        elif not self.task.texts.has_facts:
-            passes = round(_SENTENCES_SEEN / len(self.task.texts.sentences))
-            changes["extractor.passes"] = min(ExtractorConfig.passes, max(_MIN_PASSES, passes))
         if sentences >= 2:
             changes["extractor.batch"] = setup.workers * max(1, round(usual / sentences / setup.workers))
         plain, own = Config(extractor=ExtractorConfig()).flat(), self.space.defaults.flat()

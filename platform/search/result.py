@@ -25,6 +25,9 @@ class Result:
     payoff: Payoff | None  # None if trial 0, the defaults, left no result
 
 
+_DEFAULTS = Result([0], Payoff(0.0, None, "they are the winner"))
+
+
 def result_of(recipe: Recipe, journal: Journal, folder: Path, storage: str) -> Result:
     """It is chosen again only when more trials have finished. Call it only if one has."""
     complete = [number for number, trial in journal.trials.items() if trial.state == "complete"]
@@ -44,15 +47,16 @@ def finished(recipe: Recipe, journal: Journal, storage: str, number: int) -> Fin
 
 def _chosen(recipe: Recipe, journal: Journal, folder: Path, storage: str) -> Result:
     numbers = [trial.number for trial in journal.finalists]
-    if numbers == [0]:
-        return Result([0], Payoff(0.0, None, "they are the winner"))
-    kept = [number for number in numbers if checkpoints_of(storage, number).exists()]
+    # In a search that was extended, those that lost the earlier choice have no checkpoints left.
+    kept = [number for number in numbers if checkpoints_of(storage, number).exists()] or numbers
+    if kept == [0]:
+        return _DEFAULTS
     unpaired = (last.pooled and not last.parts for last in (journal.trials[number].history[-1] for number in kept))
-    if 0 not in kept or kept == [0] or any(unpaired):
-        return Result(numbers[:1], _earlier_payoff(journal, folder))
+    if 0 not in kept or any(unpaired):
+        return Result(kept[:1], _earlier_payoff(journal, folder))
     decided = choose({number: finished(recipe, journal, storage, number) for number in kept}, recipe.measure)
     if decided.challenger == (0,):
-        return Result([0], Payoff(0.0, None, "they are the winner"))
+        return _DEFAULTS
     gain, low, high = decided.gain
     return Result([*decided.trials], Payoff(gain, (low, high), recipe.deciding_data))
 
@@ -61,7 +65,7 @@ def _earlier_payoff(journal: Journal, folder: Path) -> Payoff | None:
     """Release 3012127 kept no parts, and only its winner's checkpoints. On episodes it kept the scores of trial 0."""
     winner, first = journal.finalists[0], journal.trials[0]
     if winner is first:
-        return Payoff(0.0, None, "they are the winner")
+        return _DEFAULTS.payoff
     if first.state == "complete" and first.best and winner.best and winner.best.pooled:
         return Payoff(winner.best.score - first.best.score, None, "on the folds that chose it, so optimistic")
     kept = read_versioned(file, FORMAT) if (file := folder / "gate-scores.json").exists() else {}

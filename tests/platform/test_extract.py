@@ -229,7 +229,7 @@ def test_spacy_finds_the_entities_for_either_kind_of_model(extract, taught, extr
         (["missing"], "No file or folder"),
         (["a.txt", "--out", "a.txt", "--format", "csv"], "which is an input"),
         (["a.txt", "--format", "xlsx"], "needs a file"),
-        (["a.txt", "--merge", "--format", "html"], "gives a table"),
+        (["a.txt", "--merge", "--format", "graphml"], "gives a table"),
         (["a.txt", "--threshold", "2"], "from 0 to 1"),
         (["a.txt", "--entities", "flair"], "spacy:NAME"),
         (["a.txt", "--given-entities"], "no annotated text"),

@@ -232,9 +232,8 @@ def test_the_recipe_makes_a_starter_with_the_shipped_schema_that_loads_as_it_was
     files = annotated / "docred" / "train_annotated.json.gz", annotated / "knowledgenet" / "train.jsonl"
     texts = StarterTexts.read(shared / "fewrel", annotated / "redocred", *files, shared / "entities", parse)
     task = PretrainingTask.of(texts, load_backbone(tiny_bert()), {})
-    assert (
-        json.loads(json.dumps(task.schema.to_json())) == json.loads((EXTRACTOR / "starter.json").read_bytes())["schema"]
-    )
+    shipped = task.schema.from_json(json.loads((EXTRACTOR / "starter.json").read_bytes())["schema"])
+    assert json.dumps(task.schema.to_json(), sort_keys=True) == json.dumps(shipped.to_json(), sort_keys=True)
     few = replace(
         texts,
         revised=texts.revised[:20],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trainables.evaluation.f1 import RelationScores
-from trainables.evaluation.metrics import Score, Z, mean_accuracy
+from trainables.evaluation.metrics import Score, Z
 from trainables.evaluation.paired import paired_gain, parts_of_accuracy
 
 
@@ -104,5 +104,4 @@ def _influence(counts: np.ndarray) -> np.ndarray:
 
 def gain_on_episodes(ours: list[Score], theirs: list[Score]) -> tuple[float, float, float]:
     """Give the gain and its 95% interval over relations, whose draw moves a result far more than that of episodes."""
-    _, low, high = paired_gain(parts_of_accuracy(ours), parts_of_accuracy(theirs))
-    return mean_accuracy(ours)[0] - mean_accuracy(theirs)[0], low, high
+    return paired_gain(parts_of_accuracy(ours), parts_of_accuracy(theirs))

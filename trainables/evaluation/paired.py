@@ -1,11 +1,12 @@
 """Compares two models part by part on the same questions, which cancels most of the noise that both share."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
 from trainables.evaluation.f1 import RelationScores
-from trainables.evaluation.metrics import Score
+from trainables.evaluation.metrics import Score, mean_accuracy
 
 # A score is the sum of its parts' numerators over that of their denominators. A part is a relation, or some sentences.
 Parts = Sequence[Sequence[float]]
@@ -18,11 +19,13 @@ def parts_of_f1(scores: RelationScores) -> Parts:
     return [[2 * right, answered + true] for right, answered, true in (group.sum(axis=0).tolist() for group in groups)]
 
 
-def parts_of_accuracy(scores: Sequence[Score]) -> Parts:
+def parts_of_accuracy(scores: list[Score]) -> Parts:
+    """Relations are not drawn equally often, so all are shifted a little, until their mean is that of the episodes."""
     each: dict[str, list[float]] = {}
     for relation, accuracy in (item for score in scores for item in score.by_relation.items()):
         each.setdefault(relation, []).append(accuracy / 100)
-    return [[sum(own) / len(own), 1] for own in each.values()]
+    means, overall = [fmean(own) for own in each.values()], mean_accuracy(scores)[0] / 100
+    return [[mean - fmean(means) + overall, 1] for mean in means]
 
 
 def percent(parts: Parts) -> float:

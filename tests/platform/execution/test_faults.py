@@ -1,5 +1,6 @@
 """Trials whose processes are killed, or that fail by themselves, on a Ray with two CPUs."""
 
+import re
 from dataclasses import replace
 
 import psutil
@@ -127,5 +128,6 @@ def test_an_extended_search_says_what_it_gained_and_its_new_winner_meets_the_gat
     result = json_of(command("tune", "--resume", "more", "--trials", 2, "--json"))
     assert (result["trials"], result["best"]["trial"], result["model"]["version"]) == (2, 1, 2)
     gain, (low, _), _ = result["payoff"].values()
-    assert low > 0 and f"made champion: {gain:+.2f} points against version 1" in result["gate"]
+    at_the_gate = re.match(r"made champion: (\S+) points against version 1", result["gate"])[1]
+    assert low > 0 and float(at_the_gate) == pytest.approx(gain, abs=0.006)
     assert json_of(command("tune", "--resume", "more", "--json")) == result

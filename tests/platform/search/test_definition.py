@@ -16,7 +16,7 @@ def test_a_search_resumes_with_its_own_settings_after_the_defaults_have_changed(
         space, defaults=space.defaults.set({"encoder.filters": 8}), ranges={"loss.alpha": Range(0.1, 9.0)}
     )
     monkeypatch.setitem(SPACES, "apn_wide", changed)
-    monkeypatch.setattr("platform.search.definition.DEFAULT_TRIALS", 99)
+    monkeypatch.setattr(type(first), "default_trials", 99)
     resumed, plan = prepare(Request(), None, "night", tmp_path)
     assert plan.space == first.space and list(plan.space.ranges) == list(first.space.ranges) and resumed.trials == 16
 

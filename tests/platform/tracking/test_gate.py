@@ -47,5 +47,5 @@ def test_the_higher_score_wins_among_models_on_the_same_terms(plan, model_folder
 def test_a_gain_that_one_relation_carries_is_within_noise():
     theirs = Score(5, 1, "val-gate", 100, 50, 1, dict.fromkeys("abcdefgh", 50.0), 0.2)
     one, every = theirs.by_relation | {"a": 90.0}, dict.fromkeys("abcdefgh", 55.0)
-    assert gain_on_episodes([replace(theirs, by_relation=one)], [theirs])[1:] == pytest.approx((0, 15))
-    assert gain_on_episodes([replace(theirs, by_relation=every)], [theirs])[1:] == pytest.approx((5, 5))
+    assert gain_on_episodes([replace(theirs, accuracy=55, by_relation=one)], [theirs]) == pytest.approx((5, 0, 15))
+    assert gain_on_episodes([replace(theirs, accuracy=55, by_relation=every)], [theirs]) == pytest.approx((5, 5, 5))

@@ -148,6 +148,11 @@ class Effects:
         head, tail = self.entity(claim.head), self.entity(claim.tail)
         return fact_id(head, claim.relation, tail, claim.relation in self.symmetric)
 
+    @property
+    def complete(self) -> set[Passage]:
+        """The passages that someone has called complete."""
+        return {decision.passage for decision in self.decisions.values() if decision.passage}
+
     def standing(self) -> Iterator[tuple[int, Claim, Status]]:
         """Yield what each decision says of a fact, unless a later one says the opposite."""
         for number, decision in self.decisions.items():

@@ -24,14 +24,13 @@ _NEWTON_STEPS, _MAX_LABELS = 8, 500
 class Queue:
     pool: Pool
 
-    def next(self, store: Store, skipped: Collection[str | Passage] = ()) -> str | Passage | None:
+    def next(self, store: Store, effects: Effects, skipped: Collection[str | Passage] = ()) -> str | Passage | None:
         """Give a fact's id or a passage. `skipped` has those that the person has passed over."""
-        effects = store.effects()
-        done = {decision.passage for decision in effects.decisions.values() if decision.passage}
+        done = effects.complete
         usefulness = self.usefulness(self._labels(effects, done))
         facts = (one for one in self._facts(store, usefulness) if one not in skipped)
         passages = (one for one in self._passages(usefulness) if one not in skipped and one not in done)
-        recent = [*effects.decisions.values()][-FACTS_BETWEEN:] if FACTS_BETWEEN else []
+        recent = [*effects.decisions.values()][-FACTS_BETWEEN:]
         is_due = len(recent) == FACTS_BETWEEN and not any(decision.passage for decision in recent)
         return (next(passages, None) if is_due else None) or next(facts, None) or next(passages, None)
 

@@ -124,7 +124,7 @@ def passage(store: Store, shown: Passage) -> Row:
         "text": text.text[shown.start : shown.end],
         "mentions": [one for one in text.mentions if shown.start <= one.start and one.end <= shown.end],
         "facts": facts,
-        "is_complete": any(decision.passage == shown for decision in effects.decisions.values()),
+        "is_complete": shown in effects.complete,
         "earlier": next((one.start for one in reversed(others) if one.start < shown.start), None),
         "later": next((one.start for one in others if one.start > shown.start), None),
     }

@@ -97,8 +97,8 @@ def test_the_queue_mixes_facts_and_passages_and_asks_nothing_twice(graph):
     for number in range(6):
         put(graph, f"{number}", f"[A{number} Inc|company] owns [B{number} Inc|company]")
     queue, asked = Queue(Pool.draw(graph.database, ())), []
-    assert queue.next(graph, [first := queue.next(graph)]) not in (first, None)
-    while question := queue.next(graph):
+    assert queue.next(graph, graph.effects(), [first := queue.next(graph, graph.effects())]) not in (first, None)
+    while question := queue.next(graph, graph.effects()):
         asked.append(question)
         is_passage = isinstance(question, Passage)
         answer = Answer("complete", 99, passage=question) if is_passage else Answer("accept", 99, [Shown(question)])

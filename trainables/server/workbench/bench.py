@@ -49,13 +49,14 @@ class Workbench:
         texts = tuple(
             graph.database.execute("select count(*), max(id), min(reading), max(reading) from texts").fetchone()
         )
-        done = {decision.passage for decision in graph.effects().decisions.values() if decision.passage}
+        effects = graph.effects()
+        done = effects.complete
         with self._queue_lock:
             if not self._queue or self._queue[0] != texts or done.issuperset(self._queue[1].pool.passages):
                 self._queue = texts, Queue(pool := Pool.draw(graph.database, done))
                 self.refining = self._thread.submit(self._refine, pool)
             queue = self._queue[1]
-        return queue.next(graph, skipped)
+        return queue.next(graph, effects, skipped)
 
     def _refine(self, pool: Pool) -> None:
         """Until this ends, and if it fails, the queue goes by the graph's scores alone."""

@@ -20,6 +20,7 @@ from platform.cli.run import run
 from relatune.starters.weights import load_extractor_starter
 from trainables.evaluation.labelled import LabelledTexts
 from trainables.formats.triple_rows import TRIPLE_COLUMNS
+from trainables.models.extractor.extractor import Extractor
 
 PAGE = 3000  # characters
 _HERE = Path(__file__).parents[1]
@@ -74,12 +75,20 @@ def teaching(earlier: Path, data: Path, folder: Path) -> None:
     print(f"A lesson took {then}. It takes {first}, and a second {second}: {then.seconds / second.seconds:.1f} times.")
 
 
+def training(earlier: Path, data: Path, folder: Path) -> None:
+    texts = write_rows(folder / "texts.jsonl", shuffled_rows(file_of(data, "CoNLL04", "train"), 0)[:100])
+    test = LabelledTexts.read(file_of(data, "CoNLL04", "test"))
+    for name, checkout in (("earlier", earlier), ("now", _HERE)):
+        taken = cost(checkout, folder, "train", "--space", "extractor", "--data", texts, "--threads", 1, "--out", name)
+        print(f"{name}: training takes {taken}, for F1 {Extractor.load(folder / name).measure(test).summary}")
+
+
 def main(
     earlier: Annotated[Path, Option(help="A checkout of the release to compare with.")],
     data: Annotated[Path, Option(help="Holds conll04/ and dwie/.")],
-    only: Literal["extract", "teach"] | None = None,
+    only: Literal["extract", "teach", "train"] | None = None,
 ) -> None:
-    for name, measure in (("extract", extracting), ("teach", teaching)):
+    for name, measure in (("extract", extracting), ("teach", teaching), ("train", training)):
         with tempfile.TemporaryDirectory() as scratch:
             if only in (None, name):
                 measure(earlier, data.resolve(), Path(scratch))

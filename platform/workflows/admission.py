@@ -70,6 +70,8 @@ def admit(store: Store, name: str, entry: Entry) -> Promotion:
                 theirs = ours.of_rival(store.load(f"models:/{name}/{result.champion_version}", entry.method_file))
         shown = result.verdict(entry.for_review) if undecided else str(verdict)
         _review(store, name, version, entry, theirs, verdict=shown, gate=result)
+        if undecided and not is_champion and aliased(store, name, "champion") != result.champion_version:
+            return admit(store, name, entry)  # a command with another home, and so another lock, has moved it meanwhile
         verdict = apply_result(store, name, version, result, entry.for_review) if undecided else verdict
     elif not verdict:
         verdict = _admit_untested(store, name, version, entry)

@@ -222,6 +222,21 @@ def test_a_version_that_would_win_but_is_left_for_review_says_so(store):
     assert "<strong>Left for review</strong>" in page and "registry promote news 2" in page
 
 
+def test_the_gate_meets_a_champion_that_another_home_has_promoted_meanwhile(store, model_folder):
+    def register(model, **options):
+        run = store.client.create_run(store.experiment()).info.run_id
+        return admit(store, "news", Entry(with_test_scores(store, "news", Outcome(model), None), run, **options))
+
+    def overtaken(review):
+        store.client.set_registered_model_alias("news", "champion", "1")
+        return review
+
+    poor = Classifier.load(model_folder).teach(mislabelled())
+    store.client.set_registered_model_alias("news", "champion", str(register(poor).version))
+    late = register(poor, about_run=overtaken)  # which ties with the champion that it first meets
+    assert aliased(store, "news", "champion") == 1 and "against version 1" in late.verdict
+
+
 def answers(right=0, wrong=0, rejected=0, negatives=0):
     given = ["a"] * right + ["b"] * wrong + [None] * rejected
     found = {("a", ((str(n),), (0, 1), (0, 1))): answer for n, answer in enumerate(given)}

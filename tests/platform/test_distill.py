@@ -6,7 +6,7 @@ import torch
 from tests.extraction import annotated, write_lines
 from tests.lessons import rows, texts, write
 from tests.spaces import tiny_bert
-from trainables import Classifier
+from trainables import Classifier, InputError
 from trainables.recipes.distill.task import vectors_from
 
 
@@ -36,7 +36,11 @@ def test_a_student_answers_as_its_teacher_and_is_an_ordinary_model(distill, comm
     row = {"text": "<e1>Ana Reis</e1> works for <e2>Acme</e2>.", "head_type": "person", "tail_type": "company"}
     answers = student.predict([row, row | {"tail_type": "person"}, row["text"]])
     assert [answer.relation for answer in answers] == ["works_for", "no_relation", "works_for"]
-    assert len(student.teach(rows([3])).predict(texts([1]), top=9)[0].top) == len(student.relations) + 2
+    with pytest.raises(InputError, match="Teach the teacher"):
+        student.teach(rows([3]))
+    assert len(student.teach(rows([3, 3]), remove=student.examples.names).relations) == 2  # as with --support
+    registered = command("teach", "--model", "student", "--test", "test.jsonl", "--name", "fast", "--json")
+    assert json.loads(registered.stdout)["test"] == result["test"]
 
 
 def test_it_learns_the_teachers_answers_and_not_the_files_labels(command, model_folder, tmp_path):

@@ -116,7 +116,15 @@ class Classifier(Model):
         added = examples if isinstance(examples, Examples) else Examples.parse(examples)
         added = added if relations is None else added.with_relations(relations)
         removed = [remove] if isinstance(remove, str) else list(remove)
-        return self.on_torch.with_examples(self.examples.changed(added, removed, checked_none_label(none_label)))
+        model, changed = self.on_torch, self.examples.changed(added, removed, checked_none_label(none_label))
+        if not model.is_student or set(self.relations) <= set(removed):
+            return model.with_examples(changed)
+        if added.names or removed or changed.none_label != self.none_label:
+            raise InputError(
+                "That model was distilled, and a lesson would lose what it learnt from its teacher's answers. "
+                "Teach the teacher, and distil again."
+            )
+        return model
 
     def with_relations(self, relations: Any) -> Model:
         raise InputError("That model is a classifier. Give it new relations with `relatune teach --relations FILE`.")

@@ -62,6 +62,11 @@ class TorchClassifier(Classifier):
     def exported(self) -> bool:  # type: ignore[override]
         return is_exported(self.pretrained)
 
+    @property
+    def is_student(self) -> bool:
+        """Whether its head was fitted to a teacher's answers, which its own examples cannot replace."""
+        return bool(self.config.distill and not self.config.finetune and self.relations)
+
     @classmethod
     def from_weights(
         cls, config: Config, weights: Weights, used: Pretrained, dataset: Dataset, origin: Mapping[str, Any]

@@ -31,10 +31,14 @@ _DEFAULTS = Result([0], Payoff(0.0, None, "they are the winner"))
 def result_of(recipe: Recipe, journal: Journal, folder: Path, storage: str) -> Result:
     """It is chosen again only when more trials have finished. Call it only if one has."""
     complete = [number for number, trial in journal.trials.items() if trial.state == "complete"]
-    if (file := folder / "result.json").exists() and (saved := read_versioned(file, FORMAT))["complete"] == complete:
+    earlier = _DEFAULTS
+    if (file := folder / "result.json").exists():
+        saved = read_versioned(file, FORMAT)
         with reading(file):
-            return Result(saved["trials"], saved["payoff"] and Payoff(**saved["payoff"]))
-    result = _chosen(recipe, journal, folder, storage)
+            earlier = Result(saved["trials"], saved["payoff"] and Payoff(**saved["payoff"]))
+            if saved["complete"] == complete:
+                return earlier
+    result = _chosen(recipe, journal, folder, storage, earlier)
     write_file(file, json.dumps({"format": FORMAT, "complete": complete, **asdict(result)}))
     return result
 
@@ -45,12 +49,12 @@ def finished(recipe: Recipe, journal: Journal, storage: str, number: int) -> Fin
     return Finished(recipe.space.trial(journal.trials[number].params), checkpoint)
 
 
-def _chosen(recipe: Recipe, journal: Journal, folder: Path, storage: str) -> Result:
+def _chosen(recipe: Recipe, journal: Journal, folder: Path, storage: str, earlier: Result) -> Result:
     numbers = [trial.number for trial in journal.finalists]
     # In a search that was extended, those that lost the earlier choice have no checkpoints left.
     kept = [number for number in numbers if checkpoints_of(storage, number).exists()] or numbers
     if kept == [0]:
-        return _DEFAULTS
+        return earlier if earlier.trials == [0] else _DEFAULTS
     unpaired = (last.pooled and not last.parts for last in (journal.trials[number].history[-1] for number in kept))
     if 0 not in kept or any(unpaired):
         return Result(kept[:1], _earlier_payoff(journal, folder))

@@ -1,8 +1,12 @@
+import json
 from dataclasses import replace
 
 import pytest
 
 from platform.search.journal import Journal
+from platform.search.result import result_of
+from platform.search.trials import checkpoints_of
+from trainables.training.checkpoints import Checkpoint
 from trainables.training.history import Validation
 
 
@@ -81,3 +85,15 @@ def test_a_trial_that_is_behind_is_stopped_only_if_its_parts_agree(plan, tmp_pat
     journal = Journal(tmp_path / "journal.log", plan.space, 2)
     journal.record(journal.start_next().number, [point((0.35, 0.45, 0.55, 0.65))])
     assert journal.record(journal.start_next().number, [point(shares)]).state == state
+
+
+def test_an_extended_search_with_no_new_finalist_keeps_the_gain_that_it_measured(plan, tmp_path):
+    journal = Journal(tmp_path / "journal.log", plan.space, 3)
+    for accuracy in (70, 60, 50):
+        journal.record(journal.start_next().number, history(*[accuracy] * journal.validations))
+    checkpoints_of(str(tmp_path), 0).save(Checkpoint(history(70), {}, {}))
+    payoff = {"gain": -0.4, "interval": [-1, 0.2], "measured_on": "val-gate"}
+    (tmp_path / "result.json").write_text(
+        json.dumps({"format": 1, "complete": [0, 1], "trials": [0], "payoff": payoff})
+    )
+    assert result_of(plan, journal, tmp_path, str(tmp_path)).payoff.gain == -0.4

@@ -230,7 +230,7 @@ def test_the_graph_of_each_architecture_computes_what_its_network_does(kind):
     expected = backbone(inputs_embeds=(backbone.get_input_embeddings()(pieces) + table[tags])[None]).last_hidden_state
     graph = encoder_graph(backbone, table)
     np.testing.assert_allclose(graph(pieces.numpy(), tags.numpy())[0], expected, atol=1e-4)
-    for arithmetic, error in (("int8", 0.3), ("blocks", 0.1)):
+    for arithmetic, error in (("int8", 0.3), ("blocks", 0.1), ("small blocks", 0.1)):
         small = encoder_graph(backbone, table, arithmetic, [range(3, 50)])
         np.testing.assert_allclose(small(pieces.numpy(), tags.numpy())[0], expected, atol=error)
         assert len(small.content) < 0.7 * len(graph.content)

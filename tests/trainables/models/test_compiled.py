@@ -67,10 +67,8 @@ def test_other_weights_that_fail_the_check_stay_on_torch_and_are_tried_once(fast
     model.network.cases.data += 1e-4
     monkeypatch.setattr(export, "encoder_graph", spoilt)
     monkeypatch.setattr(export, "scorer_graphs", lambda network: dict(fast.network.graphs))
-    assert compiled.fastest(lambda: model) is compiled.fastest(lambda: model) is model and built == [
-        "blocks",
-        "float32",
-    ]
+    assert compiled.fastest(lambda: model) is compiled.fastest(lambda: model) is model
+    assert built == ["blocks", "small blocks", "float32"]
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def _compile(model: Any) -> Arrays:
         rows, measured_on = rows_to_compare(model, None)
         log.info("Compiling this model, which is done once.")
         graphs = scorer_graphs(model.torch_network) if isinstance(model, Extractor) else {}
-        for arithmetic in ("blocks", "float32"):
+        for arithmetic in ("blocks", "small blocks", "float32"):
             graphs[_ENCODER] = exported_backbone(model, arithmetic).graph  # type: ignore[assignment]
             result = compare(model, _over(model, graphs), rows[:_MAX_CHECKED], measured_on)
             log.debug("In %s it is %.1f times as fast. %s", arithmetic, result.speedup, result)

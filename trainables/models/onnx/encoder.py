@@ -3,9 +3,9 @@
 The graph takes one text's (T,) `pieces` and their (T,) `tags`, and gives its (1, T, H) states. A tag is a piece's role
 in a classifier, and its letter case in an extractor. With one text at a time there is no padding, and so no mask.
 
-Its products may be rounded to whole numbers of one byte. In `int8` each piece has one scale. In `blocks` each run of
-`_BLOCK` values has its own, which is slower and nearly exact. In both, the few inputs that are always large first hand
-part of their size to the weights (SmoothQuant; Xiao et al., 2023).
+Its products may be rounded to whole numbers of one byte. In `int8` each piece has one scale. In blocks, each run of
+64 or 32 values has its own, which is slower and nearly exact. Either way, the few inputs that are always large first
+hand part of their size to the weights (SmoothQuant; Xiao et al., 2023).
 """
 
 import logging
@@ -24,8 +24,9 @@ from torch.nn.functional import pad
 from trainables.support.errors import InputError
 from trainables.support.onnx_runtime import OnnxGraph
 
-Arithmetic = Literal["float32", "blocks", "int8"]
-_FUSED, _BLOCK, _INT8_INPUTS = "com.microsoft", 32, 4
+Arithmetic = Literal["float32", "small blocks", "blocks", "int8"]  # the slowest and most exact first
+_BLOCK_SIZES = {"small blocks": 32, "blocks": 64}
+_FUSED, _INT8_INPUTS = "com.microsoft", 4
 # A layer's modules: query, key, value and output of its attention, a norm, its two dense layers, and a norm.
 _BERT = (
     "attention.self.query attention.self.key attention.self.value attention.output.dense attention.output.LayerNorm "
@@ -67,14 +68,15 @@ class _Builder:
             return self.add("MatMul", inputs, weight.T)
         peaks, largest = self.peaks[layers[0]].clamp(min=1e-3), weight.abs().amax(dim=0).clamp(min=1e-5)
         handed = (peaks / largest).sqrt()
-        multiply = self._in_blocks if self.arithmetic == "blocks" else self._in_int8
+        multiply = self._in_int8 if self.arithmetic == "int8" else self._in_blocks
         return multiply(self.add("Mul", inputs, 1 / handed), weight * handed)
 
     def _in_blocks(self, inputs: str, weight: Tensor) -> str:
-        blocks = pad(weight, (0, -weight.shape[1] % _BLOCK)).unflatten(1, (-1, _BLOCK))
+        size = _BLOCK_SIZES[self.arithmetic]
+        blocks = pad(weight, (0, -weight.shape[1] % size)).unflatten(1, (-1, size))
         steps = blocks.abs().amax(dim=2, keepdim=True).clamp(min=1e-9) / 127
         rounded = ((blocks / steps).round() + 128).to(torch.uint8), steps.flatten()
-        shape = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": _BLOCK}
+        shape = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": size}
         return self.add("MatMulNBits", inputs, *rounded, domain=_FUSED, accuracy_level=_INT8_INPUTS, **shape)
 
     def _in_int8(self, inputs: str, weight: Tensor) -> str:

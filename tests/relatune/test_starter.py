@@ -1,5 +1,8 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -39,6 +42,15 @@ def test_the_shipped_starter_is_small_pinned_and_made_by_the_recipe():
     assert Config().set(read_settings(CLASSIFIER / "config.json")) == CLASSIFIER_CONFIG
     assert len(CLASSIFIER_CONFIG.flat()["encoder.revision"]) == 40
     assert not set(HELD_OUT) & set(json.loads((CLASSIFIER / "starter.json").read_bytes())["trained_on"])
+
+
+def test_once_its_encoder_is_downloaded_it_asks_nobody(starter):
+    script = (
+        "import os, sys; sys.addaudithook(lambda event, _: event == 'socket.getaddrinfo' and os._exit(3))\n"
+        "import relatune; relatune.load('starter')"
+    )
+    online = {name: value for name, value in os.environ.items() if not name.startswith("HF_HUB_")}
+    assert subprocess.run([sys.executable, "-c", script], env=online).returncode == 0
 
 
 def test_the_quick_start_needs_no_model_and_saves_one_that_needs_no_starter(command, starter, monkeypatch, tmp_path):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from trainables.data.corpus import Corpus
 
 _ARCHITECTURE, _TOKENIZER, _WEIGHTS = "backbone.json", "tokenizer.json", "backbone.safetensors"
+_DOWNLOADED = "tokenizer_config.json", "model.safetensors"
 GRAPH = "encoder.onnx"
 NOT_TRAINABLE = "An exported model cannot be trained or changed. Use the model that it was exported from."
 
@@ -45,7 +46,7 @@ class Backbone:
         model = hub().AutoModel.from_config(self.config, attn_implementation=attention, trust_remote_code=False)
         model.pooler = None
         if self.weights:
-            model.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+            model.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()}, assign=True)
         return model.eval()
 
     @property
@@ -98,6 +99,7 @@ def is_exported(pretrained: object) -> bool:
 def hub() -> ModuleType:
     """Import the transformers library, without its progress bars and reports."""
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or it asks the hub to convert pickled weights
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     transformers = require("transformers", "A pretrained encoder")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -109,11 +111,13 @@ def load_backbone(name: str, revision: str = "") -> Backbone:
     """Load an encoder by its name on the Hugging Face hub, or from a folder that `save_pretrained` wrote."""
     import torch
 
-    transformers = hub()
+    transformers, folder = hub(), Path(name)
     try:
-        if not Path(name).is_dir():  # the hub's cache keeps each commit's files in a folder of that name
-            revision = Path(transformers.utils.cached_file(name, "config.json", revision=revision or None)).parent.name
-        options = {"trust_remote_code": False, "revision": revision or None}
+        if not folder.is_dir():  # the hub's cache keeps each commit's files in a folder of that name
+            folder = Path(transformers.utils.cached_file(name, "config.json", revision=revision or None)).parent
+            revision = folder.name
+        is_here = all((folder / file).exists() for file in _DOWNLOADED)  # then the hub need not hear of each use
+        options = {"trust_remote_code": False, "revision": revision or None, "local_files_only": is_here}
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
         model, found = transformers.AutoModel.from_pretrained(
             name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options

@@ -17,7 +17,7 @@ from trainables.data.documents import Document
 from trainables.formats.documents.inputs import STANDARD_INPUT, Inputs, check_readable
 from trainables.formats.readers.columns import Columns
 from trainables.graph.keys import digest
-from trainables.graph.store import OUT_OF_DATE, Store, files_folder, text_hash
+from trainables.graph.store import OUT_OF_DATE, Store, text_hash
 from trainables.launch.work import Extracting
 from trainables.support.checksums import file_checksum
 from trainables.support.errors import InputError, quote, some
@@ -201,10 +201,6 @@ def remove(store: Store, sources: Sequence[str]) -> int:
         files = {store.database.one("select file from documents where source = ?", source) for source in removed}
         for source in removed:
             store.remove_document(source)
-    uploads = files_folder(store.database.path) / "documents"
-    for file in files:
-        is_upload = (path := store.database.path.parent / file).is_relative_to(uploads)
-        if is_upload and not store.database.one("select 1 from documents where file = ?", file):
-            path.unlink(missing_ok=True)
+    store.delete_unused_uploads(files)
     store.erase_leftovers()
     return len(removed)

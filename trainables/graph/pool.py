@@ -14,7 +14,7 @@ from trainables.graph.database import Database
 from trainables.graph.decisions import Passage, Place
 from trainables.graph.passages import StoredText
 from trainables.models.extractor.extractor import Extractor
-from trainables.models.extractor.reading import Scorer
+from trainables.models.extractor.reading import Scorer, type_probabilities
 
 MAX_PASSAGES, MAX_OF_ONE_TEXT, MAX_CANDIDATES = 300, 60, 3000
 _FLOOR = 0.05  # the least score of a triple that the graph lacks, and that may have been missed
@@ -82,11 +82,10 @@ class Pool:
         alone, pairs = dict[Hashable, np.ndarray](), dict[Hashable, np.ndarray]()
         for batch in batched(windows, 64):
             readings = scorer.read([[window.passage.words] for _, window in batch])
-            for (key, window), (logs, words, spans) in zip(batch, readings, strict=True):
+            for (key, window), reading in zip(batch, readings, strict=True):
                 edges = np.array([mark[:2] for mark in window.passage.mentions])
-                cells = edges[:, 0], (edges[:, 1] - edges[:, 0]).clip(max=logs.shape[1]) - 1
-                odds = logs[cells][:, 1:]
-                types = np.exp(odds - np.logaddexp.reduce(odds, 1, keepdims=True))
+                (logs, words, spans), cells = reading, reading.cells(edges)
+                types = type_probabilities(logs[cells], scorer.schema)
                 own = [(key, mention[:2]) for mention in window.mentions]
                 alone |= dict(zip(own, np.asarray(spans[cells].tolist(), np.float32), strict=True))
                 if len(own) > 1 and scorer.schema.linked:

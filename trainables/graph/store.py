@@ -194,6 +194,14 @@ class Store:
         self.database.execute("update documents set checksum = ? where file = ?", [checksum, file])
         return len(gone)
 
+    def delete_unused_uploads(self, files: Collection[str]) -> None:
+        """Delete those of the files that were uploaded on the page, and that no document comes from."""
+        uploads = files_folder(self.database.path) / "documents"
+        for file in files:
+            is_upload = (path := self.database.path.parent / file).is_relative_to(uploads)
+            if is_upload and not self.database.one("select 1 from documents where file = ?", file):
+                path.unlink(missing_ok=True)
+
     def remove_document(self, source: str) -> None:
         for text, file in self.database.execute(
             "delete from documents where source = ? returning text, file", [source]

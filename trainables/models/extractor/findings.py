@@ -16,11 +16,10 @@ from trainables.models.extractor.entity_pairs import entity_pair_features, membe
 from trainables.models.extractor.linking import NOTHING, link_features, name_keys, resolve
 from trainables.models.extractor.mentions import NAME, MentionTable
 from trainables.models.extractor.passages import Window
-from trainables.models.extractor.reading import Reading, Scorer
+from trainables.models.extractor.reading import Reading, Scorer, type_probabilities
 
 _LISTED = 0.5  # from this probability on, a mention is listed even if it is in no triple
 _NAMING = 0.97  # a mention may name its entity if it has this share of the likeliest one's probability
-_FAVOUR = 3.0  # added to the log-odds of a table's types, as LinkedIn is a company where companies are asked for
 Scored = tuple[int, int, int, float]  # the rows of a head and a tail, the number of a relation, and the score
 
 
@@ -41,10 +40,7 @@ class Findings:
     def of(cls, network: Scorer, windows: Sequence[Window], reading: Reading, given: bool) -> Self:
         """At least one of the windows' mentions must be no traced anaphor."""
         table = MentionTable([window.passage for window in windows])
-        (starts, ends), logs = table.places.T, reading.logs
-        logs = logs[starts, (ends - starts).clip(max=logs.shape[1]) - 1]
-        odds = logs[:, 1:].clip(min=-1e4) + _FAVOUR * network.schema.favoured
-        types = np.exp(odds - np.logaddexp.reduce(odds, 1, keepdims=True))
+        types = type_probabilities(logs := reading.logs[reading.cells(table.places)], network.schema)
         sure = np.ones(len(table), np.float32) if given else 1 - np.exp(logs[:, 0])
         numbers = {name.casefold(): number for number, name in enumerate(network.schema.types)}
         for row, mark in zip(types, table.marks, strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from trainables.models.extractor.passages import Pack, Reader
 from trainables.models.extractor.schema import Schema
 
+_FAVOUR = 3.0  # added to the log-odds of a table's types, as LinkedIn is a company where companies are asked for
 Step = Literal["relate", "link", "reason"]  # the methods of `Network` that run its scorers of pairs, links and facts
 
 
@@ -18,6 +19,17 @@ class Reading(NamedTuple):
     logs: np.ndarray  # (N, L, 1 + T) log-probabilities of the span of words n to n + l: "no entity", and each type
     words: Any  # (N, 3·W) vectors, which stay on the network's device
     spans: Any  # (N, L, W) likewise
+
+    def cells(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Index `logs` and `spans` by the (M, 2) places of mentions. A longer one is known by its first L words."""
+        starts, ends = places.T
+        return starts, (ends - starts).clip(max=self.logs.shape[1]) - 1
+
+
+def type_probabilities(logs: np.ndarray, schema: Schema) -> np.ndarray:
+    """(M, T) from the (M, 1 + T) `logs` of mentions, given that each is one."""
+    odds = logs[:, 1:].clip(min=-1e4) + _FAVOUR * schema.favoured
+    return np.exp(odds - np.logaddexp.reduce(odds, 1, keepdims=True))
 
 
 class Scorer(Protocol):

@@ -21,6 +21,7 @@ _LINES = 20  # that are kept of a command's messages
 class Job:
     number: int
     title: str
+    name: str  # of the command
     arguments: Sequence[str]
     files: Sequence[str] = ()  # those that it adds, as the graph names them
     state: Literal["waiting", "running", "done", "failed", "stopped"] = "waiting"
@@ -45,7 +46,7 @@ class Jobs:
         return [*self.program, name, str(self.graph), *arguments]
 
     def start(self, title: str, name: str, *arguments: str, files: Sequence[str] = ()) -> Job:
-        self.all.append(job := Job(len(self.all) + 1, title, self.command(name, "--json", *arguments), files))
+        self.all.append(job := Job(len(self.all) + 1, title, name, arguments, files))
         self._thread.submit(self._run, job)
         return job
 
@@ -60,11 +61,11 @@ class Jobs:
             job.state = "done" if job.result else "failed" if job.state == "running" else "stopped"
 
     def _result(self, job: Job) -> Any:
-        variables = {**os.environ, **self.variables}
+        command, variables = self.command(job.name, "--json", *job.arguments), {**os.environ, **self.variables}
         with tempfile.TemporaryFile() as out:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": subprocess.PIPE}
             with subprocess.Popen(
-                job.arguments, text=True, errors="replace", env=variables, cwd=self.graph.parent, **streams
+                command, text=True, errors="replace", env=variables, cwd=self.graph.parent, **streams
             ) as job.process:
                 for line in job.process.stderr or ():
                     job.lines = [*job.lines, line.rstrip()][-_LINES:]
@@ -75,9 +76,7 @@ class Jobs:
         """An upload that did not get into the graph could not be removed from the page."""
         waiting = {file for other in self.all if other.state == "waiting" for file in other.files}
         with suppress(OSError, InputError, RunError), Store(self.graph) as store:
-            for file in set(job.files) - waiting:
-                if not store.database.one("select 1 from documents where file = ?", file):
-                    (self.graph.parent / file).unlink(missing_ok=True)
+            store.delete_unused_uploads(set(job.files) - waiting)
 
     def stop(self) -> None:
         """A command that is stopped keeps the whole documents that it has written."""

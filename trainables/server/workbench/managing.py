@@ -91,7 +91,7 @@ def routes(bench: Workbench) -> APIRouter:
 
     @router.post("/learn")
     def learn(back: Annotated[bool, Body(embed=True)] = False) -> Any:
-        if any(job.is_open and job.arguments[len(bench.jobs.program)] == "learn" for job in bench.jobs.all):
+        if any(job.is_open and job.name == "learn" for job in bench.jobs.all):
             raise InputError("The model is being changed already.")
         bench.jobs.start("Going back to the earlier model" if back else "Learning", "learn", *["--back"] * back)
         return {}

@@ -1,6 +1,6 @@
 """What fine-tuning gains, as whole commands. Prints the fine-tuning figures of docs/benchmarks.md.
 
-    python -m benchmarks.finetuning SemEval --data ANNOTATED_FOLDER [--time 30m] [-- OPTIONS OF THE COMMAND]
+    python -m benchmarks.finetuning SemEval --data ANNOTATED_FOLDER [-- OPTIONS OF THE COMMAND]
 
 SemEval has 16 examples of each label, and CoNLL04 all pairs of 100 sentences. The sets of CrossRE have only the related
 pairs of their 100 sentences. Choose recipes with `--part dev`, and only then score the test files.
@@ -10,7 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
-import time as clock
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -46,22 +46,19 @@ def main(
     more: Annotated[list[str] | None, Argument()] = None,
     part: Literal["dev", "test"] = "test",
     seed: Annotated[list[int] | None, Option(help="Repeatable. Default: 0, 1 and 2.")] = None,
-    time: Annotated[str | None, Option(help="Search for this long, in place of training the defaults.")] = None,
     keep: Annotated[Path | None, Option(help="A folder in which to leave the files and the results.")] = None,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (folder := keep or Path(scratch)).mkdir(exist_ok=True)
         for number in seed or SEEDS:
-            train = ["platform.train", "--out", folder / "model", "--overwrite"]
-            command = ["platform.tune", "--time", time] if time else train
-            command += ["--space", "finetune", "--home", folder / "home", "--json", *(more or ())]
+            command: list[str | Path] = ["platform.train", "--space", "finetune", "--out", folder / "model"]
+            command += ["--overwrite", "--json", *(more or ())]
             command += write_lesson(folder, data, name, part, number)
-            started = clock.perf_counter()
+            started = time.perf_counter()
             result = json.loads(subprocess.check_output([sys.executable, "-m", *map(str, command)]))
             print(
                 f"{name}, seed {number}: {part} F1 {result['test']['f1']:.1f}; validation {result['val']['f1']:.1f}, "
-                f"and {result['start_f1']:.1f} untrained; {clock.perf_counter() - started:.0f} s with the scoring",
-                *([f"{result['trials']} trials", result["best"]["params"]] if time else []),
+                f"and {result['start_f1']:.1f} untrained; {time.perf_counter() - started:.0f} s with the scoring",
                 flush=True,
             )
 

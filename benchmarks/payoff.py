@@ -1,134 +1,76 @@
-"""Does the search pay? The best `dev` accuracy of `apn_lw_jrl` against the sentences seen by all trials so far.
+"""Does a search pay? Its model against the defaults' on test data, as whole commands on one core.
 
-It drives the product's journal, pruner and loop in one process, one trial at a time, for about an hour.
-Its argument is a folder for the plot and the finished trials, so that it can be stopped and run again.
+    python -m benchmarks.payoff apn_lw_jrl FewRel --data FEWREL --trials 30 --keep FOLDER [--longer]
+    python -m benchmarks.payoff extractor CoNLL04 --data ANNOTATED_FOLDER --keep FOLDER
+
+FewRel's score is the mean of the four settings on the `paper` split's test relations. The other sets are cut down as in
+`benchmarks.finetuning` and `benchmarks.extracting`. Finished commands are kept in the folder, and are not run again.
 """
 
-import contextlib
 import json
+import os
+import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
-from dataclasses import asdict, replace
+import time
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any, Literal
 
-import numpy as np
-import torch
-from matplotlib.figure import Figure
-from optuna.pruners import NopPruner
+from typer import Option
 
-from benchmarks.reference import FEWREL
-from platform.search.journal import Journal
-from platform.search.preparing import make_recipe
-from trainables.recipes.episodic.recipe import EpisodicRecipe
-from trainables.support.errors import DivergedError
-from trainables.training.config import Config
-from trainables.training.history import Validation, best_validation
-from trainables.training.loop import train
+from benchmarks.finetuning import write_lesson
+from benchmarks.protocol import SEEDS, file_of, shuffled_rows, write_rows
+from platform.cli.run import run
+from search_spaces import SPACES
 
-SEEDS, TRIAL_STEPS = (0, 1, 2), 1000
-GUIDED_TRIALS, RANDOM_TRIALS = (24, 16), 14  # 24 and 14 see about as many sentences
-History = list[Validation]
+Space = Literal["apn_lw_jrl", "finetune", "extractor"]
+_LENGTHS = {"apn_lw_jrl": "training.steps", "finetune": "finetune.passes", "extractor": "extractor.passes"}
 
 
-class StoppedError(Exception):
-    """The journal ended the trial."""
+def data_options(space: Space, name: str, data: Path, seed: int, folder: Path) -> Sequence[object]:
+    if space == "apn_lw_jrl":
+        return "--data", data, "--split", "paper"
+    if space == "finetune":
+        return write_lesson(folder, data, name, "test", seed)
+    texts = write_rows(folder / "train.jsonl", shuffled_rows(file_of(data, name, "train"), seed)[:100])
+    return "--data", texts, "--test", file_of(data, name, "test")
 
 
-class Runs:
-    """Trains each config once, and replays it after that."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.kept = json.loads(path.read_text()) if path.exists() else {}
-
-    def history(self, config: Config, plan: EpisodicRecipe, stops: Callable[[History], bool]) -> History:
-        key, history = json.dumps(config.flat()), History()
-
-        def report(points: History) -> None:
-            history[:] = points
-            if stops(points):
-                raise StoppedError
-
-        with contextlib.suppress(StoppedError, DivergedError):
-            if key not in self.kept:
-                train(config, plan.task, report)
-            for count in range(len(self.kept.get(key, ()))):
-                report([Validation(**point) for point in self.kept[key][: count + 1]])
-        self.kept.setdefault(key, [asdict(point) for point in history])
-        self.path.write_text(json.dumps(self.kept))
-        return history
+def result_of(file: Path, name: str, *options: object) -> dict[str, Any]:
+    """Give the command's JSON, with its `minutes` and its `score` on the test data."""
+    if not file.exists():
+        command, started = [sys.executable, "-m", f"platform.{name}", "--json", *map(str, options)], time.perf_counter()
+        result = json.loads(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+        file.write_text(json.dumps(result | {"minutes": (time.perf_counter() - started) / 60}))
+    test = (result := json.loads(file.read_text()))["test"]
+    result["score"] = test["f1"] if "f1" in test else fmean(test.values())
+    print(f"  {file.stem}: {result['score']:.2f} in {result['minutes']:.1f} minutes", flush=True)
+    return result
 
 
-def search(plan: EpisodicRecipe, runs: Runs, trials: int, guided: bool) -> list[History]:
-    """Trial 0 is the published settings. The first quarter of a budget is random, so a random search asks for more."""
-    with tempfile.TemporaryDirectory() as folder:
-        journal = Journal(Path(folder, "journal.log"), plan.space, trials if guided else 4 * trials)
-        if not guided:
-            journal.study.pruner = NopPruner()
-        for number in range(trials):
-
-            def stops(history: History, number: int = number) -> bool:
-                return journal.record(number, history).state != "running"
-
-            runs.history(plan.space.trial(journal.start_next().params), plan, stops)
-            if journal.trials[number].state == "running":  # it diverged
-                journal.finish(number, "stopped")
-        return [trial.history for trial in journal.trials.values()]
-
-
-def best_so_far(trials: list[History], millions: np.ndarray) -> np.ndarray:
-    """The best accuracy once that many million sentences have been seen, with the trials end to end."""
-    seen = np.cumsum(np.concatenate([np.diff([0, *(point.sentences for point in trial)]) for trial in trials]))
-    best = np.maximum.accumulate([np.nan_to_num(point.score) for trial in trials for point in trial])
-    return np.r_[np.nan, best][np.searchsorted(seen, millions * 1e6, side="right")]
-
-
-def report(results: dict[str, list[list[History]]], path: Path) -> None:
-    figure, millions, marks = (
-        Figure((7.5, 4), layout="constrained"),
-        np.arange(0.2, 11, 0.02),
-        np.array([2.4, 5, 8, 11]),
-    )
-    axes = figure.subplots()
-    print(f"Mean ± deviation over seeds after {', '.join(map(str, marks))} million sentences")
-    for name, searches in results.items():
-        curves = np.array([best_so_far(trials, millions) for trials in searches])
-        spent = np.mean([sum(trial[-1].sentences for trial in trials if trial) for trials in searches]) / 1e6
-        (line,) = axes.plot(millions, curves.mean(axis=0), ":")
-        during = millions <= spent
-        axes.plot(millions[during], curves.mean(axis=0)[during], color=line.get_color(), label=name)
-        axes.fill_between(millions, curves.min(axis=0), curves.max(axis=0), during, color=line.get_color(), alpha=0.12)
-        table = np.array([best_so_far(trials, marks) for trials in searches])
-        winners = [int(np.argmax([best_validation(t).score if t else 0 for t in trials])) for trials in searches]
-        cells = "  ".join(f"{column.mean():.2f} ± {column.std(ddof=1):.2f}" for column in table.T)
-        print(f"{name:45}{cells}  (ends at {spent:.1f}; won by trials {winners})")
-    axes.set(xlabel="Training sentences seen by all trials, in millions", ylabel="Best dev accuracy (%)", xlim=(0, 11))
-    axes.set_ylim(bottom=80)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    figure.savefig(path, dpi=110)
-
-
-def main(folder: Path) -> None:
-    torch.set_num_threads(1)
-    folder.mkdir(parents=True, exist_ok=True)
-    runs, results = Runs(folder / "trials.json"), dict[str, list[list[History]]]()
-    for seed in SEEDS:
-        plan = make_recipe("apn_lw_jrl", {"training.seed": seed}, replace(FEWREL, split="dev"))
-        defaults = plan.space.defaults
-        short = replace(plan, space=replace(plan.space, defaults=defaults.set({"training.steps": TRIAL_STEPS})))
-        found = {
-            f"Published settings, one run of {defaults.training.steps:,} steps": [
-                runs.history(defaults, plan, lambda history: False)
-            ],
-            f"Random search, {RANDOM_TRIALS} trials": search(short, runs, RANDOM_TRIALS, guided=False),
-            **{f"TPE with ASHA, {count} trials": search(short, runs, count, guided=True) for count in GUIDED_TRIALS},
-        }
-        for name, trials in found.items():
-            results.setdefault(name, []).append(trials)
-    report(results, folder / "payoff.png")
+def main(
+    space: Space,
+    name: str,
+    data: Annotated[Path, Option(help="FewRel's folder, or one that holds conll04/, crossre/ and semeval2010/.")],
+    keep: Annotated[Path, Option(help="A folder for the models and the results.")],
+    trials: int = 8,
+    seed: Annotated[list[int] | None, Option(help="Repeatable. Default: 0, 1 and 2.")] = None,
+    longer: Annotated[bool, Option(help="Also train the defaults for as long as the search took.")] = False,
+) -> None:
+    for number in seed or SEEDS:
+        print(f"{space} on {name}, seed {number}", flush=True)
+        (folder := keep / f"{space}-{name}-{number}").mkdir(parents=True, exist_ok=True)
+        options = ["--space", space, "--seed", number, "--home", folder / "home"]
+        options += data_options(space, name, data, number, folder)
+        search = result_of(folder / "search.json", "tune", *options, "--trials", trials, "--concurrent", 1)
+        print(f"  its trials: {search['states']}; its winner: {search['best']}; its own estimate: {search['payoff']}")
+        defaults = result_of(folder / "defaults.json", "train", *options, "--out", folder / "defaults")
+        if longer:
+            length = round(SPACES[space].defaults.flat()[_LENGTHS[space]] * search["minutes"] / defaults["minutes"])
+            changed = "--set", f"{_LENGTHS[space]}={length}"
+            result_of(folder / f"longer-{length}.json", "train", *options, *changed, "--out", folder / "longer")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    run(main)

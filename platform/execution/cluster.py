@@ -69,6 +69,7 @@ def _local(dns: bool) -> Iterator[None]:
     workers = {**_WORKER_SETTINGS, **sockets, "HOME": str(Path.home())}
     if not dns:
         workers["RES_OPTIONS"] = "attempts:0"  # or torch.distributed asks a name server who 127.0.0.1 is
+    os.environ.setdefault("RAY_worker_niceness", "0")  # at Ray's low priority, any busy program starves the workers
     if "RAY_AUTH_TOKEN_PATH" not in os.environ:
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     others = set(psutil.Process().children(recursive=True))

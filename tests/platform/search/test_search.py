@@ -46,7 +46,7 @@ def traced(trace):
     }  # MLflow heeds these
     return {
         "prefix": [*prefix, *strace, "-o", str(trace)],
-        "env": env | {"HOME": str(home), "RAY_worker_niceness": "0"},
+        "env": env | {"HOME": str(home)},
     }
 
 

@@ -58,7 +58,8 @@ def _chosen(recipe: Recipe, journal: Journal, folder: Path, storage: str, earlie
     unpaired = (last.pooled and not last.parts for last in (journal.trials[number].history[-1] for number in kept))
     if 0 not in kept or any(unpaired):
         return Result(kept[:1], _earlier_payoff(journal, folder))
-    decided = choose({number: finished(recipe, journal, storage, number) for number in kept}, recipe.measure)
+    trials = {number: finished(recipe, journal, storage, number) for number in kept}
+    decided = choose(trials, recipe.measure, retrains=bool(recipe.final_run))
     if decided.challenger == (0,):
         return _DEFAULTS
     gain, low, high = decided.gain

@@ -16,7 +16,8 @@ from trainables.training.config import Config
 FINALISTS = 3
 # Runs whose other settings differ have weights that mean other things, even where their shapes agree.
 _FREE = ("optimizer.", "loss.", "episodes.", "training.steps", "training.validations")
-_FREE_ENDS = (".passes", ".batch", "dropout", ".masked", ".replaced", ".negatives", ".negative_weight", ".swapped")
+_FREE_ENDS: tuple[str, ...] = (".passes", ".batch", ".shuffle", "dropout", ".masked", ".replaced")
+_FREE_ENDS += (".negatives", ".negative_weight", ".swapped")
 
 
 class Finished(NamedTuple):
@@ -39,8 +40,13 @@ class Decided(NamedTuple):
     gain: Sequence[float]
 
 
-def choose(trials: Mapping[int, Finished], measure: Callable[[Sequence[Finished]], Measured]) -> Decided:
-    """Trial 0 ran the defaults. `measure` scores the average of some trials, which may be one."""
+def choose(
+    trials: Mapping[int, Finished], measure: Callable[[Sequence[Finished]], Measured], retrains: bool = False
+) -> Decided:
+    """Trial 0 ran the defaults. `measure` scores the average of some trials, which may be one.
+
+    If the recipe `retrains` its result on all the data, the leader's luck is lost, so the average always stands for it.
+    """
 
     @cache
     def measured(numbers: tuple[int, ...]) -> Measured:
@@ -49,8 +55,8 @@ def choose(trials: Mapping[int, Finished], measure: Callable[[Sequence[Finished]
     def best(ranking: Callable[[Measured], Parts]) -> tuple[int, ...]:
         leader, *others = sorted(trials, key=lambda number: (-percent(ranking(measured((number,)))), number))
         alike = [number for number in others if _can_average(trials[leader], trials[number])]
-        candidates = dict.fromkeys([(leader,), (leader, *sorted(alike[: FINALISTS - 1]))])
-        return max(candidates, key=lambda numbers: percent(ranking(measured(numbers))))
+        average = leader, *sorted(alike[: FINALISTS - 1])
+        return average if retrains else max((leader,), average, key=lambda numbers: percent(ranking(measured(numbers))))
 
     challenger, defaults = best(lambda one: one.ranks), measured((0,))
     ours, theirs = list[Sequence[float]](), list[Sequence[float]]()

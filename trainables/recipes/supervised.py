@@ -32,7 +32,7 @@ from trainables.training.loop import Worker
 log = logging.getLogger(__name__)
 
 FULL_RATE = 0.02  # `optimizer.backbone_factor` for a transformer's own weights, which need smaller steps than adapters
-_MAX_LONGER = 3  # times the default passes over this data, that a trial may take
+_PASSES_FACTOR = 2  # by which a trial's passes may differ from the default for this data
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +115,9 @@ class SupervisedRecipe(Recipe):
             log.info("%s is %d in place of %d: there are many examples.", key, passes, usual)
             recipe = recipe.with_settings({key: passes})
         if isinstance(span := recipe.space.ranges.get(key), Range):
-            most = min(span.high, _MAX_LONGER * recipe.space.defaults.flat()[key])
-            ranges = {**recipe.space.ranges, key: replace(span, high=max(span.low, most))}
+            default = recipe.space.defaults.flat()[key]
+            low, high = max(span.low, default // _PASSES_FACTOR), min(span.high, default * _PASSES_FACTOR)
+            ranges = {**recipe.space.ranges, key: replace(span, low=low, high=high)}
             recipe = replace(recipe, space=replace(recipe.space, ranges=ranges))
         return recipe
 

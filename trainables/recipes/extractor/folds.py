@@ -145,7 +145,7 @@ class ExtractorFolds(CrossValidation):
             for example in examples_of(document, reader, Coverage.of(document, schema.types, settings.coverage))
         ]
         sizes = [size_of(example, reader) for example in examples]
-        order = training_order(sizes, settings.passes, settings.batch, config.training.seed)
+        order = training_order(sizes, settings.passes, settings.batch, config.training.seed + settings.shuffle)
         return loop_config(config, len(order)), ExtractionTask(start, schema, examples, order, likeness)
 
     def _schema(self, documents: Sequence[Document], start: Schema, likeness: Likeness, trains: bool) -> Schema:

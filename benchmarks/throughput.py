@@ -2,7 +2,7 @@
 
     python -m benchmarks.throughput --model TAUGHT --data ANNOTATED_FOLDER [--only server]
 
-The rows are SemEval's, as raw marked text. Each model has one thread.
+The rows are raw marked text: SemEval's, and then pairs of CoNLL04 and of CrossRE music. Each model has one thread.
 """
 
 import os
@@ -69,11 +69,12 @@ def workers(model: Path, texts: list[str]) -> None:
 
 def main(
     model: Annotated[Path, Option()],
-    data: Annotated[Path, Option(help="Holds semeval2010/.")],
+    data: Annotated[Path, Option(help="Holds conll04/, crossre/ and semeval2010/.")],
     only: Literal["server", "workers"] | None = None,
-    rows: Annotated[int, Option(help="For the workers.")] = 6144,
+    rows: Annotated[int, Option(help="For the workers.")] = 20_000,
 ) -> None:
-    texts = [Example.of(pair, "").text for pair in first_sentences(file_of(data, "SemEval", "train"), 0)]
+    files = file_of(data, "SemEval", "train"), file_of(data, "CoNLL04", "train"), file_of(data, "music", "train")
+    texts = [Example.of(pair, "").text for file in files for pair in first_sentences(file, 0)]
     if only != "workers":
         server(model, texts)
     if only != "server":

@@ -10,7 +10,7 @@ from trainables.training.config import Config
 from trainables.training.history import Validation
 
 
-def chosen(scores, changes=()):
+def chosen(scores, changes=(), retrains=False):
     """`scores` has each candidate's share of right answers on the data that ranks, and on the data that decides."""
     history, numbers = [Validation(1, 1, 1, 1, 50, 1, {})], [key[0] for key in scores if len(key) == 1]
     configs = {n: Config().set({"optimizer.lr": 0.1 + n} | dict(changes).get(n, {})) for n in numbers}
@@ -19,7 +19,7 @@ def chosen(scores, changes=()):
         ranks, decides = scores[tuple(round(trial.config.optimizer.lr) for trial in trials)]
         return Measured([[ranks, 1]] * 4, [([[ranks, 1]] * 4, [[decides, 1]] * 4)])
 
-    return choose({n: Finished(configs[n], Checkpoint(history, {}, {})) for n in numbers}, measure)
+    return choose({n: Finished(configs[n], Checkpoint(history, {}, {})) for n in numbers}, measure, retrains)
 
 
 def test_a_leader_that_does_not_lead_on_other_data_leaves_the_defaults():
@@ -30,6 +30,12 @@ def test_a_leader_that_does_not_lead_on_other_data_leaves_the_defaults():
 def test_the_average_of_the_leaders_can_win():
     decided = chosen({(0,): (0.5, 0.5), (1,): (0.6, 0.5), (2,): (0.7, 0.5), (3,): (0.55, 0.5), (2, 1, 3): (0.8, 0.6)})
     assert decided.trials == (2, 1, 3) and decided.gain[0] == pytest.approx(10)
+
+
+def test_where_the_result_is_trained_again_the_average_stands_for_a_luckier_leader():
+    scores = {(0,): (0.5, 0.5), (1,): (0.9, 0.9), (2,): (0.6, 0.5), (1, 0, 2): (0.7, 0.6)}
+    shuffled = {n: {"extractor.start": "starter", "extractor.shuffle": n} for n in range(3)}
+    assert chosen(scores, shuffled).trials == (1,) and chosen(scores, shuffled, retrains=True).trials == (1, 0, 2)
 
 
 def test_another_architecture_is_not_averaged():

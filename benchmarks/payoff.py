@@ -61,8 +61,8 @@ def main(
     for number in seed or SEEDS:
         print(f"{space} on {name}, seed {number}", flush=True)
         (folder := keep / f"{space}-{name}-{number}").mkdir(parents=True, exist_ok=True)
-        options = ["--space", space, "--seed", number, "--home", folder / "home"]
-        options += data_options(space, name, data, number, folder)
+        options = [*data_options(space, name, data, number, folder)]
+        options += ["--space", space, "--seed", number, "--home", folder / "home"]
         search = result_of(folder / "search.json", "tune", *options, "--trials", trials, "--concurrent", 1)
         print(f"  its trials: {search['states']}; its winner: {search['best']}; its own estimate: {search['payoff']}")
         defaults = result_of(folder / "defaults.json", "train", *options, "--out", folder / "defaults")

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from tests.extraction import annotated, write_lines
-from tests.lessons import rows, texts, write
+from tests.lessons import RELATIONS, rows, texts, write
 from tests.spaces import tiny_bert
-from trainables import Classifier, InputError
+from trainables import Classifier
 from trainables.recipes.distill.task import vectors_from
 
 
@@ -36,11 +36,28 @@ def test_a_student_answers_as_its_teacher_and_is_an_ordinary_model(distill, comm
     row = {"text": "<e1>Ana Reis</e1> works for <e2>Acme</e2>.", "head_type": "person", "tail_type": "company"}
     answers = student.predict([row, row | {"tail_type": "person"}, row["text"]])
     assert [answer.relation for answer in answers] == ["works_for", "no_relation", "works_for"]
-    with pytest.raises(InputError, match="Teach the teacher"):
-        student.teach(rows([3]))
+    assert len(student.teach(rows([3])).predict(texts([1]), top=9)[0].top) == len(student.relations) + 2
     assert len(student.teach(rows([3, 3]), remove=student.examples.names).relations) == 2  # as with --support
     registered = command("teach", "--model", "student", "--test", "test.jsonl", "--name", "fast", "--json")
     assert json.loads(registered.stdout)["test"] == result["test"]
+
+
+def test_a_lesson_keeps_what_a_student_learnt_from_its_teacher(command, model_folder, tmp_path):
+    Classifier.load(model_folder).teach(rows([2, 2, 2])).save(tmp_path / "teacher")
+    write(tmp_path / "pairs.csv", rows([36] * 3, start=2))
+    command("train", "--space", "distill", "--from", "teacher", "--data", "pairs.csv", "--out", "student")
+    student, asked = Classifier.load(tmp_path / "student"), texts([8] * 3)
+
+    def drift(model):
+        answers = zip(*(one.predict(asked, top=9) for one in (student, model)), strict=True)
+        return sum(abs(score - dict(new.top)[name]) for old, new in answers for name, score in old.top)
+
+    write(tmp_path / "lesson.csv", rows([1], start=2))
+    command("teach", "--model", "student", "--examples", "lesson.csv", "--out", "taught")
+    taught = Classifier.load(tmp_path / "taught")
+    assert drift(taught) < 0.75 * drift(student.with_examples(taught.examples))  # which fits a new head
+    more = taught.teach(rows([0, 0, 0, 10]), remove=RELATIONS[0])
+    assert [answer.relation for answer in more.predict(texts([0, 1, 1, 1], 1))] == RELATIONS[1:4]
 
 
 def test_it_learns_the_teachers_answers_and_not_the_files_labels(command, model_folder, tmp_path):

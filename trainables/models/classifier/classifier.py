@@ -119,12 +119,11 @@ class Classifier(Model):
         model, changed = self.on_torch, self.examples.changed(added, removed, checked_none_label(none_label))
         if not model.is_student or set(self.relations) <= set(removed):
             return model.with_examples(changed)
-        if added.names or removed or changed.none_label != self.none_label:
-            raise InputError(
-                "That model was distilled, and a lesson would lose what it learnt from its teacher's answers. "
-                "Teach the teacher, and distil again."
-            )
-        return model
+        if not (added.names or removed or changed.none_label != self.none_label):
+            return model
+        from trainables.models.classifier.student import taught_student  # it needs torch
+
+        return taught_student(model, changed)
 
     def with_relations(self, relations: Any) -> Model:
         raise InputError("That model is a classifier. Give it new relations with `relatune teach --relations FILE`.")

@@ -3,22 +3,24 @@
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from trainables.data.corpus import Instance
 from trainables.data.tensors import Features, Support
 from trainables.methods.embedder import Embedder
-from trainables.models.classifier.blend import EVEN_ODDS, Blend, Evidence, fit_blend, tune_threshold
+from trainables.models.classifier.blend import EVEN_ODDS, RULED_OUT, Blend, Evidence, fit_blend, tune_threshold
 from trainables.models.classifier.calibration import Calibration, related_odds
 from trainables.models.classifier.encoded import Encoded, symmetric_relations, vectors_of
 from trainables.models.classifier.examples import Example, Examples
 from trainables.models.classifier.head import Head, HeldOut, Tuning
 from trainables.models.classifier.pair_features import commonest, describe
-from trainables.models.classifier.regression import Design, feature_matrix
+from trainables.models.classifier.regression import Design, Regression, feature_matrix
 from trainables.models.classifier.similarities import Similarities
 from trainables.models.classifier.type_filter import TypeFilter, mostly_typed, types_recur
 from trainables.support.errors import InputError
@@ -44,6 +46,13 @@ class Validated(NamedTuple):
         return cls(torch.cat(rows), Evidence(*map(torch.cat, zip(*evidence, strict=True))))
 
 
+class StartingHead(NamedTuple):
+    """A regression over these features and the lesson's classes, which the lesson only corrects."""
+
+    features: Sequence[str]
+    regression: Regression
+
+
 class Lesson:
     """The N relations that have examples, and a class for each encoded row. Class N is "none".
 
@@ -57,7 +66,9 @@ class Lesson:
         embedder: Embedder,
         calibration: Calibration,
         with_types: bool = True,
+        start: StartingHead | None = None,
     ) -> None:
+        self.start = start
         self.examples, self.encoded, self.embedder, self.calibration = examples, encoded, embedder, calibration
         self.relations = [relation for relation in examples.relations if relation in examples.counts]
         self.way, number = len(self.relations), {relation: at for at, relation in enumerate(self.relations)}
@@ -167,9 +178,19 @@ class Lesson:
     def _design(self) -> tuple[list[str], Design]:
         described = [describe(pair, self.typed) for pair in self.pairs]
         names = commonest(described, MAX_WEIGHTS // (self.way + 1))
+        if self.start:
+            names = list(dict.fromkeys([*self.start.features, *names]))
         features = feature_matrix(described, {name: column for column, name in enumerate(names)})
-        vectors = vectors_of(self.encoded.sentences)
-        return names, Design(features, vectors, self.classes, self.way, self.importance)
+        design = Design(features, vectors_of(self.encoded.sentences), self.classes, self.way, self.importance)
+        return names, self._starting_from(self.start.regression, design) if self.start else design
+
+    def _starting_from(self, start: Regression, design: Design) -> Design:
+        """The start never learnt the logits of relations that types rule out, so those are no errors to correct."""
+        start = replace(start, features=pad(start.features, (0, 0, 0, design.features.shape[1] - len(start.features))))
+        possible = pad(self.possible(torch.ones_like(self.given), self.pairs), (0, 1), value=True)
+        possible[torch.arange(len(possible)), self.classes] = True
+        logits = start.logits(design.features, design.vectors)
+        return replace(design, start=start, offsets=logits.masked_fill(~possible, RULED_OUT))
 
 
 def stratified_folds(examples: Sequence[Example], none_label: str | None, folds: int) -> dict[Sequence[str], int]:

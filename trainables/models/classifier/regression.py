@@ -45,11 +45,14 @@ class Design:
     classes: Tensor
     way: int  # the class of "none"
     importance: Tensor
+    start: Regression | None = None  # if given, the penalty holds the weights near these, in place of near zero
+    offsets: Tensor | None = None  # (S, N + 1) logits to which the weights' change is added
 
     def only(self, kept: Tensor) -> "Design":
         rows = kept.nonzero().flatten()
         features, vectors = self.features.index_select(0, rows).coalesce(), self.vectors[rows]
-        return Design(features, vectors, self.classes[rows], self.way, self.importance[rows])
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return Design(features, vectors, self.classes[rows], self.way, self.importance[rows], self.start, offsets)
 
     def fit(self) -> Regression:
         (size, width), outputs, centre = self.features.shape, self.way + 1, self.vectors.mean(dim=0)
@@ -59,11 +62,12 @@ class Design:
         with warnings.catch_warnings(action="ignore"):  # torch calls this layout a beta
             by_row, by_feature = self.features.to_sparse_csr(), self.features.T.to_sparse_csr()
         targets = one_hot(self.classes, outputs).T.contiguous().float()
+        offsets = 0.0 if self.offsets is None else self.offsets.T
 
         def objective(flat: Tensor) -> tuple[float, Tensor]:
             weights = flat.view(-1, outputs)
             # Classes come first, since a softmax over a short last dimension is slow.
-            logs = (weights[width:].T @ dense.T).add_((by_row @ weights[:width]).T).log_softmax(dim=0)
+            logs = (weights[width:].T @ dense.T).add_((by_row @ weights[:width]).T).add_(offsets).log_softmax(dim=0)
             likelihood = logs.gather(0, self.classes[None])[0].double() @ self.importance.double()
             errors = logs.exp_().sub_(targets).mul_(self.importance)
             gradient = torch.cat([by_feature @ errors.T.contiguous(), (errors @ dense).T]).flatten()
@@ -71,9 +75,12 @@ class Design:
 
         weights = _minimise(objective, torch.zeros((width + dense.shape[1]) * outputs)).view(-1, outputs)
         vector = weights[width:-1] * scale
+        bias = _BIAS_FEATURE * weights[-1] - centre @ vector
+        if start := self.start:
+            return Regression(start.features + weights[:width], start.vector + vector, start.bias + bias)
         importance = torch.ones(outputs).scatter_(0, self.classes, self.importance.float())
         bonus = pad(RARITY_BONUS * importance[:-1].log(), (0, 1))
-        return Regression(weights[:width], vector, _BIAS_FEATURE * weights[-1] - centre @ vector + bonus)
+        return Regression(weights[:width], vector, bias + bonus)
 
 
 def feature_matrix(described: Sequence[Described], index: Mapping[str, int]) -> Tensor:

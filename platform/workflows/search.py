@@ -90,7 +90,7 @@ def run_search(
             at_once = start_ray()
             log.info(f"Search {search.name}: {journal.budget} trials, {min(at_once, journal.budget)} at a time")
             log.info(f"The objective is {journal.metric}: {recipe.objective}")
-            with watching(journal, at_once) as listener:
+            with watching(journal, at_once, recipe.final_run) as listener:
                 journal.listeners.append(listener)
                 run_trials(journal, recipe.task, placement, at_once, storage, seconds or math.inf)
         if on_a_cluster := bool(cluster_address()):

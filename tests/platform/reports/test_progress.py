@@ -39,3 +39,12 @@ def test_a_pipe_hears_of_a_search_between_its_validations(tmp_path, monkeypatch,
         while "left" not in heard:
             heard += capfd.readouterr().err
     assert heard.startswith("0 of 2 trials ended, about 3:")
+
+
+def test_the_time_left_includes_the_final_training_of_the_leaders(tmp_path):
+    space = replace(SPACES["extractor"], defaults=SPACES["extractor"].defaults.set({"training.validations": 3}))
+    journal = Journal(tmp_path / "journal.log", space, 8)
+    journal.record(journal.start_next().number, [Validation(1, 100, 60, time.time(), 50, 5, {})])
+    journal.finish(0, "stopped")
+    captions = [table(journal, 1, 5, final_run).caption for final_run in (0, 1.5)]
+    assert [caption.split()[-2] for caption in captions] == ["7:00", "11:30"]

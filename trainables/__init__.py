@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 # On a GPU, torch compiles some matrix products with Triton, which fails on a machine with no C compiler or Python.h.
 # It reads this once, as it is imported. `methods/embedder.py` covers a process that has imported it already.
 os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
+# On a CPU, oneDNN and torch's wrapper of it each keep 1,024 kernels, one for each shape of batch. Texts vary in length,
+# so those lie scattered through the heap, which then grows by gigabytes with each run. One step needs only a few.
+for _setting in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_setting, "32")
 
 __all__ = ["Classifier", "InputError"]
 

@@ -95,6 +95,8 @@ class Executor:
                 cause = cause.__context__
             if isinstance(cause, RunError | OSError):
                 raise cause from None
+            if isinstance(cause, ray.exceptions.OutOfMemoryError):  # Tune restarts no trial that Ray itself has ended
+                raise RunError("Ray ended a run, as its machine was out of memory. Run fewer at once.") from None
             raise
         finally:
             if pool:

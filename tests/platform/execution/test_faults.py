@@ -15,6 +15,7 @@ from platform.search.journal import Journal
 from platform.search.trials import checkpoints_of, run_trials
 from search_spaces import Choice
 from tests.platform.search.searching import SMALL, client_of, json_of, runs_of, study_of, wait_for
+from trainables.support.errors import RunError
 from trainables.training.loop import train
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
@@ -65,6 +66,18 @@ def test_a_killed_trial_goes_on_and_failed_ones_give_their_cause(plan, checkpoin
     saved = checkpoints_of(str(tmp_path), 0).load()
     assert saved.history == killed.history  # clock times included, so it did not start again
     assert_close(saved.best, checkpoint.best, rtol=0, atol=0)
+
+
+def test_a_search_names_the_cause_when_ray_ends_a_trial_for_memory(plan, tmp_path, monkeypatch):
+    def fit(tuner):
+        try:
+            raise ray.exceptions.OutOfMemoryError("1 worker(s) were killed")
+        except ray.exceptions.RayError as error:
+            raise RuntimeError("Caught unexpected exception") from error  # as Tune's manager of actors does
+
+    monkeypatch.setattr("ray.tune.Tuner.fit", fit)
+    with pytest.raises(RunError, match="out of memory"):
+        run_trials(journal_of(plan, tmp_path, []), plan.task, Placement(), 1, str(tmp_path))
 
 
 def test_workers_outlast_a_kill_serve_every_later_trial_and_then_free_their_cpus(plan, tmp_path):

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 MIN_CONCURRENT_ON_A_CLUSTER = 4
 _HEAD_BYTES = 10**9  # that a running trial of several workers takes on the head
 _WORKER_SETTINGS = {
+    "MALLOC_ARENA_MAX": "1",  # each trial has a new thread, which would otherwise grow a heap of its own
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon a lost worker is noticed
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "604800",  # spot machines may be long in coming
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process for each trial, whose warnings no job reads

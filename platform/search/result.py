@@ -59,7 +59,7 @@ def _chosen(recipe: Recipe, journal: Journal, folder: Path, storage: str, earlie
     if 0 not in kept or any(unpaired):
         return Result(kept[:1], _earlier_payoff(journal, folder))
     trials = {number: finished(recipe, journal, storage, number) for number in kept}
-    decided = choose(trials, recipe.measure, retrains=bool(recipe.final_run))
+    decided = choose(trials, recipe.measure, bool(recipe.final_run), recipe.fallbacks(trials[0].config))
     if decided.challenger == (0,):
         return _DEFAULTS
     gain, low, high = decided.gain

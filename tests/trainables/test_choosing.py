@@ -10,7 +10,7 @@ from trainables.training.config import Config
 from trainables.training.history import Validation
 
 
-def chosen(scores, changes=(), retrains=False):
+def chosen(scores, changes=(), retrains=False, start=None):
     """`scores` has each candidate's share of right answers on the data that ranks, and on the data that decides."""
     history, numbers = [Validation(1, 1, 1, 1, 50, 1, {})], [key[0] for key in scores if len(key) == 1]
     configs = {n: Config().set({"optimizer.lr": 0.1 + n} | dict(changes).get(n, {})) for n in numbers}
@@ -19,12 +19,20 @@ def chosen(scores, changes=(), retrains=False):
         ranks, decides = scores[tuple(round(trial.config.optimizer.lr) for trial in trials)]
         return Measured([[ranks, 1]] * 4, [([[ranks, 1]] * 4, [[decides, 1]] * 4)])
 
-    return choose({n: Finished(configs[n], Checkpoint(history, {}, {})) for n in numbers}, measure, retrains)
+    trials = {n: Finished(configs[n], Checkpoint(history, {}, {})) for n in numbers}
+    starts = [trials.pop(start)] if start else []
+    return choose(trials, measure, retrains, starts)
 
 
 def test_a_leader_that_does_not_lead_on_other_data_leaves_the_defaults():
     decided = chosen({(0,): (0.5, 0.5), (1,): (0.7, 0.45), (1, 0): (0.6, 0.9)})
     assert (decided.trials, decided.challenger, decided.gain[0]) == ((0,), (1,), pytest.approx(-5))
+
+
+@pytest.mark.parametrize("untrained, gain", [(0.4, 20), (0.65, 5), (0.8, -10)])
+def test_the_gain_is_over_the_untrained_start_where_the_defaults_would_give_that(untrained, gain):
+    decided = chosen({(0,): (0.5, 0.5), (1,): (0.7, 0.7), (1, 0): (0.6, 0.6), (9,): (untrained, untrained)}, start=9)
+    assert decided.gain[0] == pytest.approx(gain) and decided.trials == ((1,) if gain > 0 else (0,))
 
 
 def test_the_average_of_the_leaders_can_win():

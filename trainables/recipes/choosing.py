@@ -41,11 +41,15 @@ class Decided(NamedTuple):
 
 
 def choose(
-    trials: Mapping[int, Finished], measure: Callable[[Sequence[Finished]], Measured], retrains: bool = False
+    trials: Mapping[int, Finished],
+    measure: Callable[[Sequence[Finished]], Measured],
+    retrains: bool = False,
+    starts: Sequence[Finished] = (),
 ) -> Decided:
     """Trial 0 ran the defaults. `measure` scores the average of some trials, which may be one.
 
     If the recipe `retrains` its result on all the data, the leader's luck is lost, so the average always stands for it.
+    The defaults give one of the untrained `starts` if that beats trial 0, and then that is the model to beat.
     """
 
     @cache
@@ -58,7 +62,8 @@ def choose(
         average = leader, *sorted(alike[: FINALISTS - 1])
         return average if retrains else max((leader,), average, key=lambda numbers: percent(ranking(measured(numbers))))
 
-    challenger, defaults = best(lambda one: one.ranks), measured((0,))
+    challenger = best(lambda one: one.ranks)
+    defaults = max([measured((0,)), *(measure([start]) for start in starts)], key=lambda one: percent(one.ranks))
     ours, theirs = list[Sequence[float]](), list[Sequence[float]]()
     for place, (_, deciding) in enumerate(defaults.splits if challenger != (0,) else ()):
         ours += measured(best(lambda one, place=place: one.splits[place][0])).splits[place][1]  # type: ignore[misc]

@@ -156,6 +156,10 @@ class Recipe(ABC):
     def measure(self, trials: Sequence[Finished]) -> Measured:
         """Score the average of these trials' weights, for a search to choose by."""
 
+    def fallbacks(self, config: Config) -> Sequence[Finished]:
+        """The untrained models that `conclude` gives where training does not beat them."""
+        return ()
+
     @abstractmethod
     def conclude_average(self, trials: Sequence[Finished], train: Train) -> Outcome:
         """Make the model from the average of these trials' weights. It has the settings of the first."""

@@ -191,12 +191,15 @@ class SupervisedRecipe(Recipe):
         each_fold = zip(*(trial.checkpoint.folds for trial in trials), strict=True)
         return offload(_validate, trials[0].config, self.task, [*map(averaged, each_fold)])
 
-    def untrained(self, config: Config) -> list[tuple[Config, Checkpoint]]:
+    def fallbacks(self, config: Config) -> Sequence[Finished]:
+        return self.untrained(config) if self.final_run else ()
+
+    def untrained(self, config: Config) -> list[Finished]:
         """Validate each starting model on the same folds, with no training."""
         assert config.recipe
         section = config.recipe.section
         configs = [config.set({f"{section}.start": name, f"{section}.passes": 0}) for name in self.starts]
-        return [(one, offload(_validate, one, self.task)) for one in configs]
+        return [Finished(one, offload(_validate, one, self.task)) for one in configs]
 
 
 def _validate(device: str | None, config: Config, folds: CrossValidation, given: Sequence[Weights] = ()) -> Checkpoint:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from trainables.models.classifier.held_out import validation_name
 from trainables.models.extractor.described import described
 from trainables.models.extractor.extractor import Extractor
 from trainables.models.extractor.passages import Reader
+from trainables.recipes.choosing import Finished
 from trainables.recipes.extractor.completion import completed
 from trainables.recipes.extractor.folds import MANY, ExtractorFolds
 from trainables.recipes.extractor.reviewed import DECISIONS, fitted_to
@@ -173,6 +174,14 @@ class ExtractorRecipe(SupervisedRecipe):
         reader = Reader(tasks[0].start.backbone)
         return MAX_PIECES // sum(size_of(example, reader) for task in tasks for example in task.examples)
 
+    @property
+    def _understates_training(self) -> bool:
+        """If the folds do, no start may replace the trained model."""
+        return self.task.keeps_half or self.task.is_lopsided
+
+    def fallbacks(self, config: Config) -> Sequence[Finished]:
+        return () if self._understates_training else super().fallbacks(config)
+
     def conclude(self, config: Config, checkpoint: Checkpoint, train: Train) -> ExtractorOutcome:
         assert config.extractor
         held_out, starts = self.task.held_out(), self.untrained(config)
@@ -180,7 +189,7 @@ class ExtractorRecipe(SupervisedRecipe):
         before = select(held_out, untrained)
         if not config.extractor.passes:
             after = before
-        elif self.task.keeps_half or self.task.is_lopsided:  # the folds understate training, so no start may replace it
+        elif self._understates_training:
             if not self.task.keeps_half:
                 log.warning(
                     "Most relations are in one document, so validation understates the model. Annotate more texts."

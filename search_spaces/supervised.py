@@ -26,7 +26,6 @@ SPACES = (
             "extractor.passes": Range(2, 80, log=True),
             "extractor.replaced": Range(0.0, 0.7),
             "extractor.masked": Range(0.0, 0.2),
-            "extractor.shuffle": Range(0, 9999),  # runs in different orders make a better average
         },
     ),
     Space(

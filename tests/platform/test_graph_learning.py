@@ -79,7 +79,8 @@ def test_train_takes_a_graphs_decisions_and_its_model(command, graph):
 
 
 def test_a_search_on_a_graph_can_register_the_average_of_its_trials(command, graph, two_cpus, monkeypatch):
-    def both(trials, measure, retrains):
+    def both(trials, measure, retrains, starts):
+        assert not starts  # short passages understate training, so no untrained model stands for the defaults
         assert len(measure([trials[0], trials[1]]).ranks) == len(measure([trials[0]]).ranks)
         return Decided((1, 0), (1, 0), (2.0, 1.0, 3.0))
 

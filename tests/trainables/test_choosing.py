@@ -5,6 +5,7 @@ import torch
 
 from trainables.evaluation.paired import paired_gain
 from trainables.recipes.choosing import Finished, Measured, averaged, choose
+from trainables.recipes.extractor.folds import _order_seed
 from trainables.training.checkpoints import Checkpoint
 from trainables.training.config import Config
 from trainables.training.history import Validation
@@ -42,8 +43,8 @@ def test_the_average_of_the_leaders_can_win():
 
 def test_where_the_result_is_trained_again_the_average_stands_for_a_luckier_leader():
     scores = {(0,): (0.5, 0.5), (1,): (0.9, 0.9), (2,): (0.6, 0.5), (1, 0, 2): (0.7, 0.6)}
-    shuffled = {n: {"extractor.start": "starter", "extractor.shuffle": n} for n in range(3)}
-    assert chosen(scores, shuffled).trials == (1,) and chosen(scores, shuffled, retrains=True).trials == (1, 0, 2)
+    varied = {n: {"extractor.start": "starter", "extractor.passes": 10 + n} for n in range(3)}
+    assert chosen(scores, varied).trials == (1,) and chosen(scores, varied, retrains=True).trials == (1, 0, 2)
 
 
 def test_another_architecture_is_not_averaged():
@@ -60,3 +61,8 @@ def test_pairing_shows_a_small_steady_gain_among_parts_that_differ_widely():
     theirs = [[right, 100] for right in (10, 90, 30, 70, 50, 20)]
     gain, low, high = paired_gain([[right + 1 + place % 2, 100] for place, (right, _) in enumerate(theirs)], theirs)
     assert gain == pytest.approx(1.5) and 1 <= low < gain < high <= 2
+
+
+def test_a_drawn_rate_gives_an_extractor_another_order_and_a_typed_one_does_not():
+    seeds = [_order_seed(Config().set({"optimizer.lr": lr})) for lr in (1e-3, 1.2e-3, 7.84312957e-4, 8.19460213e-4)]
+    assert seeds[:2] == [0, 0] and len(set(seeds)) == 3

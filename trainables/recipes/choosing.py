@@ -16,7 +16,7 @@ from trainables.training.config import Config
 FINALISTS = 3
 # Runs whose other settings differ have weights that mean other things, even where their shapes agree.
 _FREE = ("optimizer.", "loss.", "episodes.", "training.steps", "training.validations")
-_FREE_ENDS: tuple[str, ...] = (".passes", ".batch", ".shuffle", "dropout", ".masked", ".replaced")
+_FREE_ENDS: tuple[str, ...] = (".passes", ".batch", "dropout", ".masked", ".replaced")
 _FREE_ENDS += (".negatives", ".negative_weight", ".swapped")
 
 

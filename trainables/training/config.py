@@ -74,7 +74,6 @@ class ExtractorConfig(Settings):
     masked: Probability = 0.05  # the share of word pieces that are hidden from the encoder
     dropout: Probability = 0.1  # of the encoder's states
     rank: Annotated[int, Between(0, 1024)] = 32  # of the encoder's adapters; 0 trains its own weights
-    shuffle: Annotated[int, Between(0)] = 0  # each value gives the texts another order, and the same first weights
     coverage: Annotated[float, Between(0.01, 1)] = 0.5  # the share of the true facts that `--facts` is taken to have
 
 

@@ -58,9 +58,7 @@ def test_a_batch_has_the_same_loss_however_workers_share_it(data):
     assert_close(task.loss(network, config, rng)["loss"], sum(shares) / 4)
 
 
-@pytest.mark.parametrize(
-    "change", ["passes=2", "batch=4", "replaced=0", "masked=0.5", "dropout=0", "rank=4", "shuffle=1"]
-)
+@pytest.mark.parametrize("change", ["passes=2", "batch=4", "replaced=0", "masked=0.5", "dropout=0", "rank=4"])
 def test_every_setting_changes_what_is_learned(data, change):
     configs = CONFIG, CONFIG.set(dict([f"extractor.{change}".split("=")]))
     before, after = (train(*data.run(config), lambda history: None).latest["cases"] for config in configs)

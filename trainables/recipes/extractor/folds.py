@@ -145,7 +145,7 @@ class ExtractorFolds(CrossValidation):
             for example in examples_of(document, reader, Coverage.of(document, schema.types, settings.coverage))
         ]
         sizes = [size_of(example, reader) for example in examples]
-        order = training_order(sizes, settings.passes, settings.batch, config.training.seed + settings.shuffle)
+        order = training_order(sizes, settings.passes, settings.batch, _order_seed(config))
         return loop_config(config, len(order)), ExtractionTask(start, schema, examples, order, likeness)
 
     def _schema(self, documents: Sequence[Document], start: Schema, likeness: Likeness, trains: bool) -> Schema:
@@ -182,6 +182,14 @@ class ExtractorFolds(CrossValidation):
         halfway = [*earlier.halfway, *answered(True)] if has_halfway else []
         scores = select(self.held_out(fold + 1), [found], halfway).scores
         return Checkpoint([], {}, {}, found=found, halfway=halfway), scores
+
+
+def _order_seed(config: Config) -> int:
+    """Runs in different orders make a better average, but they must share a seed, which gives their first weights.
+
+    So the last digits of a trial's drawn rate vary the order. Those of a rate such as 0.0012 are zero.
+    """
+    return config.training.seed + round(config.optimizer.lr * 1e12) % 10_000
 
 
 def _balanced_folds(sizes: Mapping[int, int], folds: int) -> list[list[int]]:

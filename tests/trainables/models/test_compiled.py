@@ -11,10 +11,16 @@ from tests.extraction import FACTS, SENTENCE, annotated, facts, write_lines
 from tests.lessons import rows, texts
 from tests.spaces import tiny_bert
 from trainables.models.extractor.extractor import Extractor
-from trainables.models.onnx import compiled, export
+from trainables.models.onnx import comparison, compiled, export
 
 pytestmark = pytest.mark.slow
 TEXTS = [row["text"] for row in annotated(30, seed=3)]
+COMPARE = comparison.compare
+
+
+def set_speedup(patch, speedup):
+    """The tests' encoder is about as fast in any arithmetic, so the clock would choose one by chance."""
+    patch.setattr(comparison, "compare", lambda *arguments: COMPARE(*arguments)._replace(speedup=speedup))
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +28,7 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RELATUNE_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
         patch.setattr(compiled, "MIN_SIZE", 1)
+        set_speedup(patch, 2)
         yield folder
 
 
@@ -79,7 +86,8 @@ def untaught(cache, tmp_path, monkeypatch):
     return untrained(tiny_bert())
 
 
-def test_a_classifier_keeps_its_examples_and_a_damaged_entry_is_built_again(untaught, tmp_path):
+def test_a_classifier_keeps_its_examples_and_a_damaged_entry_is_built_again(untaught, tmp_path, monkeypatch):
+    set_speedup(monkeypatch, 0.5)  # rounding then gains nothing, so the answers must be exact
     model, asked = untaught.teach(rows([4, 4, 4])), texts([3, 3, 3])
     expected = [(answer.relation, answer.nearest) for answer in model.predict(asked, nearest=True)]
     for _ in range(2):
